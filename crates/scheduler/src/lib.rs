@@ -1,52 +1,45 @@
 //! Runs a batch of tasks that borrow the caller's data, and returns their results in order.
+//!
+//! A [`Pool`] has one of five [`Mode`]s. The mode decides which thread runs which task and nothing
+//! else: results, errors and panics are those of a plain loop. It suits batches that are known in
+//! advance, of tasks that take a microsecond or more.
+//!
+//! ```
+//! use isogrove_scheduler::{Mode, Pool};
+//!
+//! let text = String::from("one fish\ntwo fish and a crab\nred");
+//! let pool = Pool::new(Mode::WorkStealing, 2)?;
+//!
+//! let words = pool.map("count", text.lines(), |line| line.split(' ').count())?;
+//! assert_eq!(words, [2, 5, 1]);
+//!
+//! // Inputs move into their tasks, so each task can write to its own part of one buffer.
+//! let mut bytes = text.into_bytes();
+//! pool.map("shout", bytes.chunks_mut(8), |chunk| chunk.make_ascii_uppercase())?;
+//! assert!(bytes.starts_with(b"ONE FISH\nTWO"));
+//!
+//! let stats = pool.take_stats();
+//! assert_eq!((stats.runs[0].name, stats.runs[0].tasks()), ("count", 3));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-/// A run was stopped before all its tasks had finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cancelled;
+mod cancel;
+mod crew;
+pub mod deque;
+mod ledger;
+mod modes;
+mod options;
+mod pool;
+mod progress;
+mod run;
+mod seat;
+mod stats;
+mod sync;
+mod worker;
 
-impl std::fmt::Display for Cancelled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the run was cancelled")
-    }
-}
-
-impl std::error::Error for Cancelled {}
-
-/// The workers that run tasks.
-#[derive(Debug)]
-pub struct Pool(());
-
-impl Pool {
-    /// A pool without threads: every task runs on the caller's.
-    pub fn sequential() -> Self {
-        Self(())
-    }
-
-    /// How many tasks can run at once.
-    pub fn workers(&self) -> usize {
-        1
-    }
-
-    /// Runs `task` once for each input. `name` labels the run in statistics.
-    pub fn map<I: Send, T: Send>(
-        &self,
-        name: &'static str,
-        inputs: impl IntoIterator<Item = I>,
-        task: impl Fn(I) -> T + Sync,
-    ) -> Result<Vec<T>, Cancelled> {
-        self.try_map_with(name, inputs, || (), |(), input| Ok(task(input)))
-    }
-
-    /// Like [`map`](Self::map), for tasks that can fail and share scratch space within a worker.
-    pub fn try_map_with<I: Send, S: Send, T: Send, E: From<Cancelled> + Send>(
-        &self,
-        _name: &'static str,
-        inputs: impl IntoIterator<Item = I>,
-        new_scratch: impl Fn() -> S + Sync,
-        task: impl Fn(&mut S, I) -> Result<T, E> + Sync,
-    ) -> Result<Vec<T>, E> {
-        let mut scratch = new_scratch();
-        let results = inputs.into_iter().map(|input| task(&mut scratch, input));
-        results.collect()
-    }
-}
+pub use cancel::{CancelHandle, Cancelled};
+pub use options::{Mode, Placement, UnknownName};
+pub use pool::{MAX_WORKERS, Pool, PoolBuilder, PoolError};
+pub use progress::{Progress, ProgressHandle};
+pub use stats::{RunSpan, RunStats, Stats, TaskSpan, WorkerStats};
+pub use worker::{available_cpus, current_worker};

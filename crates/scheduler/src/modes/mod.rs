@@ -1,0 +1,63 @@
+//! The five ways of giving tasks to threads.
+
+mod bsp;
+mod channel;
+mod rayon;
+mod slots;
+mod stealing;
+
+use std::io;
+
+use crate::crew::Crew;
+use crate::options::{Mode, Placement};
+use crate::run::{Job, Run};
+
+pub(crate) enum Executor {
+    Sequential,
+    Channel(Crew),
+    Bsp(Crew),
+    Rayon(::rayon::ThreadPool),
+    Stealing(stealing::Stealing),
+}
+
+impl Executor {
+    pub(crate) fn start(
+        mode: Mode,
+        workers: usize,
+        placement: Placement,
+        stealing: bool,
+    ) -> io::Result<Self> {
+        Ok(match mode {
+            Mode::Sequential => Self::Sequential,
+            Mode::Parallel => Self::Channel(Crew::start(workers)?),
+            Mode::Bsp => Self::Bsp(Crew::start(workers)?),
+            Mode::Rayon => Self::Rayon(rayon::start(workers)?),
+            Mode::WorkStealing => {
+                Self::Stealing(stealing::Stealing::start(workers, placement, stealing)?)
+            }
+        })
+    }
+
+    /// Returns the outputs of the tasks that succeeded, in input order.
+    pub(crate) fn execute<J: Job>(
+        &mut self,
+        run: &Run<'_, J>,
+        inputs: Vec<J::Input>,
+    ) -> Vec<J::Output> {
+        match self {
+            Self::Sequential => sequential(run, inputs),
+            Self::Channel(crew) => channel::execute(crew, run, inputs),
+            Self::Bsp(crew) => bsp::execute(crew, run, inputs),
+            Self::Rayon(pool) => rayon::execute(pool, run, inputs),
+            Self::Stealing(stealing) => stealing.execute(run, inputs),
+        }
+    }
+}
+
+fn sequential<J: Job>(run: &Run<'_, J>, inputs: Vec<J::Input>) -> Vec<J::Output> {
+    let mut shift = run.shift(0);
+    let mut outputs = Vec::with_capacity(inputs.len());
+    let tasks = inputs.into_iter().enumerate();
+    outputs.extend(tasks.map_while(|(index, input)| shift.perform(index, input, false)));
+    outputs
+}

@@ -1,0 +1,261 @@
+//! The pool that callers own, and its builder.
+
+use std::sync::Mutex;
+use std::{fmt, io};
+
+use crate::cancel::{CancelHandle, Cancelled};
+use crate::ledger::Ledger;
+use crate::modes::Executor;
+use crate::options::{Mode, Placement};
+use crate::progress::ProgressHandle;
+use crate::run::{Fallible, Run};
+use crate::stats::Stats;
+use crate::sync::lock;
+use crate::worker::{CallerAsWorker, available_cpus, current_worker};
+
+/// The most workers that a pool can have.
+pub const MAX_WORKERS: usize = 4096;
+
+/// Why a pool could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum PoolError {
+    /// Zero workers were asked for.
+    #[error("the number of workers must be at least 1, but is 0")]
+    NoWorkers,
+    /// More than [`MAX_WORKERS`] were asked for.
+    #[error("the number of workers must be at most {MAX_WORKERS}, but is {0}")]
+    TooManyWorkers(usize),
+    /// The operating system refused a thread.
+    #[error("could not start threads for {workers} workers; try fewer")]
+    Spawn {
+        /// How many workers were asked for.
+        workers: usize,
+        /// The system's reason.
+        source: io::Error,
+    },
+}
+
+/// The settings of a [`Pool`]. Made by [`Pool::builder`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct PoolBuilder {
+    mode: Mode,
+    workers: Option<usize>,
+    placement: Placement,
+    stealing: bool,
+    statistics: bool,
+    timeline: bool,
+}
+
+impl PoolBuilder {
+    /// How many tasks can run at once. The default is [`available_cpus`]. A sequential pool checks
+    /// the number like any other, and then has one worker.
+    pub fn workers(mut self, workers: usize) -> Self {
+        self.workers = Some(workers);
+        self
+    }
+
+    /// Where work stealing first puts the tasks. The default is [`Placement::Half`].
+    pub fn placement(mut self, placement: Placement) -> Self {
+        self.placement = placement;
+        self
+    }
+
+    /// On by default. Off, each worker of a work-stealing pool runs just the tasks placed with it:
+    /// the control that shows what stealing gains.
+    pub fn stealing(mut self, on: bool) -> Self {
+        self.stealing = on;
+        self
+    }
+
+    /// On by default. Off, nothing is recorded, not even a timeline: the control that shows what
+    /// statistics cost.
+    pub fn statistics(mut self, on: bool) -> Self {
+        self.statistics = on;
+        self
+    }
+
+    /// Off by default. On, every task is timed, and memory grows with the number of tasks until
+    /// [`Pool::take_stats`] is called.
+    pub fn timeline(mut self, on: bool) -> Self {
+        self.timeline = on;
+        self
+    }
+
+    /// Checks the settings and starts the threads.
+    pub fn build(self) -> Result<Pool, PoolError> {
+        let workers = match self
+            .workers
+            .unwrap_or_else(|| available_cpus().min(MAX_WORKERS))
+        {
+            0 => return Err(PoolError::NoWorkers),
+            workers if workers > MAX_WORKERS => return Err(PoolError::TooManyWorkers(workers)),
+            _ if self.mode == Mode::Sequential => 1,
+            workers => workers,
+        };
+        let executor = Executor::start(self.mode, workers, self.placement, self.stealing)
+            .map_err(|source| PoolError::Spawn { workers, source })?;
+        Ok(self.assemble(executor, workers))
+    }
+
+    fn assemble(self, executor: Executor, workers: usize) -> Pool {
+        Pool {
+            mode: self.mode,
+            workers,
+            executor: Mutex::new(executor),
+            cancel: CancelHandle::new(),
+            progress: ProgressHandle::new(workers),
+            ledger: self
+                .statistics
+                .then(|| Box::new(Ledger::new(workers, self.timeline))),
+        }
+    }
+}
+
+/// The workers that run tasks. Its threads start when it is made and end when it is dropped.
+///
+/// The thread that starts a run works as worker 0, except in [`Mode::Rayon`], where it waits.
+///
+/// Runs from several threads take turns, so a task must not wait for another thread that uses the
+/// same pool. A run started inside a task, of this pool or another, executes inline and counts as
+/// part of that task.
+pub struct Pool {
+    mode: Mode,
+    workers: usize,
+    /// Locked for the length of a run.
+    executor: Mutex<Executor>,
+    cancel: CancelHandle,
+    progress: ProgressHandle,
+    ledger: Option<Box<Ledger>>,
+}
+
+impl Pool {
+    /// A pool with default settings.
+    pub fn new(mode: Mode, workers: usize) -> Result<Self, PoolError> {
+        Self::builder(mode).workers(workers).build()
+    }
+
+    /// A pool without threads: every task runs on the caller's.
+    pub fn sequential() -> Self {
+        Self::builder(Mode::Sequential).assemble(Executor::Sequential, 1)
+    }
+
+    /// Starts from the default settings.
+    pub fn builder(mode: Mode) -> PoolBuilder {
+        PoolBuilder {
+            mode,
+            workers: None,
+            placement: Placement::default(),
+            stealing: true,
+            statistics: true,
+            timeline: false,
+        }
+    }
+
+    /// How tasks are given to threads.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// How many tasks can run at once.
+    pub fn workers(&self) -> usize {
+        self.workers
+    }
+
+    /// A handle that cancels this pool's runs.
+    pub fn cancel_handle(&self) -> CancelHandle {
+        self.cancel.clone()
+    }
+
+    /// A handle that tells how far the current run has come.
+    pub fn progress_handle(&self) -> ProgressHandle {
+        self.progress.clone()
+    }
+
+    /// Returns the statistics gathered so far and starts afresh.
+    ///
+    /// It waits for a run under way. Inside a task, where it cannot, it takes nothing.
+    pub fn take_stats(&self) -> Stats {
+        match &self.ledger {
+            Some(ledger) if current_worker().is_none() => {
+                let _between_runs = lock(&self.executor);
+                ledger.take()
+            }
+            _ => Stats::default(),
+        }
+    }
+
+    /// Runs `task` once for each input. `name` labels the run in statistics and progress.
+    ///
+    /// # Panics
+    ///
+    /// A task's panic is resumed here, once no other task is running. The pool stays usable.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = I>,
+        task: impl Fn(I) -> T + Sync,
+    ) -> Result<Vec<T>, Cancelled> {
+        self.try_map(name, inputs, |input| Ok(task(input)))
+    }
+
+    /// Like [`map`](Self::map), for tasks that can fail.
+    ///
+    /// Of the tasks that fail or panic, the lowest-numbered decides the outcome, in every mode.
+    /// Tasks after it may be skipped.
+    pub fn try_map<I: Send, T: Send, E: From<Cancelled> + Send>(
+        &self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = I>,
+        task: impl Fn(I) -> Result<T, E> + Sync,
+    ) -> Result<Vec<T>, E> {
+        self.try_map_with(name, inputs, || (), |(), input| task(input))
+    }
+
+    /// Like [`try_map`](Self::try_map), with scratch space that a worker makes for its first task
+    /// of the run and passes to each later one, even after a task has failed.
+    pub fn try_map_with<I: Send, S: Send, T: Send, E: From<Cancelled> + Send>(
+        &self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = I>,
+        new_scratch: impl Fn() -> S + Sync,
+        task: impl Fn(&mut S, I) -> Result<T, E> + Sync,
+    ) -> Result<Vec<T>, E> {
+        if self.cancel.is_cancelled() {
+            return Err(Cancelled.into());
+        }
+        let inputs: Vec<I> = inputs.into_iter().collect();
+        let task =
+            |scratch: &mut Option<S>, input| task(scratch.get_or_insert_with(&new_scratch), input);
+        let job = Fallible::new(&task, &self.cancel);
+        let outputs = if current_worker().is_some() {
+            Executor::Sequential.execute(
+                &Run {
+                    job: &job,
+                    progress: None,
+                    entry: None,
+                },
+                inputs,
+            )
+        } else {
+            let mut executor = lock(&self.executor);
+            let _worker = CallerAsWorker::enter();
+            let run = Run {
+                job: &job,
+                progress: Some(self.progress.announce(name, inputs.len())),
+                entry: self.ledger.as_ref().map(|ledger| ledger.open(name)),
+            };
+            executor.execute(&run, inputs)
+        };
+        job.verdict().map(|()| outputs)
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool")
+            .field("mode", &self.mode)
+            .field("workers", &self.workers)
+            .finish_non_exhaustive()
+    }
+}

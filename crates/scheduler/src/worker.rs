@@ -1,0 +1,84 @@
+//! What a thread knows about itself, and how it waits.
+
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::Backoff;
+
+thread_local! {
+    static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// The number of the worker that runs the calling task, or `None` outside a task.
+///
+/// In a run started inside a task, it is still the worker of the outer task.
+#[inline]
+pub fn current_worker() -> Option<usize> {
+    CURRENT.get()
+}
+
+/// How many CPUs this process may use, given its affinity mask and cgroup quota.
+pub fn available_cpus() -> usize {
+    thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+/// Numbers a pool's own thread for the rest of its life.
+pub(crate) fn become_worker(worker: usize) {
+    CURRENT.set(Some(worker));
+}
+
+pub(crate) fn thread_name(worker: usize) -> String {
+    format!("worker-{worker}")
+}
+
+/// Makes the calling thread worker 0 until dropped.
+pub(crate) struct CallerAsWorker(());
+
+impl CallerAsWorker {
+    pub(crate) fn enter() -> Self {
+        become_worker(0);
+        Self(())
+    }
+}
+
+impl Drop for CallerAsWorker {
+    fn drop(&mut self) {
+        CURRENT.set(None);
+    }
+}
+
+/// How long a worker polls before it goes to sleep.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience(Duration);
+
+impl Patience {
+    /// Longer than the serial work between two runs, and a few times the cost of a wake-up.
+    const WITH_OWN_CPU: Duration = Duration::from_micros(200);
+
+    /// Workers beyond the CPU count would poll at the expense of one that has work.
+    pub(crate) fn of(worker: usize, cpus: usize) -> Self {
+        Self(if worker < cpus {
+            Self::WITH_OWN_CPU
+        } else {
+            Duration::ZERO
+        })
+    }
+
+    /// Polls with exponential backoff. Returns false when it is time to sleep instead.
+    pub(crate) fn poll(self, ready: impl Fn() -> bool) -> bool {
+        let backoff = Backoff::new();
+        let mut since = None;
+        while !ready() {
+            if self.0.is_zero()
+                || backoff.is_completed()
+                    && since.get_or_insert_with(Instant::now).elapsed() > self.0
+            {
+                return false;
+            }
+            backoff.snooze();
+        }
+        true
+    }
+}
