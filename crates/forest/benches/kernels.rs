@@ -1,0 +1,89 @@
+//! Growing, compiling, and each scoring kernel, on one thread.
+#![allow(missing_docs, reason = "criterion's macros define public items")]
+
+use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use isogrove_forest::{Forest, InstructionSet, Kernel, Params, Population};
+use isogrove_scheduler::Pool;
+use ndarray::{Array2, s};
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
+
+fn normal(rows: usize, columns: usize) -> Array2<f64> {
+    let mut rng = Pcg64::seed_from_u64(1);
+    Array2::from_shape_simple_fn((rows, columns), || rng.sample(StandardNormal))
+}
+
+fn grow_on(rows: &Array2<f64>, params: Params) -> Forest {
+    Forest::grow(Population::all(rows.view()), params, &Pool::sequential()).unwrap()
+}
+
+fn grow(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("grow");
+    for (rows, columns, sample) in [
+        (1000, 10, 256),
+        (1_000_000, 10, 256),
+        (100_000, 100, 256),
+        (100_000, 10, 4096),
+    ] {
+        let table = normal(rows, columns);
+        let mut params = Params {
+            sample,
+            ..Params::default()
+        };
+        group.bench_function(format!("{rows}x{columns}/sample {sample}"), |bencher| {
+            bencher.iter(|| {
+                // With one seed, the same rows would be drawn every time and stay in the cache.
+                params.seed += 1;
+                grow_on(&table, params)
+            });
+        });
+    }
+}
+
+fn compile(criterion: &mut Criterion) {
+    let (table, pool) = (normal(1000, 10), Pool::sequential());
+    let forest = grow_on(&table, Params::default());
+    let kernel = Kernel::BitSliced(InstructionSet::best());
+    criterion.bench_function("compile", |bencher| {
+        bencher.iter_batched_ref(
+            || forest.clone(),
+            |fresh| fresh.score_into(table.slice(s![..0, ..]), &mut [], kernel, &pool),
+            BatchSize::LargeInput,
+        );
+    });
+}
+
+fn kernels(criterion: &mut Criterion) {
+    let pool = Pool::sequential();
+    let mut group = criterion.benchmark_group("kernel");
+    for (rows, columns, sample) in [
+        (1, 10, 256),
+        (65_536, 10, 256),
+        (65_536, 100, 256),
+        (65_536, 10, 4096),
+    ] {
+        let table = normal(65_536, columns);
+        let forest = grow_on(
+            &table,
+            Params {
+                sample,
+                ..Params::default()
+            },
+        );
+        let (batch, mut scores) = (table.slice(s![..rows, ..]), vec![0.0; rows]);
+        group.throughput(Throughput::Elements(rows as u64));
+        for kernel in Kernel::available() {
+            let id = BenchmarkId::new(
+                kernel.to_string(),
+                format!("{rows}x{columns}/sample {sample}"),
+            );
+            group.bench_function(id, |bencher| {
+                bencher.iter(|| forest.score_into(batch, &mut scores, kernel, &pool));
+            });
+        }
+    }
+}
+
+criterion_group!(benches, grow, compile, kernels);
+criterion_main!(benches);

@@ -1,0 +1,111 @@
+use std::sync::OnceLock;
+
+use isogrove_scheduler::Pool;
+
+use crate::grow::{Grower, Plan};
+use crate::sliced::{GROVE_SPLITS, Grove};
+use crate::{Error, Population, Tree, expected_path_length};
+
+/// The most trees that a forest may have.
+pub const MAX_TREES: usize = 1_000_000;
+
+/// The most rows that one tree may be grown on.
+pub const MAX_SAMPLE: usize = 100_000_000;
+
+/// How to grow a [`Forest`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Params {
+    /// The number of trees; 100 by default.
+    pub trees: usize,
+    /// The rows drawn for each tree, or all of them if there are fewer; 256 by default.
+    pub sample: usize,
+    /// Decides every random choice; 42 by default.
+    pub seed: u64,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self {
+            trees: 100,
+            sample: 256,
+            seed: 42,
+        }
+    }
+}
+
+impl Params {
+    /// Says what is wrong with these settings, if anything. [`Forest::grow`] does so too.
+    pub fn check(&self) -> Result<(), Error> {
+        if !(1..=MAX_TREES).contains(&self.trees) {
+            return Err(Error::Trees(self.trees));
+        }
+        if !(2..=MAX_SAMPLE).contains(&self.sample) {
+            return Err(Error::Sample(self.sample));
+        }
+        Ok(())
+    }
+}
+
+/// A grown isolation forest.
+#[derive(Clone, Debug)]
+pub struct Forest {
+    pub(crate) trees: Vec<Tree>,
+    pub(crate) sample: usize,
+    pub(crate) features: usize,
+    /// The sum of [`Tree::splits`].
+    pub(crate) splits: usize,
+    /// Whether every tree is small enough for the bit-sliced kernel.
+    pub(crate) sliceable: bool,
+    /// The trees compiled for the bit-sliced kernel, by the first batch that is worth it.
+    pub(crate) groves: OnceLock<Vec<Grove>>,
+}
+
+impl Forest {
+    /// Grows the trees, one task each. Tree *i* depends only on the rows, the sample size, the seed
+    /// and *i*, and the time does not depend on the number of rows.
+    pub fn grow(population: Population, params: Params, pool: &Pool) -> Result<Self, Error> {
+        params.check()?;
+        let features = population.matrix.ncols();
+        let sample = params.sample.min(population.len());
+        if sample == 0 {
+            return Err(Error::NoRows);
+        }
+        if features == 0 {
+            return Err(Error::NoFeatures);
+        }
+        let plan = Plan::new(population, params.trees, sample, params.seed);
+        let trees =
+            pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, tree| {
+                grower.grow(&plan, tree)
+            })?;
+        Ok(Self {
+            splits: trees.iter().map(Tree::splits).sum(),
+            sliceable: trees.iter().all(|tree| tree.splits() <= GROVE_SPLITS),
+            trees,
+            sample,
+            features,
+            groves: OnceLock::new(),
+        })
+    }
+
+    /// The trees, in order.
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// How many rows each tree was grown on.
+    pub fn sample(&self) -> usize {
+        self.sample
+    }
+
+    /// How many columns a row must have.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The function from a score back to the mean path length behind it.
+    pub fn mean_path_length(&self) -> impl Fn(f64) -> f64 + Copy + Send + Sync + use<> {
+        let expected = expected_path_length(self.sample);
+        move |score| (expected * libm::log2(score)).abs()
+    }
+}

@@ -1,0 +1,40 @@
+//! The isolation forest of Liu, Ting and Zhou (ICDM 2008): grow trees, score rows.
+//!
+//! ```
+//! use isogrove_forest::{Forest, Params, Population};
+//! use isogrove_scheduler::Pool;
+//! use ndarray::Array2;
+//!
+//! let mut rows = Array2::from_shape_fn((500, 2), |(row, column)| ((row * (column + 3)) % 17) as f64);
+//! rows[[123, 0]] = 90.0;
+//!
+//! let pool = Pool::sequential();
+//! let params = Params { sample: 500, ..Params::default() };
+//! let forest = Forest::grow(Population::all(rows.view()), params, &pool)?;
+//! let scores = forest.score(rows.view(), &pool)?;
+//!
+//! assert!(scores.iter().all(|&score| score <= scores[123]));
+//! # Ok::<(), isogrove_forest::Error>(())
+//! ```
+//!
+//! Path lengths are summed as integers, so a score has the same bits in every scheduling mode, at
+//! every worker count and on every [`Kernel`].
+
+mod error;
+mod forest;
+mod grow;
+mod kernel;
+mod path;
+mod prefetch;
+mod sample;
+mod score;
+mod sliced;
+mod tree;
+mod walk;
+
+pub use error::Error;
+pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
+pub use kernel::{InstructionSet, Kernel};
+pub use path::expected_path_length;
+pub use sample::Population;
+pub use tree::{Node, Tree};

@@ -1,0 +1,141 @@
+//! Which rows a tree is grown on.
+
+use ndarray::ArrayView2;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
+use rustc_hash::FxHashSet;
+
+use crate::Error;
+
+/// The rows of a matrix that training may draw from. Their values must be finite.
+///
+/// A draw depends only on how many rows there are, so leaving rows out gives the same forest as
+/// deleting them would.
+#[derive(Clone, Copy, Debug)]
+pub struct Population<'a> {
+    pub(crate) matrix: ArrayView2<'a, f64>,
+    left_out: &'a [usize],
+}
+
+impl<'a> Population<'a> {
+    /// Every row of `matrix`.
+    pub fn all(matrix: ArrayView2<'a, f64>) -> Self {
+        Self {
+            matrix,
+            left_out: &[],
+        }
+    }
+
+    /// The rows of `matrix` but those in `left_out`, which must be in ascending order.
+    pub fn without(matrix: ArrayView2<'a, f64>, left_out: &'a [usize]) -> Result<Self, Error> {
+        let within = left_out.last().is_none_or(|&row| row < matrix.nrows());
+        if within && left_out.is_sorted_by(|a, b| a < b) {
+            Ok(Self { matrix, left_out })
+        } else {
+            Err(Error::Exclusions)
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.matrix.nrows() - self.left_out.len()
+    }
+
+    /// The matrix row of the population's member number `member`.
+    pub(crate) fn row(&self, member: usize) -> usize {
+        // `left_out[i] - i` members come before gap `i`, and that never decreases.
+        let (mut low, mut high) = (0, self.left_out.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.left_out[middle] - middle <= member {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        member + low
+    }
+}
+
+/// The random stream of tree number `tree`.
+pub(crate) fn stream(seed: u64, tree: usize) -> Pcg64 {
+    // PCG streams that start from one state are correlated, so each gets a state of its own too.
+    let mut states = Pcg64::seed_from_u64(seed);
+    states.advance(2 * tree as u128);
+    let state = u128::from(states.next_u64()) << 64 | u128::from(states.next_u64());
+    Pcg64::new(state, tree as u128)
+}
+
+/// A number below `bound`. `rand` does not promise the same numbers in its next release, and the
+/// bias of skipping rejection is only `bound` / 2⁶⁴.
+pub(crate) fn below(bound: usize, rng: &mut Pcg64) -> usize {
+    ((u128::from(rng.next_u64()) * bound as u128) >> 64) as usize
+}
+
+/// Draws samples without replacement by Floyd's algorithm, whose time depends on the size of the
+/// sample and not on the population's.
+#[derive(Default)]
+pub(crate) struct Sampler {
+    taken: FxHashSet<usize>,
+}
+
+impl Sampler {
+    /// `count` distinct numbers below `population`.
+    pub(crate) fn draw(
+        &mut self,
+        count: usize,
+        population: usize,
+        rng: &mut Pcg64,
+    ) -> impl Iterator<Item = usize> {
+        self.taken.clear();
+        self.taken.reserve(2 * count);
+        (population - count..population).map(move |newest| {
+            let drawn = below(newest + 1, rng);
+            if self.taken.insert(drawn) {
+                return drawn;
+            }
+            self.taken.insert(newest);
+            newest
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    #[test]
+    fn samples_are_distinct_and_every_member_is_equally_likely() {
+        let mut sampler = Sampler::default();
+        let mut counts = [0u32; 20];
+        for tree in 0..8000 {
+            let mut sample: Vec<_> = sampler.draw(5, 20, &mut stream(1, tree)).collect();
+            sample.sort_unstable();
+            sample.dedup();
+            assert_eq!(sample.len(), 5);
+            sample.into_iter().for_each(|member| counts[member] += 1);
+        }
+        // Each count is binomial with mean 2000 and deviation 39.
+        assert!(counts.iter().all(|count| count.abs_diff(2000) < 160));
+    }
+
+    #[test]
+    fn a_huge_population_costs_nothing() {
+        let sample = Sampler::default()
+            .draw(256, usize::MAX / 2, &mut stream(1, 0))
+            .count();
+        assert_eq!(sample, 256);
+    }
+
+    #[test]
+    fn members_skip_the_rows_left_out() {
+        let matrix = Array2::zeros((10, 1));
+        let population = Population::without(matrix.view(), &[0, 1, 4, 7, 8]).unwrap();
+        let rows: Vec<_> = (0..population.len()).map(|m| population.row(m)).collect();
+        assert_eq!(rows, [2, 3, 5, 6, 9]);
+        for wrong in [&[3, 3][..], &[4, 2], &[10]] {
+            assert!(Population::without(matrix.view(), wrong).is_err());
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Scoring: cuts the rows into tasks and runs a kernel on each.
+
+use fearless_simd::dispatch;
+use isogrove_scheduler::Pool;
+use ndarray::{ArrayView2, Axis};
+
+use crate::grow::depth_limit;
+use crate::path::sums_to_scores;
+use crate::sliced::{BLOCK_ROWS, Grove, Workspace};
+use crate::{Error, Forest, Kernel, walk};
+
+impl Forest {
+    /// The score of each row, from 0 to 1; higher is more anomalous. A row with a value that is not
+    /// finite gets NaN.
+    pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        let mut scores = vec![0.0; rows.nrows()];
+        self.score_into(rows, &mut scores, self.kernel_for(rows.nrows()), pool)?;
+        Ok(scores)
+    }
+
+    /// Like [`score`](Self::score), into the caller's buffer and on the caller's choice of kernel.
+    /// Trees too large to be bit-sliced are always walked.
+    pub fn score_into(
+        &self,
+        rows: ArrayView2<f64>,
+        scores: &mut [f64],
+        kernel: Kernel,
+        pool: &Pool,
+    ) -> Result<(), Error> {
+        if rows.ncols() != self.features {
+            let (expected, found) = (self.features, rows.ncols());
+            return Err(Error::Width { expected, found });
+        }
+        if rows.nrows() != scores.len() {
+            let (rows, scores) = (rows.nrows(), scores.len());
+            return Err(Error::Length { rows, scores });
+        }
+        let kernel = if self.sliceable { kernel } else { Kernel::Walk };
+        let groves = match kernel {
+            Kernel::Walk => &[],
+            Kernel::BitSliced(_) => self.groves(pool)?,
+        };
+        let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
+        let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(scores.chunks_mut(task_rows));
+        pool.try_map_with(
+            "score",
+            tasks,
+            Workspace::default,
+            |workspace, (rows, scores)| {
+                self.score_task(rows, scores, kernel, groves, workspace);
+                Ok::<_, Error>(())
+            },
+        )?;
+        Ok(())
+    }
+
+    fn groves(&self, pool: &Pool) -> Result<&[Grove], Error> {
+        if let Some(groves) = self.groves.get() {
+            return Ok(groves);
+        }
+        let groves = Grove::compile_all(self, pool)?;
+        Ok(self.groves.get_or_init(|| groves))
+    }
+
+    fn score_task(
+        &self,
+        rows: ArrayView2<f64>,
+        scores: &mut [f64],
+        kernel: Kernel,
+        groves: &[Grove],
+        workspace: &mut Workspace,
+    ) {
+        let blocks = rows.axis_chunks_iter(Axis(0), BLOCK_ROWS);
+        let mut later = rows.as_slice().unwrap_or_default();
+        for (block, sums) in blocks.zip(scores.chunks_mut(BLOCK_ROWS)) {
+            later = later.get(block.len()..).unwrap_or_default();
+            let mut upcoming = &later[..block.len().min(later.len())];
+            match kernel {
+                Kernel::Walk => {
+                    start_sums(block, sums);
+                    walk::add_units(&self.trees, depth_limit(self.sample), block, sums);
+                    sums_to_scores(sums, self.trees.len());
+                }
+                Kernel::BitSliced(set) => dispatch!(set.0, simd => {
+                    start_sums(block, sums);
+                    for grove in groves {
+                        grove.add_units(simd, block, std::mem::take(&mut upcoming), sums, workspace);
+                    }
+                    sums_to_scores(sums, self.trees.len());
+                }),
+            }
+        }
+    }
+}
+
+/// Enough tasks to balance the workers, and none so small that scheduling it would show.
+fn task_rows(rows: usize, kernel: Kernel, workers: usize) -> usize {
+    const TASKS_PER_WORKER: usize = 16;
+    let least = match kernel {
+        Kernel::Walk => 32,
+        Kernel::BitSliced(_) => BLOCK_ROWS,
+    };
+    (rows / (workers * TASKS_PER_WORKER))
+        .next_multiple_of(least)
+        .clamp(least, 8 * BLOCK_ROWS)
+}
+
+/// Starts each row's sum at zero, or at NaN, which no addition undoes, if it cannot be scored.
+#[inline(always)]
+fn start_sums(rows: ArrayView2<f64>, sums: &mut [f64]) {
+    sums.fill(0.0);
+    if rows.as_slice().is_some_and(all_finite) {
+        return;
+    }
+    for (row, sum) in rows.rows().into_iter().zip(sums) {
+        if !row.iter().all(|value| value.is_finite()) {
+            *sum = f64::NAN;
+        }
+    }
+}
+
+#[inline(always)]
+fn all_finite(values: &[f64]) -> bool {
+    // Only an exponent of all ones carries into the sign bit. There is no early exit, so that the
+    // loop vectorises.
+    let exponent = f64::INFINITY.to_bits();
+    let mut carries = 0;
+    for value in values {
+        carries |= (value.to_bits() & exponent) + f64::MIN_POSITIVE.to_bits();
+    }
+    carries >> 63 == 0
+}

@@ -1,0 +1,207 @@
+//! Writes a [`Circuit`]: gives each mask a slot, and adds up the leaves.
+//!
+//! A row's sum is a weighted sum of leaf masks. Masks of equal weight, from whichever trees, are
+//! counted first, seven at a time, so that the twenty bits of a weight are paid for only a few
+//! times and not at every leaf.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::circuit::{Circuit, Count, SPLITS_PER_ROUND, SUM_BITS, Split};
+use super::digits::Test;
+use super::mask::Slot;
+
+/// Full piles are held back by this many, so that their masks are written before they are read.
+const PILES_HELD_BACK: usize = 4;
+
+/// Masks of one weight that are yet to be counted.
+#[derive(Clone, Copy)]
+struct Pile {
+    masks: [Slot; 7],
+    len: u16,
+}
+
+impl Pile {
+    const EMPTY: Self = Self {
+        masks: [Slot::NONE; 7],
+        len: 0,
+    };
+
+    fn masks(&self) -> &[Slot] {
+        &self.masks[..self.len.into()]
+    }
+}
+
+/// Hands out slots, and takes each back after its last read.
+struct Slots {
+    /// For each slot, the reads that are still to come.
+    readers: Vec<u32>,
+    /// The last freed is reused first, while it is still in the cache.
+    free: Vec<Slot>,
+}
+
+impl Slots {
+    /// The first `reserved` slots are never handed out.
+    fn new(reserved: usize) -> Self {
+        Self {
+            readers: vec![u32::MAX / 2; reserved],
+            free: Vec::new(),
+        }
+    }
+
+    fn allocate(&mut self) -> Slot {
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.readers.push(0);
+            Slot::at(self.readers.len() - 1)
+        });
+        self.share(slot);
+        slot
+    }
+
+    fn share(&mut self, slot: Slot) {
+        self.readers[slot.index()] += 1;
+    }
+
+    fn release(&mut self, slot: Slot) {
+        self.readers[slot.index()] -= 1;
+        if self.readers[slot.index()] == 0 {
+            self.free.push(slot);
+        }
+    }
+}
+
+pub(super) struct Assembler {
+    circuit: Circuit,
+    slots: Slots,
+    round: [Split; SPLITS_PER_ROUND],
+    round_len: usize,
+    /// By weight.
+    piles: FxHashMap<u64, Pile>,
+    full: VecDeque<(u64, Pile)>,
+}
+
+impl Assembler {
+    /// For a grove with `splits` splits, whose tables take the slots before `tables_end`.
+    pub(super) fn new(tables_end: usize, splits: usize) -> Self {
+        Self {
+            circuit: Circuit::new(tables_end, splits),
+            slots: Slots::new(tables_end),
+            round: [Split::IDLE; _],
+            round_len: 0,
+            piles: FxHashMap::with_capacity_and_hasher(splits.min(800), Default::default()),
+            full: VecDeque::new(),
+        }
+    }
+
+    /// Divides the rows of `parent` by `test`, and returns those that go left and right.
+    #[inline]
+    pub(super) fn split(&mut self, parent: Slot, test: Test) -> (Slot, Slot) {
+        self.slots.release(parent);
+        let (left, right) = (self.slots.allocate(), self.slots.allocate());
+        self.round[self.round_len] = Split {
+            parent,
+            test,
+            left,
+            right,
+        };
+        self.round_len += 1;
+        if self.round_len == SPLITS_PER_ROUND {
+            self.end_round();
+        }
+        (left, right)
+    }
+
+    fn end_round(&mut self) {
+        let count = self.count_full_pile(PILES_HELD_BACK).unwrap_or(Count::IDLE);
+        self.round[self.round_len..].fill(Split::IDLE);
+        self.circuit.push_round(&self.round, &count);
+        self.round_len = 0;
+    }
+
+    /// Adds `weight` to the sums of the rows in `mask`.
+    #[inline]
+    pub(super) fn add(&mut self, mask: Slot, weight: u64) {
+        // No sum is that large, so such a mask is empty.
+        if weight >> SUM_BITS != 0 {
+            return self.slots.release(mask);
+        }
+        let pile = self.piles.entry(weight).or_insert(Pile::EMPTY);
+        pile.masks[usize::from(pile.len)] = mask;
+        pile.len += 1;
+        if usize::from(pile.len) == pile.masks.len() {
+            self.full
+                .push_back((weight, std::mem::replace(pile, Pile::EMPTY)));
+        }
+    }
+
+    fn count(&mut self, weight: u64, pile: Pile) -> Count {
+        pile.masks()
+            .iter()
+            .for_each(|&mask| self.slots.release(mask));
+        let mut bits = Count::IDLE.bits;
+        let used = &mut bits[..=pile.len.ilog2() as usize];
+        used.fill_with(|| self.slots.allocate());
+        for (power, &bit) in used.iter().enumerate() {
+            self.add(bit, weight << power);
+        }
+        let masks = pile.masks;
+        Count { masks, bits }
+    }
+
+    fn count_full_pile(&mut self, held_back: usize) -> Option<Count> {
+        if self.full.len() <= held_back {
+            return None;
+        }
+        let (weight, pile) = self.full.pop_front()?;
+        Some(self.count(weight, pile))
+    }
+
+    fn count_full_piles(&mut self, held_back: usize) {
+        while let Some(count) = self.count_full_pile(held_back) {
+            self.circuit.push_count(&count);
+        }
+    }
+
+    /// Counts the pile of `weight` until it has at most `most` masks, and takes it away.
+    fn take_pile(&mut self, weight: u64, most: u16) -> Pile {
+        loop {
+            self.count_full_piles(0);
+            let pile = self.piles.remove(&weight).unwrap_or(Pile::EMPTY);
+            if pile.len <= most {
+                return pile;
+            }
+            let count = self.count(weight, pile);
+            self.circuit.push_count(&count);
+        }
+    }
+
+    /// Adds each mask once for every bit of its weight, so that only powers of two remain.
+    fn spread_over_bits(&mut self) {
+        self.count_full_piles(0);
+        let mut weights: Vec<_> = self.piles.keys().copied().collect();
+        // Lightest first, because a count feeds heavier piles. Counting two masks gives two again.
+        weights.sort_unstable();
+        let mut piles: Vec<_> = weights.iter().map(|&w| (w, self.take_pile(w, 2))).collect();
+        piles.extend(self.piles.drain());
+        for (weight, pile) in piles {
+            for &mask in pile.masks() {
+                let mut bits = weight;
+                while bits != 0 {
+                    self.slots.share(mask);
+                    self.add(mask, 1 << bits.trailing_zeros());
+                    bits &= bits - 1;
+                }
+                self.slots.release(mask);
+            }
+            self.count_full_piles(PILES_HELD_BACK);
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Circuit {
+        self.end_round();
+        self.spread_over_bits();
+        self.circuit.sum_bits = std::array::from_fn(|bit| self.take_pile(1 << bit, 1).masks[0]);
+        self.circuit
+    }
+}
