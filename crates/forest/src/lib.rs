@@ -21,6 +21,7 @@
 //! every worker count and on every [`Kernel`].
 
 mod error;
+mod finite;
 mod forest;
 mod grow;
 mod kernel;
@@ -33,6 +34,7 @@ mod tree;
 mod walk;
 
 pub use error::Error;
+pub use finite::unusable_rows;
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
 pub use kernel::{InstructionSet, Kernel};
 pub use path::expected_path_length;

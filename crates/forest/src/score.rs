@@ -7,7 +7,7 @@ use ndarray::{ArrayView2, Axis};
 use crate::grow::depth_limit;
 use crate::path::sums_to_scores;
 use crate::sliced::{BLOCK_ROWS, Grove, Workspace};
-use crate::{Error, Forest, Kernel, walk};
+use crate::{Error, Forest, Kernel, unusable_rows, walk};
 
 impl Forest {
     /// The score of each row, from 0 to 1; higher is more anomalous. A row with a value that is not
@@ -109,24 +109,7 @@ fn task_rows(rows: usize, kernel: Kernel, workers: usize) -> usize {
 #[inline(always)]
 fn start_sums(rows: ArrayView2<f64>, sums: &mut [f64]) {
     sums.fill(0.0);
-    if rows.as_slice().is_some_and(all_finite) {
-        return;
+    for row in unusable_rows(rows) {
+        sums[row] = f64::NAN;
     }
-    for (row, sum) in rows.rows().into_iter().zip(sums) {
-        if !row.iter().all(|value| value.is_finite()) {
-            *sum = f64::NAN;
-        }
-    }
-}
-
-#[inline(always)]
-fn all_finite(values: &[f64]) -> bool {
-    // Only an exponent of all ones carries into the sign bit. There is no early exit, so that the
-    // loop vectorises.
-    let exponent = f64::INFINITY.to_bits();
-    let mut carries = 0;
-    for value in values {
-        carries |= (value.to_bits() & exponent) + f64::MIN_POSITIVE.to_bits();
-    }
-    carries >> 63 == 0
 }
