@@ -1,0 +1,157 @@
+//! What can go wrong. Each message names the place and the remedy.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use isogrove_scheduler::Cancelled;
+
+use crate::text::{excerpt, listed, printable};
+use crate::{Column, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES};
+
+/// A table could not be read, written or generated.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum Error {
+    #[error("{}: {fault}", shown(.path, "standard input"))]
+    Read { path: PathBuf, fault: ReadFault },
+    #[error("cannot write {}: {cause}", shown(.path, "standard output"))]
+    Write { path: PathBuf, cause: io::Error },
+    #[error(
+        "the output {} is the same file as {}; choose another path",
+        shown(.output, "-"), shown(.input, "standard input")
+    )]
+    OutputIsInput { output: PathBuf, input: PathBuf },
+    #[error(
+        "cannot tell whether the label {} (PointID {row}) marks an anomaly; \
+         give the label that does with --anomaly-label",
+        excerpt(.label)
+    )]
+    UnknownLabel { label: String, row: u64 },
+    #[error("--{option} must be {rule}, not {value}")]
+    BadRecipe {
+        option: &'static str,
+        rule: String,
+        value: String,
+    },
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+impl Error {
+    /// Whether the program that read our output has gone, as `head` does.
+    pub fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    /// Whether the options are wrong whatever the files hold.
+    pub fn is_wrong_call(&self) -> bool {
+        matches!(
+            self,
+            Self::BadRecipe { .. }
+                | Self::OutputIsInput { .. }
+                | Self::Read {
+                    fault: ReadFault::NotAFeature { .. } | ReadFault::NotOneColumn { .. },
+                    ..
+                }
+        )
+    }
+}
+
+/// Why an input could not be read. Lines count from one.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum ReadFault {
+    #[error("{0}")]
+    Io(io::Error),
+    #[error("the file is empty")]
+    Empty,
+    #[error("the file has no data rows")]
+    NoRows,
+    #[error("this is not a text table; save it as CSV")]
+    NotText,
+    #[error("line {line} is longer than the limit of {} MiB; check its quotes and line ends", MAX_LINE_BYTES >> 20)]
+    LineTooLong { line: u64 },
+    #[error("the table has more than the limit of {MAX_COLUMNS} columns")]
+    TooManyColumns,
+    #[error("the row on line {line} opens a quote that is never closed")]
+    UnclosedQuote { line: u64 },
+    #[error("the table does not fit in memory; `fit` and `score` read it piece by piece")]
+    OutOfMemory,
+    #[error(
+        "{} in {} may hold a decimal mark or a thousands separator; \
+         say which mark is decimal with --decimal point or --decimal comma",
+        excerpt(.text), .column.described()
+    )]
+    AmbiguousNumber { column: Column, text: String },
+    #[error(
+        "one name stands above rows such as {}; give --decimal comma if that is one number, \
+         or --delimiter comma if it is two",
+        excerpt(.row)
+    )]
+    AmbiguousComma { row: String },
+    #[error("--{option}: there is no column {}; {}", excerpt(.name), choices(.columns))]
+    UnknownColumn {
+        option: &'static str,
+        name: String,
+        columns: Vec<Column>,
+    },
+    #[error("the model needs {}, which is missing; {}", .column.described(), choices(.columns))]
+    MissingColumn {
+        column: Column,
+        columns: Vec<Column>,
+    },
+    #[error("several columns are named {}; rename one, or give its index", excerpt(.name))]
+    RepeatedName { name: String },
+    #[error("--{option} takes one column, not {}", excerpt(.list))]
+    NotOneColumn { option: &'static str, list: String },
+    #[error("{} is the {role}, so it cannot be a feature; take it out of --features", .column.described())]
+    NotAFeature { column: Column, role: &'static str },
+    #[error(
+        "{} holds text such as {}, not numbers; take it out of --features",
+        .column.described(), excerpt(.example)
+    )]
+    NotNumeric { column: Column, example: String },
+    #[error(
+        "no numeric column is left to use: {}; check --features and --delimiter",
+        listed(.left_out)
+    )]
+    NoFeatures { left_out: Vec<LeftOut> },
+}
+
+impl From<io::Error> for ReadFault {
+    fn from(cause: io::Error) -> Self {
+        Self::Io(cause)
+    }
+}
+
+impl ReadFault {
+    pub(crate) fn at(self, path: &Path) -> Error {
+        Error::Read {
+            path: path.to_owned(),
+            fault: self,
+        }
+    }
+}
+
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn shown(path: &Path, stream: &str) -> String {
+    if is_standard_stream(path) {
+        stream.to_owned()
+    } else {
+        printable(&path.to_string_lossy()).into_owned()
+    }
+}
+
+fn choices(columns: &[Column]) -> String {
+    let last = columns.len().saturating_sub(1);
+    if columns.iter().any(|column| column.name.is_some()) {
+        format!("columns 0 to {last} are {}", listed(columns))
+    } else {
+        format!("the file has no header, and columns 0 to {last}")
+    }
+}

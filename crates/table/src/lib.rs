@@ -1,0 +1,44 @@
+//! Reads, writes and generates tables, as tasks on a [`Pool`](isogrove_scheduler::Pool).
+//!
+//! Results and messages are the same for any number of workers.
+//!
+//! ```
+//! use isogrove_scheduler::Pool;
+//! use isogrove_table::{Field, Output, ReadOptions, TableWriter, read};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let (input, result) = (folder.path().join("in.csv"), folder.path().join("out.csv"));
+//! std::fs::write(&input, "site;depth\nnorth;1,5\nsouth;2,25\n")?;
+//!
+//! let pool = Pool::sequential();
+//! let options = ReadOptions { keep: vec!["site".into()], ..ReadOptions::default() };
+//! let table = read(&input, &options, &pool)?;
+//! let depths = table.matrix().column(0).to_vec();
+//!
+//! let mut writer = TableWriter::new(Output::create(&result)?, ["PointID", "depth", "site"])?;
+//! let fields = [
+//!     Field::RowId { offset: 0 },
+//!     Field::Number { values: &depths, decimals: 2 },
+//!     Field::Text(&table.kept()[0]),
+//! ];
+//! writer.write_in_order(&[1, 0], &fields, &pool)?;
+//! writer.commit()?;
+//! assert_eq!(std::fs::read_to_string(result)?, "PointID,depth,site\n1,2.25,south\n0,1.50,north\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod generate;
+mod pipeline;
+mod read;
+mod text;
+mod write;
+
+pub use error::{Error, ReadFault};
+pub use generate::{Recipe, Shape, Synthetic};
+pub use read::{
+    Column, DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES,
+    Notice, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
+};
+pub use text::{TextColumn, printable};
+pub use write::{Field, Output, TableWriter};

@@ -1,0 +1,181 @@
+//! Reads one cell, however it is written. Plain numbers take the faster way in `decimals`.
+
+use super::DecimalMark;
+
+/// What a cell holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Content {
+    Number(f64),
+    /// A number whose value depends on the decimal mark, which is not known.
+    Ambiguous,
+    /// Nothing, a word for nothing, or a value that is not finite.
+    Missing,
+    Text,
+}
+
+impl Content {
+    /// `cell` must be [trimmed](trim).
+    #[inline]
+    pub fn of(cell: &[u8], mark: Option<DecimalMark>) -> Self {
+        if mark != Some(DecimalMark::Comma)
+            && let Ok(number) = fast_float2::parse(cell)
+        {
+            return Self::finite(number);
+        }
+        if !cell.iter().any(u8::is_ascii_digit) || cell.starts_with(b"#") {
+            return if means_missing(cell) {
+                Self::Missing
+            } else {
+                Self::Text
+            };
+        }
+        let read = |with| {
+            (mark.unwrap_or(with) == with)
+                .then(|| formatted(cell, with))
+                .flatten()
+        };
+        match (read(DecimalMark::Point), read(DecimalMark::Comma)) {
+            (Some(point), Some(comma)) if point != comma => Self::Ambiguous,
+            (Some(number), _) | (_, Some(number)) => Self::finite(number),
+            (None, None) => Self::Text,
+        }
+    }
+
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Number(_) | Self::Ambiguous)
+    }
+
+    fn finite(number: f64) -> Self {
+        if number.is_finite() {
+            Self::Number(number)
+        } else {
+            Self::Missing
+        }
+    }
+}
+
+pub(crate) fn is_number(cell: &[u8]) -> bool {
+    Content::of(cell, None).is_numeric()
+}
+
+fn means_missing(cell: &[u8]) -> bool {
+    const WORDS: &[&str] = &[
+        "",
+        "-",
+        "--",
+        "?",
+        ".",
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "\\n",
+        "nan",
+        "-nan",
+        "null",
+        "none",
+        "missing",
+        "inf",
+        "+inf",
+        "-inf",
+        "infinity",
+        "-infinity",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#num!",
+        "#ref!",
+        "#name?",
+        "#null!",
+    ];
+    WORDS
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Reads a number as spreadsheets show it: with grouped thousands, and with a typographic minus,
+/// a trailing one or brackets for a negative.
+pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
+    let (sign, mut rest) = match cell {
+        [b'-', rest @ ..]
+        | [0xe2, 0x88, 0x92, rest @ ..]
+        | [b'(', rest @ .., b')']
+        | [rest @ .., b'-'] => (-1.0, rest),
+        [b'+', rest @ ..] | rest => (1.0, rest),
+    };
+    let count_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut plain = [0; 128];
+    let mut len = 0;
+    let mut push = |bytes: &[u8]| {
+        plain
+            .get_mut(len..len + bytes.len())?
+            .copy_from_slice(bytes);
+        len += bytes.len();
+        Some(())
+    };
+
+    let leading = rest.split_off(..count_digits(rest))?;
+    push(leading)?;
+    let other_mark = if mark == DecimalMark::Point { "," } else { "." };
+    let separators = [
+        other_mark, " ", "'", "\u{a0}", "\u{202f}", "\u{2009}", "\u{2019}",
+    ];
+    if matches!(leading, [b'1'..=b'9', more @ ..] if more.len() < 3)
+        && let Some(separator) = separators
+            .iter()
+            .find(|text| rest.starts_with(text.as_bytes()))
+    {
+        while let Some(group) = rest.strip_prefix(separator.as_bytes()) {
+            (count_digits(group) == 3).then_some(())?;
+            push(&group[..3])?;
+            rest = &group[3..];
+        }
+    }
+    match rest {
+        [first, b'0'..=b'9', ..] if *first == mark.byte() => push(b".").and(push(&rest[1..]))?,
+        [] | [b'e' | b'E', ..] => push(rest)?,
+        _ => return None,
+    }
+    fast_float2::parse(&plain[..len])
+        .ok()
+        .map(|number: f64| sign * number)
+}
+
+/// Removes padding: white space, no-break spaces, and the NULs of fixed-width exports.
+#[inline]
+pub(super) fn trim(mut cell: &[u8]) -> &[u8] {
+    while let [b' ' | b'\t' | b'\r' | b'\n' | 0, rest @ ..] | [0xc2, 0xa0, rest @ ..] = cell {
+        cell = rest;
+    }
+    while let [rest @ .., b' ' | b'\t' | b'\r' | b'\n' | 0] | [rest @ .., 0xc2, 0xa0] = cell {
+        cell = rest;
+    }
+    cell
+}
+
+/// The text of a cell as it stands in the file, without quotes and padding. `spare` lends room
+/// to a cell that holds quotes of its own.
+#[inline]
+pub(super) fn unquote<'a>(raw: &'a [u8], spare: &'a mut Vec<u8>) -> &'a [u8] {
+    match trim(raw) {
+        [b'"', inner @ .., b'"'] if !inner.contains(&b'"') => trim(inner),
+        [b'"', rest @ ..] => unescape(rest, spare),
+        plain => plain,
+    }
+}
+
+/// `rest` follows an opening quote. Whatever follows the closing one is taken as it is.
+fn unescape<'a>(mut rest: &[u8], text: &'a mut Vec<u8>) -> &'a [u8] {
+    text.clear();
+    while let Some(quote) = memchr::memchr(b'"', rest) {
+        text.extend_from_slice(&rest[..quote]);
+        rest = &rest[quote + 1..];
+        let Some(after_pair) = rest.strip_prefix(b"\"") else {
+            break;
+        };
+        text.push(b'"');
+        rest = after_pair;
+    }
+    text.extend_from_slice(rest);
+    trim(text)
+}

@@ -1,0 +1,370 @@
+//! Gives each column of the file its role.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::head::Head;
+use super::sample::Sample;
+use super::{DecimalMark, Delimiter, Features, Notice, ReadOptions};
+use crate::ReadFault;
+use crate::text::{excerpt, printable};
+
+/// A column of a file. Displays as its name, or else as `column 3`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    /// Its zero-based place in the file.
+    pub position: usize,
+    /// What the header calls it.
+    pub name: Option<String>,
+}
+
+impl Column {
+    pub(crate) fn described(&self) -> String {
+        match &self.name {
+            Some(name) => format!("column {}", excerpt(name)),
+            None => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => f.write_str(&printable(name)),
+            None => write!(f, "column {}", self.position),
+        }
+    }
+}
+
+/// A column that is not a feature.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeftOut {
+    /// Which.
+    pub column: Column,
+    /// Why.
+    pub reason: Reason,
+}
+
+/// Why a column is not a feature.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It is the label.
+    Label,
+    /// It is the category.
+    Category,
+    /// The options ignore it.
+    Ignored,
+    /// The options or the model list other columns.
+    NotListed,
+    /// It is named `label` or `id`.
+    Name,
+    /// It is the unnamed first column, in which pandas and R number the rows.
+    Index,
+    /// It holds text or dates.
+    Text {
+        /// One of its cells.
+        example: String,
+    },
+    /// No sampled row has a value in it.
+    Empty,
+    /// It would cost most of the rows.
+    MostlyEmpty,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match &self.reason {
+            Reason::Label => "the label",
+            Reason::Category => "the category",
+            Reason::Ignored => "ignored",
+            Reason::NotListed => "not asked for",
+            Reason::Name => "by its name",
+            Reason::Index => "an unnamed index",
+            Reason::Text { example } => &format!("text such as {}", excerpt(example)),
+            Reason::Empty => "empty",
+            Reason::MostlyEmpty => "mostly empty",
+        };
+        write!(f, "{} ({reason})", self.column)
+    }
+}
+
+/// How a file is laid out, and what becomes of its columns.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The columns of the matrix, in its order.
+    pub features: Vec<Column>,
+    /// Every other column.
+    pub left_out: Vec<LeftOut>,
+    /// The column of ground truth.
+    pub label: Option<Column>,
+    /// The column of categories.
+    pub category: Option<Column>,
+    /// The columns that are kept as text.
+    pub kept: Vec<Column>,
+    /// Whether the file has a header.
+    pub has_header: bool,
+    /// The number of columns in the file.
+    pub width: usize,
+    /// What separates cells.
+    pub delimiter: Delimiter,
+    /// The decimal mark, if it was given or the sampled cells show one.
+    pub decimal: Option<DecimalMark>,
+    /// What the user should hear about the layout.
+    pub notices: Vec<Notice>,
+    pub(super) anomaly_label: Option<String>,
+}
+
+impl Layout {
+    pub(super) fn new(
+        head: &Head,
+        sample: &Sample,
+        options: &ReadOptions,
+    ) -> Result<Self, ReadFault> {
+        let columns = Columns::new(head);
+        let label = columns.one("label", options.label.as_deref())?;
+        let category = columns.one("category", options.category.as_deref())?;
+        let mut reasons = vec![None; head.width];
+        let ignored = columns.list("ignore", &options.ignore)?;
+        ignored
+            .into_iter()
+            .for_each(|position| reasons[position] = Some(Reason::Ignored));
+        for (position, reason) in [(category, Reason::Category), (label, Reason::Label)] {
+            position
+                .into_iter()
+                .for_each(|position| reasons[position] = Some(reason.clone()));
+        }
+
+        let mut features = match &options.features {
+            Features::Numeric => {
+                for (column, reason) in columns.all.iter().zip(&mut reasons) {
+                    *reason = reason.take().or_else(|| objection(column, head, sample));
+                }
+                (0..head.width).collect()
+            }
+            Features::Listed(list) => columns.list("features", list)?,
+            Features::Saved(saved) => columns.saved(saved, &reasons)?,
+        };
+        if !matches!(options.features, Features::Numeric) {
+            for (position, role) in [(label, "label"), (category, "category")] {
+                if let Some(position) = position.filter(|position| features.contains(position)) {
+                    return Err(ReadFault::NotAFeature {
+                        column: columns.at(position),
+                        role,
+                    });
+                }
+            }
+        }
+        if !matches!(options.features, Features::Saved(_)) {
+            features.retain(|&position| reasons[position].is_none());
+            for &position in features
+                .iter()
+                .filter(|&&position| !sample.has_numbers(position))
+            {
+                if let Some(Reason::Text { example }) = sample.objection(position) {
+                    return Err(ReadFault::NotNumeric {
+                        column: columns.at(position),
+                        example,
+                    });
+                }
+            }
+        }
+
+        reasons
+            .iter_mut()
+            .for_each(|reason| _ = reason.get_or_insert(Reason::NotListed));
+        features
+            .iter()
+            .for_each(|&position| reasons[position] = None);
+        let left_out: Vec<_> = (columns.all.iter().zip(reasons))
+            .filter_map(|(column, reason)| {
+                Some(LeftOut {
+                    reason: reason?,
+                    column: column.clone(),
+                })
+            })
+            .collect();
+        if features.is_empty() {
+            return Err(ReadFault::NoFeatures { left_out });
+        }
+
+        let named =
+            |positions: Vec<usize>| positions.into_iter().map(|at| columns.at(at)).collect();
+        let features: Vec<_> = named(features);
+        let decimal = match options.decimal {
+            None => sample.decimal_mark(&features)?,
+            given => given,
+        };
+        let notices = [
+            (head.title_lines > 0).then_some(Notice::TitleLines(head.title_lines)),
+            (head.names.is_none() && options.header.is_none()).then_some(Notice::NoHeader),
+            head.is_numbered.then_some(Notice::NumberedHeader),
+            (decimal != options.decimal && decimal == Some(DecimalMark::Comma))
+                .then_some(Notice::DecimalComma),
+        ];
+        Ok(Self {
+            features,
+            left_out,
+            label: label.map(|position| columns.at(position)),
+            category: category.map(|position| columns.at(position)),
+            kept: named(columns.list("keep", &options.keep)?),
+            has_header: head.names.is_some(),
+            width: head.width,
+            delimiter: head.delimiter,
+            decimal,
+            notices: notices.into_iter().flatten().collect(),
+            anomaly_label: options.anomaly_label.clone(),
+        })
+    }
+
+    /// The label, the category and the kept columns, in that order.
+    pub(super) fn text_columns(&self) -> impl Iterator<Item = &Column> {
+        self.label.iter().chain(&self.category).chain(&self.kept)
+    }
+}
+
+fn objection(column: &Column, head: &Head, sample: &Sample) -> Option<Reason> {
+    match column.name.as_deref().map(str::to_lowercase).as_deref() {
+        Some("label" | "id") => Some(Reason::Name),
+        // What pandas calls an unnamed index that it has read and written again.
+        Some("unnamed: 0") => Some(Reason::Index),
+        None if column.position == 0 && head.names.is_some() => Some(Reason::Index),
+        _ => sample.objection(column.position),
+    }
+}
+
+/// Finds columns by index, range or name.
+struct Columns {
+    all: Vec<Column>,
+    by_lowercase_name: HashMap<String, Vec<usize>>,
+}
+
+impl Columns {
+    fn new(head: &Head) -> Self {
+        let mut by_lowercase_name = HashMap::<_, Vec<_>>::new();
+        let all = (0..head.width).map(|position| {
+            let name = head
+                .names
+                .as_ref()
+                .map(|names| &names[position])
+                .filter(|name| !name.is_empty());
+            if let Some(name) = name {
+                by_lowercase_name
+                    .entry(name.to_lowercase())
+                    .or_default()
+                    .push(position);
+            }
+            Column {
+                position,
+                name: name.cloned(),
+            }
+        });
+        Self {
+            all: all.collect(),
+            by_lowercase_name,
+        }
+    }
+
+    fn at(&self, position: usize) -> Column {
+        self.all[position].clone()
+    }
+
+    /// Case matters only between names that differ in nothing else.
+    fn named(&self, name: &str) -> Result<Option<usize>, ReadFault> {
+        let Some(alike) = self.by_lowercase_name.get(&name.to_lowercase()) else {
+            return Ok(None);
+        };
+        let mut exact = alike
+            .iter()
+            .filter(|&&at| self.all[at].name.as_deref() == Some(name));
+        match (&alike[..], exact.next(), exact.next()) {
+            ([only], ..) | (_, Some(only), None) => Ok(Some(*only)),
+            _ => Err(ReadFault::RepeatedName {
+                name: name.to_owned(),
+            }),
+        }
+    }
+
+    /// Digits are an index or a range where the file has those columns, and otherwise a name.
+    fn item(&self, item: &str) -> Result<Option<Vec<usize>>, ReadFault> {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        match (first.trim().parse::<usize>(), last.trim().parse::<usize>()) {
+            (Ok(first), Ok(last)) if first <= last && last < self.all.len() => {
+                Ok(Some((first..=last).collect()))
+            }
+            _ => Ok(self.named(item.trim())?.map(|position| vec![position])),
+        }
+    }
+
+    fn list(
+        &self,
+        option: &'static str,
+        list: &[impl AsRef<str>],
+    ) -> Result<Vec<usize>, ReadFault> {
+        let mut is_new = vec![true; self.all.len()];
+        let mut positions = Vec::new();
+        for items in list.iter().map(AsRef::as_ref) {
+            let is_one_name = self
+                .by_lowercase_name
+                .contains_key(&items.trim().to_lowercase());
+            for item in items
+                .split(|c| c == ',' && !is_one_name)
+                .filter(|item| !item.trim().is_empty())
+            {
+                let found = self.item(item)?.ok_or_else(|| ReadFault::UnknownColumn {
+                    option,
+                    name: item.trim().to_owned(),
+                    columns: self.all.clone(),
+                })?;
+                positions.extend(
+                    found
+                        .into_iter()
+                        .filter(|&at| std::mem::take(&mut is_new[at])),
+                );
+            }
+        }
+        Ok(positions)
+    }
+
+    fn one(&self, option: &'static str, item: Option<&str>) -> Result<Option<usize>, ReadFault> {
+        let Some(item) = item.filter(|item| item.trim() != "-1") else {
+            return Ok(None);
+        };
+        match self.list(option, &[item])?[..] {
+            [position] => Ok(Some(position)),
+            _ => Err(ReadFault::NotOneColumn {
+                option,
+                list: item.to_owned(),
+            }),
+        }
+    }
+
+    /// `taken` marks the columns that the options give another role.
+    fn saved(&self, saved: &[Column], taken: &[Option<Reason>]) -> Result<Vec<usize>, ReadFault> {
+        let is_by_name =
+            !self.by_lowercase_name.is_empty() && saved.iter().any(|column| column.name.is_some());
+        let free: Vec<_> = (0..taken.len())
+            .filter(|&position| taken[position].is_none())
+            .collect();
+        if !is_by_name && free.len() == saved.len() {
+            // The file holds the features alone, in the order of the training file.
+            let mut order: Vec<_> = saved.iter().map(|column| column.position).collect();
+            order.sort_unstable();
+            let rank = |column: &Column| order.partition_point(|&other| other < column.position);
+            return Ok(saved.iter().map(|column| free[rank(column)]).collect());
+        }
+        let find = |column: &Column| {
+            let in_place = self.all.get(column.position);
+            let position = match &column.name {
+                Some(name) if is_by_name && in_place != Some(column) => self.named(name)?,
+                _ => in_place.map(|column| column.position),
+            };
+            position.ok_or_else(|| ReadFault::MissingColumn {
+                column: column.clone(),
+                columns: self.all.clone(),
+            })
+        };
+        saved.iter().map(find).collect()
+    }
+}

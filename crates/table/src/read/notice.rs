@@ -1,0 +1,181 @@
+//! What the user should hear about a table that could be read.
+
+use std::fmt;
+
+use super::Column;
+use crate::text::{excerpt, listed};
+
+/// How many problems are kept with their place.
+pub(super) const PROBLEMS_SHOWN: usize = 5;
+
+/// Something that was assumed, skipped or unusable. Displays as one line, safe for a terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// This many lines above the table were skipped.
+    TitleLines(u64),
+    /// No header was found.
+    NoHeader,
+    /// A first row such as `0,1,2` was taken as the header.
+    NumberedHeader,
+    /// Numbers were found to have decimal commas.
+    DecimalComma,
+    /// One of the first problems.
+    Problem(Problem),
+    /// Some rows cannot be used.
+    UnusableRows {
+        /// How many.
+        unusable: u64,
+        /// Out of how many.
+        rows: u64,
+        /// The features to blame with their counts of bad cells, worst first.
+        columns: Vec<(Column, u64)>,
+    },
+    /// One feature has no number in most rows.
+    CostlyColumn(Column),
+    /// This many rows held nothing but separators, and have no `PointID`.
+    SeparatorRows(u64),
+    /// The last row, on this line, starts with a word such as `Total`.
+    TotalsRow(u64),
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = |count: &u64| if *count == 1 { "" } else { "s" };
+        match self {
+            Self::TitleLines(count) => write!(f, "skipped {count} line{} above the table", plural(count)),
+            Self::NoHeader => f.write_str("no header found: the first row is data (--header overrides this)"),
+            Self::NumberedHeader => {
+                f.write_str("the first row numbers the columns, so it is the header (--header=false overrides this)")
+            }
+            Self::DecimalComma => f.write_str("numbers have decimal commas (--decimal overrides this)"),
+            Self::Problem(problem) => problem.fmt(f),
+            Self::UnusableRows { unusable, rows, columns } => {
+                write!(f, "{unusable} of {rows} row{} cannot be used", plural(rows))?;
+                let counts: Vec<_> = columns.iter().map(|(column, count)| format!("{count} in {column}")).collect();
+                if counts.is_empty() { Ok(()) } else { write!(f, "; cells without a number: {}", listed(&counts)) }
+            }
+            Self::CostlyColumn(column) => {
+                write!(f, "{} has no number in most rows; leave it out with --ignore", column.described())
+            }
+            Self::SeparatorRows(count) => write!(f, "skipped {count} row{} of empty cells", plural(count)),
+            Self::TotalsRow(line) => {
+                write!(f, "line {line} looks like a row of totals but counts as data; delete it if it is one")
+            }
+        }
+    }
+}
+
+/// A place that makes a row unusable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// The line on which the row starts, counting from one.
+    pub line: u64,
+    /// What is wrong there.
+    pub flaw: Flaw,
+}
+
+/// What makes a row unusable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants describe their fields")]
+pub enum Flaw {
+    /// A feature's cell holds `text`, which is not a finite number.
+    NotANumber { column: Column, text: String },
+    /// The row has `found` cells in a table of `expected` columns.
+    CellCount { found: usize, expected: usize },
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}", self.line)?;
+        match &self.flaw {
+            Flaw::NotANumber { column, text } if text.is_empty() => {
+                write!(f, ", {}: the cell is empty", column.described())
+            }
+            Flaw::NotANumber { column, text } => {
+                write!(
+                    f,
+                    ", {}: {} is not a number",
+                    column.described(),
+                    excerpt(text)
+                )
+            }
+            Flaw::CellCount { found, expected } => {
+                write!(f, ": expected {expected} cells, found {found}")
+            }
+        }
+    }
+}
+
+/// What was wrong with the rows read so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problems {
+    /// The number of unusable rows.
+    pub rows: u64,
+    /// The first few problems, in the file's order.
+    pub first: Vec<Problem>,
+    /// For each feature, how many of its cells hold no number.
+    pub per_feature: Vec<u64>,
+    pub(super) separator_rows: u64,
+    pub(super) totals_line: Option<u64>,
+}
+
+impl Problems {
+    pub(super) fn reset(&mut self, features: usize) {
+        let mut per_feature = std::mem::take(&mut self.per_feature);
+        per_feature.clear();
+        per_feature.resize(features, 0);
+        *self = Self {
+            per_feature,
+            ..Self::default()
+        };
+    }
+
+    /// Adds the problems of the rows that follow, whose lines count from `first_line`.
+    pub(super) fn absorb(&mut self, later: &mut Self, first_line: u64) {
+        self.separator_rows += later.separator_rows;
+        if later.rows > 0 {
+            self.rows += later.rows;
+            let shown = later
+                .first
+                .drain(..)
+                .take(PROBLEMS_SHOWN - self.first.len());
+            self.first.extend(shown.map(|problem| Problem {
+                line: first_line + problem.line,
+                ..problem
+            }));
+            self.per_feature
+                .iter_mut()
+                .zip(&later.per_feature)
+                .for_each(|(sum, count)| *sum += count);
+        }
+    }
+
+    pub(super) fn notices(&self, features: &[Column], rows: u64) -> Vec<Notice> {
+        let mut notices: Vec<_> = self.first.iter().cloned().map(Notice::Problem).collect();
+        if self.rows > 0 {
+            let counts = features
+                .iter()
+                .zip(&self.per_feature)
+                .filter(|&(_, &count)| count > 0);
+            let mut columns: Vec<_> = counts
+                .map(|(column, &count)| (column.clone(), count))
+                .collect();
+            columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            let costly = columns.first().filter(|(_, count)| 2 * count > rows);
+            let costly = costly.map(|(column, _)| Notice::CostlyColumn(column.clone()));
+            notices.push(Notice::UnusableRows {
+                unusable: self.rows,
+                rows,
+                columns,
+            });
+            notices.extend(costly);
+        }
+        notices.extend(
+            (self.separator_rows > 0).then_some(Notice::SeparatorRows(self.separator_rows)),
+        );
+        notices.extend(self.totals_line.map(Notice::TotalsRow));
+        notices
+    }
+}

@@ -1,0 +1,106 @@
+//! What the caller may say about a table. Whatever is left unsaid is detected.
+
+use std::str::FromStr;
+
+use crate::Column;
+
+/// How to read a table.
+///
+/// A column list holds zero-based indices, inclusive ranges (`0-9`) and header names. Each string
+/// may hold several, separated by commas.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The columns of the matrix.
+    pub features: Features,
+    /// Columns to leave out of the features.
+    pub ignore: Vec<String>,
+    /// Columns to keep as text. They may be features too.
+    pub keep: Vec<String>,
+    /// The column of ground truth; `-1` means none.
+    pub label: Option<String>,
+    /// The column that names each row's category; `-1` means none.
+    pub category: Option<String>,
+    /// Whether the table has a header.
+    pub header: Option<bool>,
+    /// What separates cells.
+    pub delimiter: Option<Delimiter>,
+    /// What separates a number from its fraction.
+    pub decimal: Option<DecimalMark>,
+    /// The label that marks an anomaly, where it is not `1`, `true` or `anomaly`.
+    pub anomaly_label: Option<String>,
+}
+
+/// Which columns form the matrix.
+#[derive(Clone, Debug, Default)]
+pub enum Features {
+    /// Every numeric column but the label, the category, an unnamed index, and `label` or `id`.
+    #[default]
+    Numeric,
+    /// A column list, in its order.
+    Listed(Vec<String>),
+    /// A model's columns, in its order: by name, or by position if either side has no header.
+    Saved(Vec<Column>),
+}
+
+/// What separates cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delimiter(pub(super) u8);
+
+impl Delimiter {
+    /// `,`
+    pub const COMMA: Self = Self(b',');
+    /// `;`
+    pub const SEMICOLON: Self = Self(b';');
+    /// One tab.
+    pub const TAB: Self = Self(b'\t');
+    /// `|`
+    pub const PIPE: Self = Self(b'|');
+    /// Any run of spaces and tabs.
+    pub const SPACES: Self = Self(b' ');
+}
+
+impl FromStr for Delimiter {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_bytes() {
+            b"comma" => Ok(Self::COMMA),
+            b"semicolon" => Ok(Self::SEMICOLON),
+            b"tab" | b"\t" | b"\\t" => Ok(Self::TAB),
+            b"pipe" => Ok(Self::PIPE),
+            b"space" | b"spaces" | b" " => Ok(Self::SPACES),
+            &[byte] if byte.is_ascii_punctuation() && !b"\".+-".contains(&byte) => Ok(Self(byte)),
+            _ => Err("give comma, semicolon, tab, pipe, space or one punctuation mark"),
+        }
+    }
+}
+
+/// What separates a number from its fraction. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl DecimalMark {
+    pub(super) fn byte(self) -> u8 {
+        match self {
+            Self::Point => b'.',
+            Self::Comma => b',',
+        }
+    }
+}
+
+impl FromStr for DecimalMark {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "." | "point" | "dot" => Ok(Self::Point),
+            "," | "comma" => Ok(Self::Comma),
+            _ => Err("give point or comma"),
+        }
+    }
+}

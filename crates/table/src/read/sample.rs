@@ -1,0 +1,143 @@
+//! Judges columns and the decimal mark from rows spread over the input, so that an odd start
+//! does not decide them.
+
+use std::io;
+
+use super::cell::{Content, formatted, unquote};
+use super::head::Head;
+use super::source::Source;
+use super::window::Window;
+use super::{Column, DecimalMark, Delimiter, Reason};
+use crate::ReadFault;
+use crate::text::{TextColumn, lossy};
+
+const PLACES: u64 = 32;
+const ROWS_PER_PLACE: usize = 8;
+/// Wide tables give fewer rows at each place.
+const CELLS_PER_PLACE: usize = 512;
+
+pub(super) struct Sample<'a> {
+    head: &'a Head,
+    spread: Vec<TextColumn>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn take(source: &Source, head: &'a Head) -> io::Result<Self> {
+        let rows = (CELLS_PER_PLACE / head.width).clamp(1, ROWS_PER_PLACE);
+        let span = source.len() - head.data_offset;
+        let place = |index| head.data_offset + span * index / PLACES;
+        let (mut window, mut spare, mut spread) = (Window::default(), Vec::new(), Vec::new());
+        for index in 0..PLACES {
+            let (from, to) = (place(index), place(index + 1));
+            window.load(
+                source,
+                from..from + (2 * (rows + 1) * head.row_bytes + 256) as u64,
+            )?;
+            let Some(start) = window.guess_start(head.delimiter) else {
+                continue;
+            };
+            window.split(start, to, head.delimiter);
+            let regular = window
+                .records()
+                .filter(|cells| (head.width..=head.width + 1).contains(&cells.len()));
+            let texts = regular.map(|cells| {
+                let mut row = TextColumn::default();
+                cells.for_each(|cell| row.push(unquote(window.raw(cell), &mut spare)));
+                row
+            });
+            spread.extend(
+                texts
+                    .filter(|row| row.iter().any(|cell| !cell.is_empty()))
+                    .take(rows),
+            );
+        }
+        Ok(Self { head, spread })
+    }
+
+    /// Why a column is no feature by default, unless at least half of its cells are numbers.
+    pub fn objection(&self, position: usize) -> Option<Reason> {
+        let is_enough = self.spread.len() >= self.head.rows.len().min(PLACES as usize / 2);
+        let rows = if is_enough {
+            &self.spread
+        } else {
+            &self.head.rows
+        };
+        let (mut numbers, mut texts, mut example) = (0, 0, None);
+        for cell in cells(rows, position) {
+            match Content::of(cell, None) {
+                Content::Number(_) | Content::Ambiguous => numbers += 1,
+                Content::Missing => {}
+                Content::Text => {
+                    texts += 1;
+                    example.get_or_insert(cell);
+                }
+            }
+        }
+        match example {
+            _ if 2 * numbers >= rows.len() => None,
+            Some(example) if texts > numbers => Some(Reason::Text {
+                example: lossy(example),
+            }),
+            _ if numbers == 0 => Some(Reason::Empty),
+            _ => Some(Reason::MostlyEmpty),
+        }
+    }
+
+    pub fn has_numbers(&self, position: usize) -> bool {
+        self.all_cells(position)
+            .any(|cell| Content::of(cell, None).is_numeric())
+    }
+
+    /// The mark that the features' cells show, if they show one.
+    pub fn decimal_mark(&self, features: &[Column]) -> Result<Option<DecimalMark>, ReadFault> {
+        // Enough cells of one kind, and none of the other, leave no doubt.
+        const CONVINCING: usize = 2000;
+        let (mut points, mut commas, mut doubt) = (0, 0, None);
+        for column in features {
+            for cell in self.all_cells(column.position) {
+                let has_comma = cell.contains(&b',');
+                if !has_comma && !cell.contains(&b'.') {
+                    continue;
+                }
+                match (
+                    formatted(cell, DecimalMark::Point),
+                    formatted(cell, DecimalMark::Comma),
+                ) {
+                    (Some(_), None) => points += 1,
+                    (None, Some(_)) if has_comma => commas += 1,
+                    (Some(_), Some(_)) if doubt.is_none() || has_comma => {
+                        doubt = Some((column, cell))
+                    }
+                    _ => {}
+                }
+            }
+            if points.max(commas) >= CONVINCING && points.min(commas) == 0 {
+                break;
+            }
+        }
+        // `1.234` is in doubt only where something hints at decimal commas.
+        let hints_at_commas =
+            commas > 0 || self.head.delimiter == Delimiter::SEMICOLON && self.head.width > 1;
+        match doubt {
+            _ if points > 10 * commas => Ok(Some(DecimalMark::Point)),
+            _ if commas > 10 * points => Ok(Some(DecimalMark::Comma)),
+            Some((column, cell)) if hints_at_commas || cell.contains(&b',') => {
+                Err(ReadFault::AmbiguousNumber {
+                    column: column.clone(),
+                    text: lossy(cell),
+                })
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn all_cells(&self, position: usize) -> impl Iterator<Item = &[u8]> {
+        cells(&self.head.rows, position).chain(cells(&self.spread, position))
+    }
+}
+
+fn cells(rows: &[TextColumn], position: usize) -> impl Iterator<Item = &[u8]> {
+    rows.iter()
+        .filter(move |row| position < row.len())
+        .map(move |row| row.bytes(position))
+}

@@ -1,0 +1,216 @@
+//! The input as UTF-8 or ASCII-compatible bytes that tasks can read at any offset.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::error::is_standard_stream;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const PIPE_READ_BYTES: usize = 64 << 10;
+const PIPE_READS_AHEAD: usize = 64;
+/// How long rows that have arrived wait for others to share their batch.
+const LINGER: Duration = Duration::from_millis(25);
+
+pub(super) enum Source {
+    /// A plain file, whose text starts after `skip` bytes of byte-order mark.
+    File { file: File, skip: u64, len: u64 },
+    /// Anything that must be read in order. `held` is the text from offset `base` on.
+    Stream {
+        feed: Option<Mutex<Feed>>,
+        held: Vec<u8>,
+        base: u64,
+    },
+}
+
+pub(super) enum Feed {
+    Decoder(Box<dyn Read + Send>),
+    /// A thread waits on the pipe, so that we can stop waiting and hand over what has come.
+    Pipe(Receiver<io::Result<Vec<u8>>>),
+}
+
+/// How long to wait for a pipe.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wait {
+    Briefly,
+    ForSome,
+    ForAll,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        if is_standard_stream(path) {
+            return Self::pipe(io::stdin());
+        }
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() || metadata.len() == 0 {
+            return Self::pipe(file);
+        }
+        let magic = first_bytes(&mut file)?;
+        let (encoding, skip) = Encoding::for_bom(&magic).unwrap_or((UTF_8, 0));
+        if encoding == UTF_8 && !magic.starts_with(&GZIP_MAGIC) {
+            let skip = skip as u64;
+            return Ok(Self::File {
+                file,
+                skip,
+                len: metadata.len().saturating_sub(skip),
+            });
+        }
+        file.rewind()?;
+        Ok(Self::stream(Feed::Decoder(decoded(file)?)))
+    }
+
+    pub fn pipe(pipe: impl Read + Send + 'static) -> io::Result<Self> {
+        let (sender, receiver) = mpsc::sync_channel(PIPE_READS_AHEAD);
+        std::thread::Builder::new()
+            .name("pipe reader".into())
+            .spawn(move || {
+                let forward = || {
+                    let mut text = decoded(pipe)?;
+                    let mut buffer = vec![0; PIPE_READ_BYTES];
+                    loop {
+                        match text.read(&mut buffer) {
+                            Ok(len)
+                                if len > 0 && sender.send(Ok(buffer[..len].to_vec())).is_ok() => {}
+                            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                            end => return end,
+                        }
+                    }
+                };
+                if let Err(cause) = forward() {
+                    // Fails only if the reader has gone, and then nobody is left to tell.
+                    let _ = sender.send(Err(cause));
+                }
+            })?;
+        Ok(Self::stream(Feed::Pipe(receiver)))
+    }
+
+    fn stream(feed: Feed) -> Self {
+        Self::Stream {
+            feed: Some(Mutex::new(feed)),
+            held: Vec::new(),
+            base: 0,
+        }
+    }
+
+    /// The end of the text that can be read now.
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::File { len, .. } => *len,
+            Self::Stream { held, base, .. } => base + held.len() as u64,
+        }
+    }
+
+    /// Whether [`len`](Self::len) is the end of the input.
+    pub fn has_ended(&self) -> bool {
+        !matches!(self, Self::Stream { feed: Some(_), .. })
+    }
+
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        match self {
+            Self::File { file, skip, .. } => read_file_at(file, skip + offset, buffer),
+            Self::Stream { held, base, .. } => {
+                buffer.copy_from_slice(&held[(offset - base) as usize..][..buffer.len()]);
+                Ok(())
+            }
+        }
+    }
+
+    /// Lets go of the text before `offset`, but for the one byte that windows look back at.
+    pub fn release(&mut self, offset: u64) {
+        if let Self::Stream { held, base, .. } = self {
+            let spent = offset.saturating_sub(*base + 1);
+            held.drain(..spent as usize);
+            *base += spent;
+        }
+    }
+
+    /// Reads on towards `goal`.
+    pub fn fill(&mut self, goal: u64, wait: Wait) -> io::Result<()> {
+        let wanted = goal.saturating_sub(self.len());
+        let Self::Stream {
+            feed: slot, held, ..
+        } = self
+        else {
+            return Ok(());
+        };
+        let Some(feed) = slot else { return Ok(()) };
+        let has_ended = match feed.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            Feed::Decoder(text) => (text.take(wanted).read_to_end(held)? as u64) < wanted,
+            Feed::Pipe(pipe) => receive(pipe, held, held.len() + wanted as usize, wait)?,
+        };
+        if has_ended {
+            *slot = None;
+        }
+        Ok(())
+    }
+}
+
+/// Returns whether the pipe has ended.
+fn receive(
+    pipe: &Receiver<io::Result<Vec<u8>>>,
+    held: &mut Vec<u8>,
+    goal: usize,
+    wait: Wait,
+) -> io::Result<bool> {
+    let mut deadline = (wait == Wait::Briefly).then(|| Instant::now() + LINGER);
+    while held.len() < goal {
+        let left = deadline.map_or(Duration::MAX, |end| {
+            end.saturating_duration_since(Instant::now())
+        });
+        match pipe.recv_timeout(left) {
+            Ok(bytes) => held.extend_from_slice(&bytes?),
+            Err(end) => return Ok(end == RecvTimeoutError::Disconnected),
+        }
+        if wait == Wait::ForSome {
+            deadline.get_or_insert_with(|| Instant::now() + LINGER);
+        }
+    }
+    Ok(false)
+}
+
+fn first_bytes(input: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut magic = Vec::new();
+    input.take(3).read_to_end(&mut magic)?;
+    Ok(magic)
+}
+
+fn decoded(mut input: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
+    let magic = first_bytes(&mut input)?;
+    let is_gzip = magic.starts_with(&GZIP_MAGIC);
+    let input = Cursor::new(magic).chain(input);
+    let bytes: Box<dyn Read + Send> = if is_gzip {
+        Box::new(MultiGzDecoder::new(input))
+    } else {
+        Box::new(input)
+    };
+    Ok(Box::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes),
+    ))
+}
+
+#[cfg(unix)]
+fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    let len = std::os::windows::fs::FileExt::seek_read(file, buffer, offset)?;
+    if len == buffer.len() {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+}
