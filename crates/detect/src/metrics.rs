@@ -28,7 +28,7 @@ struct Tie {
 /// assert_eq!(accuracy.precision, Some(0.5));
 /// # Ok::<(), isogrove_detect::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Accuracy {
     /// The scored rows that are labelled as anomalies.
     pub anomalies: usize,

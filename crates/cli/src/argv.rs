@@ -1,0 +1,36 @@
+//! What clap does not do by itself: long options with one dash, and a default command.
+
+use std::ffi::OsString;
+
+use clap::{Args, CommandFactory, FromArgMatches};
+
+use crate::{Command, detect};
+
+/// The command that this process was given. Exits on a wrong call, and after help.
+pub fn parse() -> Command {
+    let mut words: Vec<_> = std::env::args_os().map(with_two_dashes).collect();
+    let mut parser = Command::command();
+    match words.get(1).and_then(|word| word.to_str()) {
+        // The default command's options belong in the general help.
+        Some("-h" | "--help") => {
+            let about = parser.get_about().cloned();
+            parser = detect::Args::augment_args(parser)
+                .about(about.unwrap_or_default())
+                .override_usage(
+                    "isogrove [OPTIONS] --input <FILE>\n       isogrove <COMMAND> [OPTIONS]",
+                );
+        }
+        Some("-V" | "--version") => {}
+        Some(word) if word.starts_with('-') => words.insert(1, "detect".into()),
+        _ => {}
+    }
+    Command::from_arg_matches(&parser.get_matches_from(words)).unwrap_or_else(|error| error.exit())
+}
+
+/// Turns `-mode` into `--mode`, and leaves `-h`, `-1` and `-` alone.
+fn with_two_dashes(word: OsString) -> OsString {
+    match word.as_encoded_bytes() {
+        [b'-', b'a'..=b'z', b'a'..=b'z', ..] => OsString::from_iter(["-".into(), word]),
+        _ => word,
+    }
+}

@@ -1,0 +1,27 @@
+//! How a run that failed ends.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// The options are wrong, whatever the files hold.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongCall(pub String);
+
+impl WrongCall {
+    pub fn from_error(error: impl std::error::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Prints the one message, and gives the exit status: 2 for a wrong call, and otherwise 1.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    let of_table = error.downcast_ref::<isogrove_table::Error>();
+    let io_kind = error.downcast_ref().map(io::Error::kind);
+    if io_kind == Some(io::ErrorKind::BrokenPipe) || of_table.is_some_and(|e| e.is_closed_pipe()) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    let wrong_call = error.is::<WrongCall>() || of_table.is_some_and(|e| e.is_wrong_call());
+    ExitCode::from(if wrong_call { 2 } else { 1 })
+}

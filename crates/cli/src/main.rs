@@ -1,0 +1,46 @@
+//! The `isogrove` command: parses arguments, calls the libraries and prints.
+
+mod args;
+mod argv;
+mod bench;
+mod console;
+mod detect;
+mod failure;
+mod generate;
+mod show;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  isogrove --input data.csv                          Rank the rows into results.csv
+  isogrove --input data.csv --label class --top 50   Also judge the ranking against known labels
+  isogrove --input data.csv --benchmark --workers 8  Compare the five modes
+  isogrove generate --rows 100000 --output demo.csv  Make data to try it on
+
+Long options take one dash or two. A file named - is standard input or output.";
+
+/// Finds the anomalous rows of a table, and measures how that work scales.
+#[derive(Parser)]
+#[command(name = "isogrove", version, after_help = EXAMPLES)]
+#[command(args_override_self = true, max_term_width = 110)]
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Command {
+    /// Fit on a table and rank its rows, highest score first (the default command)
+    #[command(after_help = EXAMPLES)]
+    Detect(detect::Args),
+    /// Write seeded, labelled synthetic data
+    Generate(generate::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match argv::parse() {
+        Command::Detect(args) if args.benchmark => bench::compare_modes(&args),
+        Command::Detect(args) => detect::run(&args),
+        Command::Generate(args) => generate::run(&args),
+    };
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}
