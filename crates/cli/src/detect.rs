@@ -1,6 +1,5 @@
 //! The main job: a table in, its rows ranked by score out.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,7 +9,7 @@ use isogrove_table::{Field, Output, Reader, Table, TableWriter, TextColumn};
 
 use crate::args::{DetectorArgs, InputArgs, PoolArgs, Switch};
 use crate::console::Console;
-use crate::failure::WrongCall;
+use crate::outputs::{Outputs, wrote};
 use crate::show;
 use crate::summary::{Seconds, Summary, timed};
 
@@ -68,16 +67,9 @@ pub struct Detection {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let inputs = [&args.input.input];
-    let output = Output::create_apart_from(&args.output, inputs)?;
-    let summary = args.summary.as_ref();
-    if summary == Some(&args.output) {
-        return Err(WrongCall("--summary and --output need different files".into()).into());
-    }
-    let summary = summary
-        .map(|path| Output::create_apart_from(path, [inputs[0], &args.output]))
-        .transpose()?;
-    let stdout_is_taken = output.is_stdout() || summary.as_ref().is_some_and(Output::is_stdout);
+    let mut outputs = Outputs::apart_from([&args.input.input]);
+    let output = outputs.create(&args.output)?;
+    let summary = outputs.create_if(args.summary.as_deref())?;
 
     let pool = args.pool.pool()?;
     let found = Console::during(&pool, |console| job(args, output, &pool, console))?;
@@ -97,26 +89,12 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     let mut report = show::detection(&found, args.top);
-    if !output_is_stream(&args.output) {
-        report += &format!(
-            "\nWrote {}\n",
-            isogrove_table::printable(&args.output.to_string_lossy())
-        );
-    }
+    report += &wrote(&args.output);
     if args.verbose {
         let kernel = found.fitted.forest().kernel_for(found.scores.len());
         report += &show::details(&found.seconds, &kernel.to_string(), &pool);
     }
-    if stdout_is_taken {
-        io::stderr().write_all(report.as_bytes())?;
-    } else {
-        io::stdout().write_all(report.as_bytes())?;
-    }
-    Ok(())
-}
-
-fn output_is_stream(path: &std::path::Path) -> bool {
-    path.as_os_str() == "-"
+    outputs.print(&report)
 }
 
 /// The whole file-to-file job.

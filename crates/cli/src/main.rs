@@ -7,6 +7,7 @@ mod console;
 mod detect;
 mod failure;
 mod generate;
+mod outputs;
 mod show;
 mod summary;
 

@@ -1,0 +1,83 @@
+//! The files that one run writes, opened before the long work and kept apart.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use isogrove_table::{Output, printable};
+
+use crate::failure::WrongCall;
+
+pub struct Outputs {
+    inputs: Vec<PathBuf>,
+    /// Where each output so far will end up.
+    claimed: Vec<PathBuf>,
+    stdout_is_taken: bool,
+}
+
+impl Outputs {
+    /// For a run that reads `inputs`, which must not be overwritten.
+    pub fn apart_from<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        Self {
+            inputs: inputs.into_iter().cloned().collect(),
+            claimed: Vec::new(),
+            stdout_is_taken: false,
+        }
+    }
+
+    pub fn create(&mut self, path: &Path) -> Result<Output> {
+        let output = Output::create_apart_from(path, &self.inputs)?;
+        let place = destination(path);
+        // A device such as /dev/null can take any number of outputs.
+        if self.claimed.contains(&place) && (place.is_file() || !place.exists()) {
+            return Err(WrongCall(format!("two outputs cannot both be {}", shown(path))).into());
+        }
+        self.claimed.push(place);
+        self.stdout_is_taken |= output.is_stdout();
+        Ok(output)
+    }
+
+    pub fn create_if(&mut self, path: Option<&Path>) -> Result<Option<Output>> {
+        path.map(|path| self.create(path)).transpose()
+    }
+
+    /// Prints results for a person: on standard output, unless a file is written there.
+    pub fn print(&self, text: &str) -> Result<()> {
+        if self.stdout_is_taken {
+            io::stderr().write_all(text.as_bytes())?;
+        } else {
+            io::stdout().write_all(text.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+/// One name for a file, however it is spelled and whether or not it exists yet.
+fn destination(path: &Path) -> PathBuf {
+    let in_folder = || {
+        let folder = std::path::absolute(path)
+            .ok()?
+            .parent()?
+            .canonicalize()
+            .ok()?;
+        Some(folder.join(path.file_name()?))
+    };
+    path.canonicalize()
+        .ok()
+        .or_else(in_folder)
+        .unwrap_or_else(|| path.to_owned())
+}
+
+/// A path, safe for a terminal.
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into_owned()
+}
+
+/// Says where a result went, unless it went to standard output.
+pub fn wrote(path: &Path) -> String {
+    if path == Path::new("-") {
+        String::new()
+    } else {
+        format!("\nWrote {}\n", shown(path))
+    }
+}
