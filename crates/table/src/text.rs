@@ -27,7 +27,7 @@ impl TextColumn {
     }
 
     /// The cell of `row`, which must be below [`len`](Self::len).
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, row: usize) -> &[u8] {
         if self.ends.is_empty() {
             &self.bytes[row * self.width..][..self.width]
@@ -66,6 +66,15 @@ impl TextColumn {
         self.bytes.clear();
         self.ends.clear();
         (self.len, self.width) = (0, 0);
+    }
+
+    /// The memory that [`bytes`](Self::bytes) reads first, and how much of it each row takes.
+    pub(crate) fn first_lookup(&self) -> (&[u8], usize) {
+        if self.ends.is_empty() {
+            (&self.bytes, self.width)
+        } else {
+            (bytemuck::cast_slice(&self.ends), size_of::<usize>())
+        }
     }
 
     pub(crate) fn append(&mut self, other: &Self) {

@@ -155,8 +155,17 @@ pub(super) fn trim(mut cell: &[u8]) -> &[u8] {
 
 /// The text of a cell as it stands in the file, without quotes and padding. `spare` lends room
 /// to a cell that holds quotes of its own.
-#[inline]
+#[inline(always)]
 pub(super) fn unquote<'a>(raw: &'a [u8], spare: &'a mut Vec<u8>) -> &'a [u8] {
+    let is_bare = |byte: Option<&u8>| matches!(byte, Some(b'#'..=b'~'));
+    if is_bare(raw.first()) && is_bare(raw.last()) {
+        raw
+    } else {
+        unwrap(raw, spare)
+    }
+}
+
+fn unwrap<'a>(raw: &'a [u8], spare: &'a mut Vec<u8>) -> &'a [u8] {
     match trim(raw) {
         [b'"', inner @ .., b'"'] if !inner.contains(&b'"') => trim(inner),
         [b'"', rest @ ..] => unescape(rest, spare),

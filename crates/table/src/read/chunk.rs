@@ -187,7 +187,7 @@ impl Chunk {
                 return Ok(false);
             }
         }
-        let is_too_long = !cells.clone().skip(layout.width).all(is_empty);
+        let is_too_long = !(cells.start + layout.width..cells.end).all(is_empty);
         let is_too_short =
             cells.len() < layout.width && feature_positions.iter().any(|&at| at >= cells.len());
 

@@ -12,10 +12,13 @@ mod head;
 mod layout;
 mod notice;
 mod options;
+mod reading;
 mod sample;
 mod source;
 mod storage;
 mod table;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::io::Read;
@@ -74,7 +77,7 @@ pub struct Reader {
     pipeline: Pipeline<Window, Chunk>,
     chunk_bytes: u64,
     batch_bytes: u64,
-    /// The mean length of the first rows.
+    /// The mean length of the sampled rows.
     row_bytes: u64,
     cursor: Cursor,
 }
@@ -133,7 +136,7 @@ impl Reader {
             source,
             table: Table::new(layout),
             pipeline: Pipeline::default(),
-            chunk_bytes: (8 * row_bytes).clamp(CHUNK_BYTES, MAX_LINE_BYTES as u64 / 4),
+            chunk_bytes: (4 * row_bytes).clamp(CHUNK_BYTES, MAX_LINE_BYTES as u64 / 4),
             batch_bytes: (BATCH_BYTES * row_bytes / matrix_row_bytes)
                 .clamp(CHUNK_BYTES, BATCH_BYTES),
             row_bytes,
@@ -150,7 +153,7 @@ impl Reader {
         &self.table.layout
     }
 
-    /// About how many rows are left, judged by the first ones, where the input's length is known.
+    /// About how many rows are left, judged by a sample, where the input's length is known.
     pub fn estimated_rows(&self) -> Option<u64> {
         self.source
             .has_ended()
@@ -260,7 +263,8 @@ impl Reader {
                 .text_columns()
                 .map(|column| column.position)
                 .collect(),
-            overhang: (2 * self.row_bytes + 2048).min(MAX_LINE_BYTES as u64 / 2),
+            overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
+                .min(MAX_LINE_BYTES as u64 / 2),
         };
         let features = layout.features.len();
         let mut free = &mut storage.values_mut()[*rows * features..];
@@ -317,13 +321,14 @@ fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout),
     loop {
         source.fill(MAX_LINE_BYTES as u64 + 1, wait)?;
         let (head, may_change) = Head::find(source, options);
-        let examined = head.and_then(|head| {
+        let examined = head.and_then(|mut head| {
             let sample = Sample::take(source, &head)?;
             let layout = Layout::new(&head, &sample, options)?;
             let has_numbers = layout
                 .features
                 .iter()
                 .any(|column| sample.has_numbers(column.position));
+            head.row_bytes = sample.row_bytes;
             Ok((head, layout, has_numbers))
         });
         // Title lines alone may have arrived, so a fault counts only once the head is whole.

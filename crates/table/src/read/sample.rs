@@ -2,6 +2,7 @@
 //! does not decide them.
 
 use std::io;
+use std::ops::RangeInclusive;
 
 use super::cell::{Content, formatted, unquote};
 use super::head::Head;
@@ -11,23 +12,27 @@ use super::{Column, DecimalMark, Delimiter, Reason};
 use crate::ReadFault;
 use crate::text::{TextColumn, lossy};
 
-const PLACES: u64 = 32;
+/// Past this many cells, wide tables give fewer rows at each place, and then fewer places.
+const CELLS: usize = 16_384;
+const PLACES: RangeInclusive<usize> = 8..=32;
 const ROWS_PER_PLACE: usize = 8;
-/// Wide tables give fewer rows at each place.
-const CELLS_PER_PLACE: usize = 512;
 
 pub(super) struct Sample<'a> {
     head: &'a Head,
     spread: Vec<TextColumn>,
+    /// The mean length of a row.
+    pub row_bytes: usize,
 }
 
 impl<'a> Sample<'a> {
     pub fn take(source: &Source, head: &'a Head) -> io::Result<Self> {
-        let rows = (CELLS_PER_PLACE / head.width).clamp(1, ROWS_PER_PLACE);
+        let places = (8 * CELLS / head.width).clamp(*PLACES.start(), *PLACES.end());
+        let rows = (CELLS / places / head.width).clamp(1, ROWS_PER_PLACE);
         let span = source.len() - head.data_offset;
-        let place = |index| head.data_offset + span * index / PLACES;
+        let place = |index: usize| head.data_offset + span * index as u64 / places as u64;
         let (mut window, mut spare, mut spread) = (Window::default(), Vec::new(), Vec::new());
-        for index in 0..PLACES {
+        let mut bytes = 0;
+        for index in 0..places {
             let (from, to) = (place(index), place(index + 1));
             window.load(
                 source,
@@ -40,27 +45,40 @@ impl<'a> Sample<'a> {
             let regular = window
                 .records()
                 .filter(|cells| (head.width..=head.width + 1).contains(&cells.len()));
-            let texts = regular.map(|cells| {
+            let enough = spread.len() + rows;
+            for cells in regular {
                 let mut row = TextColumn::default();
-                cells.for_each(|cell| row.push(unquote(window.raw(cell), &mut spare)));
-                row
-            });
-            spread.extend(
-                texts
-                    .filter(|row| row.iter().any(|cell| !cell.is_empty()))
-                    .take(rows),
-            );
+                cells
+                    .clone()
+                    .for_each(|cell| row.push(unquote(window.raw(cell), &mut spare)));
+                if row.iter().any(|cell| !cell.is_empty()) {
+                    bytes +=
+                        (window.cell_offset(cells.end) - window.cell_offset(cells.start)) as usize;
+                    spread.push(row);
+                }
+                if spread.len() == enough {
+                    break;
+                }
+            }
         }
-        Ok(Self { head, spread })
+        if spread.len() < head.rows.len().min(places / 2) {
+            // The rows are too irregular to be found from a guess, so the head must do.
+            spread.clear();
+        }
+        let row_bytes = bytes.checked_div(spread.len()).unwrap_or(head.row_bytes);
+        Ok(Self {
+            head,
+            spread,
+            row_bytes,
+        })
     }
 
     /// Why a column is no feature by default, unless at least half of its cells are numbers.
     pub fn objection(&self, position: usize) -> Option<Reason> {
-        let is_enough = self.spread.len() >= self.head.rows.len().min(PLACES as usize / 2);
-        let rows = if is_enough {
-            &self.spread
-        } else {
+        let rows = if self.spread.is_empty() {
             &self.head.rows
+        } else {
+            &self.spread
         };
         let (mut numbers, mut texts, mut example) = (0, 0, None);
         for cell in cells(rows, position) {
@@ -72,9 +90,11 @@ impl<'a> Sample<'a> {
                     example.get_or_insert(cell);
                 }
             }
+            if 2 * numbers >= rows.len() {
+                return None;
+            }
         }
         match example {
-            _ if 2 * numbers >= rows.len() => None,
             Some(example) if texts > numbers => Some(Reason::Text {
                 example: lossy(example),
             }),

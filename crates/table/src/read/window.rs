@@ -9,7 +9,7 @@ use super::source::Source;
 use super::{Delimiter, decimals};
 
 /// Bytes before the text. The last of them is the byte that precedes it in the input.
-const LEAD: usize = decimals::LONGEST + 8;
+const LEAD: usize = decimals::LOOKBEHIND.next_multiple_of(BLOCK);
 const BLOCK: usize = 64;
 
 /// Buffers only grow, and hold stale data past the lengths beside them.

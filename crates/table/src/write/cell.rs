@@ -39,12 +39,12 @@ impl Short {
 
     #[inline(always)]
     pub fn fixed(number: f64, decimals: u8) -> Self {
-        if !(1..=7).contains(&decimals) {
-            return Self::LONG;
-        }
-        let (rounded, is_exact) = round_scaled(number, 10_u32.pow(decimals.into()).into());
+        const SCALES: [f64; 8] = [f64::NAN, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+        // A scale of NaN makes nothing exact, which leaves other decimals to the general way.
+        let decimals = if decimals < 8 { decimals } else { 0 };
+        let (rounded, is_exact) = round_scaled(number, SCALES[usize::from(decimals)]);
         let digits = eight_digits(rounded);
-        let whole_digits = 8 - u64::from(decimals);
+        let whole_digits = 8 - u64::from(decimals.max(1));
         let zeros = leading_zeros(digits, whole_digits - 1);
 
         let (digits, whole) = (digits | ZEROS, (1 << (8 * whole_digits)) - 1);
@@ -57,11 +57,11 @@ impl Short {
             low << 8 | u64::from(b'-'),
             (high << 8 | low >> 56) + (high & 0xff << 56) + (1 << 56),
         ];
-        if number.is_sign_negative() & (high != 0) {
-            Self(signed)
-        } else {
-            cell
-        }
+        let is_signed = number.is_sign_negative() & (high != 0);
+        Self([
+            if is_signed { signed[0] } else { low },
+            if is_signed { signed[1] } else { high },
+        ])
     }
 
     #[inline(always)]

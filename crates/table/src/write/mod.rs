@@ -3,8 +3,6 @@
 mod cell;
 mod output;
 
-use std::ops::Range;
-
 use fearless_simd::{Level, dispatch};
 use isogrove_scheduler::Pool;
 
@@ -111,6 +109,8 @@ impl TableWriter {
         }
         let piece_rows = PIECE_CELLS.div_ceil(fields.len());
         let level = Level::new();
+        let mut lookups: Vec<_> = fields.iter().filter_map(Field::first_lookup).collect();
+        lookups.dedup_by_key(|(memory, _)| memory.as_ptr());
         self.pipeline.run(
             pool,
             "write rows",
@@ -118,16 +118,26 @@ impl TableWriter {
             |groups, index, piece| {
                 groups.resize_with(fields.len(), Group::default);
                 piece.len = 0;
-                let mut rows = [0; GROUP_ROWS];
-                for places in ranges(index * piece_rows..count.min((index + 1) * piece_rows)) {
-                    let rows = &mut rows[..places.len()];
+                let end = count.min((index + 1) * piece_rows);
+                let (mut rows, mut next_rows) = ([0; GROUP_ROWS], [0; GROUP_ROWS]);
+                let list = |rows: &mut [usize], first: usize| {
                     rows.iter_mut()
-                        .zip(places)
+                        .zip(first..end)
                         .for_each(|(row, place)| *row = row_at(place));
+                };
+                list(&mut next_rows, index * piece_rows);
+                for first in (index * piece_rows..end).step_by(GROUP_ROWS) {
+                    rows.copy_from_slice(&next_rows);
+                    list(&mut next_rows, first + GROUP_ROWS);
+                    let rows = &rows[..GROUP_ROWS.min(end - first)];
                     for (group, field) in groups.iter_mut().zip(fields) {
                         dispatch!(level, _ => group.format(field, rows));
                     }
-                    piece.push_rows(groups, fields, rows);
+                    piece.push_rows(groups, fields, rows, |place| {
+                        for &(memory, stride) in &lookups {
+                            prefetch(memory, next_rows[place].wrapping_mul(stride));
+                        }
+                    });
                 }
             },
             |_, _, piece| self.output.write_bytes(&piece.text[..piece.len]),
@@ -136,11 +146,29 @@ impl TableWriter {
     }
 }
 
-fn ranges(whole: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let end = whole.end;
-    whole
-        .step_by(GROUP_ROWS)
-        .map(move |start| start..end.min(start + GROUP_ROWS))
+impl Field<'_> {
+    /// The memory that a row is looked up in, and how much of it each row takes.
+    fn first_lookup(&self) -> Option<(&[u8], usize)> {
+        match self {
+            Self::RowId { .. } => None,
+            Self::Number { values, .. } | Self::Derived { values, .. } => {
+                Some((bytemuck::cast_slice(values), size_of::<f64>()))
+            }
+            Self::Text(column) => Some(column.first_lookup()),
+        }
+    }
+}
+
+/// A ranking reads rows at random, so the next group's are fetched while this one's are joined.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch(memory: &[u8], offset: usize) {
+    let _address = memory.as_ptr().wrapping_add(offset);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
 }
 
 /// One field's cells for a group of rows.
@@ -160,34 +188,37 @@ impl Default for Group {
 }
 
 impl Group {
+    /// Plain loops, because an iterator's `for_each` may be compiled without the vector features.
     #[inline(always)]
     fn format(&mut self, field: &Field, rows: &[usize]) {
-        let cells = self.cells.iter_mut().zip(rows);
-        let (values, decimals) = match *field {
+        match *field {
             Field::RowId { offset } => {
-                return cells.for_each(|(cell, &row)| *cell = Short::whole(offset + row as u64));
+                for (cell, &row) in self.cells.iter_mut().zip(rows) {
+                    *cell = Short::whole(offset + row as u64);
+                }
             }
             Field::Text(column) => {
-                return cells.for_each(|(cell, &row)| *cell = Short::text(column.bytes(row)));
+                for (cell, &row) in self.cells.iter_mut().zip(rows) {
+                    *cell = Short::text(column.bytes(row));
+                }
             }
             Field::Number { values, decimals }
             | Field::Derived {
                 values, decimals, ..
-            } => (values, decimals),
-        };
-        // Loads alone, so that the cache misses of a ranking overlap.
-        let numbers = &mut self.numbers[..rows.len()];
-        numbers
-            .iter_mut()
-            .zip(rows)
-            .for_each(|(number, &row)| *number = values[row]);
-        if let Field::Derived { derive, .. } = field {
-            for number in numbers.iter_mut().filter(|number| !number.is_nan()) {
-                *number = derive(*number);
+            } => {
+                let numbers = &mut self.numbers[..rows.len()];
+                for (number, &row) in numbers.iter_mut().zip(rows) {
+                    *number = values[row];
+                }
+                if let Field::Derived { derive, .. } = field {
+                    for number in numbers.iter_mut().filter(|number| !number.is_nan()) {
+                        *number = derive(*number);
+                    }
+                }
+                for (cell, &number) in self.cells.iter_mut().zip(&self.numbers) {
+                    *cell = Short::fixed(number, decimals);
+                }
             }
-        }
-        for (cell, &number) in self.cells.iter_mut().zip(&*numbers) {
-            *cell = Short::fixed(number, decimals);
         }
     }
 }
@@ -201,11 +232,18 @@ struct Piece {
 }
 
 impl Piece {
-    fn push_rows(&mut self, groups: &[Group], fields: &[Field], rows: &[usize]) {
+    fn push_rows(
+        &mut self,
+        groups: &[Group],
+        fields: &[Field],
+        rows: &[usize],
+        look_ahead: impl Fn(usize),
+    ) {
         let room = rows.len() * fields.len() * Short::BYTES;
         let mut len = self.len;
         let mut text = self.with_room(len + room);
         for (place, &row) in rows.iter().enumerate().take(GROUP_ROWS) {
+            look_ahead(place);
             for (group, field) in groups.iter().zip(fields) {
                 if let Some(written) = group.cells[place].copy_to(&mut text[len..]) {
                     len += written;
