@@ -1,7 +1,7 @@
 //! A lock-free, growable work-stealing deque of 64-bit words.
 //!
-//! The algorithm is Chase and Lev's ("Dynamic Circular Work-Stealing Deque", 2005), with the fences
-//! of Lê, Pop, Cohen and Zappa Nardelli ("Correct and Efficient Work-Stealing for Weak Memory
+//! The algorithm is Chase and Lev's ("Dynamic Circular Work-Stealing Deque", 2005), with orderings
+//! after Lê, Pop, Cohen and Zappa Nardelli ("Correct and Efficient Work-Stealing for Weak Memory
 //! Models", 2013). One [`Worker`] pushes and pops at the bottom; [`Stealer`]s take from the top.
 //!
 //! Items are words so that slots can be atomic: a stalled thief may read a slot while the owner
@@ -12,15 +12,20 @@
 //!
 //! - **push-fence** and **steal-bottom** pair up: a thief that sees the new bottom sees the item.
 //!   A fence, unlike a release store, also covers the values of bottom that `pop` writes later.
-//! - **pop-fence** and **steal-fence** order the owner's "lower bottom, read top" against a thief's
-//!   "read top, read bottom". Without either, both can act on stale indices and take the same item,
-//!   as the owner takes any but the last without a compare-and-swap.
+//! - **pop-fence** and the `SeqCst` of **steal-bottom** keep the owner and a thief from both acting
+//!   on stale indices. The owner takes any item but the last without a compare-and-swap, so they
+//!   would take the same one.
 //! - **grow-publish** and **steal-buffer** pair up: a thief that sees a new buffer sees the items
 //!   that were copied into it.
 //! - The owner's acquiring load of top in `push` pairs with a thief's compare-and-swap: the thief
 //!   has read its slot before the owner reuses it.
-//! - The compare-and-swaps on top give each index to one taker. They are `SeqCst`, as the paper's
-//!   proof has them, so that they fall in one order with the two fences.
+//! - The compare-and-swaps on top give each index to one taker.
+//!
+//! The paper has a fence between a thief's two loads. Making the loads `SeqCst` is enough, and on
+//! x86 costs nothing. Suppose that a thief sees a top that the owner's `pop` missed, yet misses the
+//! bottom that this `pop` lowered. In the single order of `SeqCst` operations, pop-fence then comes
+//! before the compare-and-swap that raised top, that before the thief's load of top, that before
+//! its load of bottom, and that before pop-fence: a cycle.
 //!
 //! A thief need not check that its buffer is still the newest. The owner never writes to an
 //! outgrown buffer, and the compare-and-swap succeeds only if nobody has taken that index since.
@@ -35,7 +40,7 @@
 //! ```
 
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
 use crossbeam_utils::CachePadded;
 
@@ -85,7 +90,7 @@ impl Inner {
     /// `order` must be `Acquire` on any thread but the owner's.
     #[inline]
     #[allow(unsafe_code)]
-    fn buffer(&self, order: std::sync::atomic::Ordering) -> &Buffer {
+    fn buffer(&self, order: Ordering) -> &Buffer {
         // SAFETY: the pointer came from `Box::into_raw`, and no buffer is freed before `self`.
         // The owner made the buffer itself, and a thief's acquire pairs with grow-publish.
         unsafe { &*self.buffer.load(order) }
@@ -215,9 +220,8 @@ impl Stealer {
     #[inline]
     pub fn steal(&self) -> Steal {
         let inner = &*self.inner;
-        let top = inner.top.load(Relaxed);
-        fence(SeqCst); // ordering: steal-fence
-        let bottom = inner.bottom.load(Acquire); // ordering: steal-bottom
+        let top = inner.top.load(SeqCst);
+        let bottom = inner.bottom.load(SeqCst); // ordering: steal-bottom
         if distance(top, bottom) <= 0 {
             return Steal::Empty;
         }

@@ -36,9 +36,12 @@ pub(crate) enum Attempt<T> {
     Skipped,
 }
 
+/// Makes its scratch space if it finds none.
+type Task<'a, I, S, T, E> = dyn Fn(&mut Option<S>, I) -> Result<T, E> + Sync + 'a;
+
 /// A task and the failures that it has had so far.
 pub(crate) struct Fallible<'a, I, S, T, E> {
-    task: &'a (dyn Fn(&mut Option<S>, I) -> Result<T, E> + Sync),
+    task: &'a Task<'a, I, S, T, E>,
     cancel: &'a CancelHandle,
     /// Only tasks above this are skipped, so the lowest failing task always gets to run.
     lowest_failure: AtomicUsize,
@@ -47,10 +50,7 @@ pub(crate) struct Fallible<'a, I, S, T, E> {
 }
 
 impl<'a, I, S, T, E> Fallible<'a, I, S, T, E> {
-    pub(crate) fn new(
-        task: &'a (dyn Fn(&mut Option<S>, I) -> Result<T, E> + Sync),
-        cancel: &'a CancelHandle,
-    ) -> Self {
+    pub(crate) fn new(task: &'a Task<'a, I, S, T, E>, cancel: &'a CancelHandle) -> Self {
         Self {
             task,
             cancel,

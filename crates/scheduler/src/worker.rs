@@ -2,10 +2,8 @@
 
 use std::cell::Cell;
 use std::num::NonZeroUsize;
-use std::thread;
 use std::time::{Duration, Instant};
-
-use crossbeam_utils::Backoff;
+use std::{hint, thread};
 
 thread_local! {
     static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
@@ -56,6 +54,8 @@ pub(crate) struct Patience(Duration);
 impl Patience {
     /// Longer than the serial work between two runs, and a few times the cost of a wake-up.
     const WITH_OWN_CPU: Duration = Duration::from_micros(200);
+    /// A few microseconds' worth. The yield lets the awaited thread run if it shares this CPU.
+    const SPINS_PER_YIELD: u32 = 128;
 
     /// Workers beyond the CPU count would poll at the expense of one that has work.
     pub(crate) fn of(worker: usize, cpus: usize) -> Self {
@@ -66,18 +66,24 @@ impl Patience {
         })
     }
 
-    /// Polls with exponential backoff. Returns false when it is time to sleep instead.
+    /// Polls `ready`. Returns false when it is time to sleep instead.
     pub(crate) fn poll(self, ready: impl Fn() -> bool) -> bool {
-        let backoff = Backoff::new();
-        let mut since = None;
+        let mut deadline = None;
         while !ready() {
-            if self.0.is_zero()
-                || backoff.is_completed()
-                    && since.get_or_insert_with(Instant::now).elapsed() > self.0
-            {
+            if self.0.is_zero() {
                 return false;
             }
-            backoff.snooze();
+            for _ in 0..Self::SPINS_PER_YIELD {
+                hint::spin_loop();
+                if ready() {
+                    return true;
+                }
+            }
+            let now = Instant::now();
+            if now > *deadline.get_or_insert(now + self.0) {
+                return false;
+            }
+            thread::yield_now();
         }
         true
     }
