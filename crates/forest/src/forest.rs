@@ -4,7 +4,7 @@ use isogrove_scheduler::Pool;
 
 use crate::grow::{Grower, Plan};
 use crate::sliced::{GROVE_SPLITS, Grove};
-use crate::{Error, Population, Tree, expected_path_length};
+use crate::{Error, Population, Tree};
 
 /// The most trees that a forest may have.
 pub const MAX_TREES: usize = 1_000_000;
@@ -105,7 +105,6 @@ impl Forest {
 
     /// The function from a score back to the mean path length behind it.
     pub fn mean_path_length(&self) -> impl Fn(f64) -> f64 + Copy + Send + Sync + use<> {
-        let expected = expected_path_length(self.sample);
-        move |score| (expected * libm::log2(score)).abs()
+        crate::path::mean_path_length(self.sample)
     }
 }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ndarray::ArrayView2;
-use rand::Rng;
 use rand_pcg::Pcg64;
 
 use crate::path::LeafValues;
@@ -199,7 +198,7 @@ impl Grower {
 
 /// A uniform draw from `low..high`, so that neither side of the split is empty.
 fn threshold(low: f64, high: f64, rng: &mut Pcg64) -> f64 {
-    let fraction = (rng.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
+    let fraction = sample::fraction(rng);
     // `high - low` could overflow.
     let drawn = low * (1.0 - fraction) + high * fraction;
     if (low..high).contains(&drawn) {

@@ -21,6 +21,7 @@
 //! every worker count and on every [`Kernel`].
 
 mod error;
+pub mod extended;
 mod finite;
 mod forest;
 mod grow;

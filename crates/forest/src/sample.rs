@@ -71,6 +71,11 @@ pub(crate) fn below(bound: usize, rng: &mut Pcg64) -> usize {
     ((u128::from(rng.next_u64()) * bound as u128) >> 64) as usize
 }
 
+/// A uniform draw from `0.0..1.0`.
+pub(crate) fn fraction(rng: &mut Pcg64) -> f64 {
+    (rng.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+}
+
 /// Draws samples without replacement by Floyd's algorithm, whose time depends on the size of the
 /// sample and not on the population's.
 #[derive(Default)]

@@ -27,14 +27,7 @@ impl Forest {
         kernel: Kernel,
         pool: &Pool,
     ) -> Result<(), Error> {
-        if rows.ncols() != self.features {
-            let (expected, found) = (self.features, rows.ncols());
-            return Err(Error::Width { expected, found });
-        }
-        if rows.nrows() != scores.len() {
-            let (rows, scores) = (rows.nrows(), scores.len());
-            return Err(Error::Length { rows, scores });
-        }
+        check_batch(self.features, rows, scores)?;
         let kernel = if self.sliceable { kernel } else { Kernel::Walk };
         let groves = match kernel {
             Kernel::Walk => &[],
@@ -91,6 +84,23 @@ impl Forest {
             }
         }
     }
+}
+
+/// Says why a forest of `features` features cannot score `rows` into `scores`, if it cannot.
+pub(crate) fn check_batch(
+    features: usize,
+    rows: ArrayView2<f64>,
+    scores: &[f64],
+) -> Result<(), Error> {
+    if rows.ncols() != features {
+        let (expected, found) = (features, rows.ncols());
+        return Err(Error::Width { expected, found });
+    }
+    if rows.nrows() != scores.len() {
+        let (rows, scores) = (rows.nrows(), scores.len());
+        return Err(Error::Length { rows, scores });
+    }
+    Ok(())
 }
 
 /// Enough tasks to balance the workers, and none so small that scheduling it would show.

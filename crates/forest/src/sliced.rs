@@ -14,7 +14,7 @@ mod circuit;
 mod compile;
 mod digits;
 mod keys;
-mod lookup;
+pub(crate) mod lookup;
 mod mask;
 mod search;
 mod unslice;

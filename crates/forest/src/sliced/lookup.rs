@@ -9,7 +9,7 @@ pub(super) const MAX_LANES: usize = 16;
 /// `table[index]` in each lane. Only the first `entries` count, which is a power of two, but
 /// `table` must be at least a vector long. Pass a constant, so that only one branch is compiled.
 #[inline(always)]
-pub(super) fn lookup<S: Simd>(simd: S, table: &[f32], entries: usize, index: S::u32s) -> S::f32s {
+pub(crate) fn lookup<S: Simd>(simd: S, table: &[f32], entries: usize, index: S::u32s) -> S::f32s {
     let lanes = S::f32s::LEN;
     let table = &table[..entries.max(lanes)];
     match entries / lanes {
@@ -26,7 +26,7 @@ pub(super) fn lookup<S: Simd>(simd: S, table: &[f32], entries: usize, index: S::
 
 /// A look-up by loads, in a table whose length is a power of two.
 #[inline(always)]
-pub(super) fn gather<S: Simd>(simd: S, table: &[f32], index: S::u32s) -> S::f32s {
+pub(crate) fn gather<S: Simd>(simd: S, table: &[f32], index: S::u32s) -> S::f32s {
     let mut found = S::f32s::splat(simd, 0.0);
     for lane in 0..S::f32s::LEN {
         found[lane] = table[index[lane] as usize & (table.len() - 1)];

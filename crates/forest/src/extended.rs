@@ -1,0 +1,239 @@
+//! The extended isolation forest: splits are hyperplanes, and a leaf measures how far a row is from
+//! the training rows in it.
+//!
+//! ```
+//! use isogrove_forest::Population;
+//! use isogrove_forest::extended::{ExtendedForest, Params};
+//! use isogrove_scheduler::Pool;
+//! use ndarray::{Array2, array};
+//!
+//! let ring = Array2::from_shape_fn((500, 2), |(row, column)| {
+//!     if column == 0 { (row as f64).cos() } else { (row as f64).sin() }
+//! });
+//! let pool = Pool::sequential();
+//! let forest = ExtendedForest::grow(Population::all(ring.view()), Params::default(), &pool)?;
+//! let scores = forest.score(array![[0.0, 0.0], [0.6, 0.8]].view(), &pool)?;
+//!
+//! assert!(scores[0] > scores[1] + 0.1);
+//! # Ok::<(), isogrove_forest::Error>(())
+//! ```
+//!
+//! The splits at one depth of a tree share their normal. A row meets one split at each depth, so the
+//! normals on its path are as independent as if every split had its own, and its path length has the
+//! same distribution. But the products no longer depend on the path, so a vector of rows takes them
+//! together, and only the intercepts are looked up.
+//!
+//! Every floating-point operation is one that IEEE 754 defines exactly, in an order that the forest
+//! alone decides. So a score has the same bits in every batch, mode and instruction set.
+
+mod grow;
+mod lanes;
+mod nearest;
+#[cfg(test)]
+mod reference;
+mod reservoir;
+mod route;
+mod score;
+mod space;
+mod stored;
+
+use isogrove_scheduler::Pool;
+use serde::{Deserialize, Serialize};
+
+use self::grow::{Grower, Plan};
+use self::nearest::{Neighbours, Tiles};
+use self::reservoir::Reservoir;
+use self::route::Routes;
+pub use self::score::Scoring;
+use self::space::Space;
+use self::stored::{Stored, Tree};
+use crate::grow::depth_limit;
+use crate::path::LeafValues;
+use crate::{Error, Population};
+
+/// A node with fewer rows is a leaf.
+const LEAST_TO_SPLIT: usize = 3;
+
+/// How to grow an [`ExtendedForest`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Params {
+    /// The number of trees; 100 by default.
+    pub trees: usize,
+    /// The rows drawn for each tree, or all of them if there are fewer; 256 by default.
+    pub sample: usize,
+    /// Decides every random choice; 42 by default.
+    pub seed: u64,
+    /// A split combines at most this many features and one more, so 0 is parallel to the axes. By
+    /// default it combines them all.
+    pub extension_level: Option<usize>,
+    /// Whether each feature is measured in units of its own range; true by default.
+    pub auto_scale: bool,
+    /// Whether a leaf counts for less the farther a row is from its nearest training row there;
+    /// true by default.
+    pub nearest: bool,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        crate::Params::default().into()
+    }
+}
+
+impl From<crate::Params> for Params {
+    fn from(plain: crate::Params) -> Self {
+        Self {
+            trees: plain.trees,
+            sample: plain.sample,
+            seed: plain.seed,
+            extension_level: None,
+            auto_scale: true,
+            nearest: true,
+        }
+    }
+}
+
+impl Params {
+    /// Says what is wrong with these settings, if anything. [`ExtendedForest::grow`] does so too.
+    pub fn check(&self) -> Result<(), Error> {
+        let plain = crate::Params {
+            trees: self.trees,
+            sample: self.sample,
+            seed: self.seed,
+        };
+        plain.check()
+    }
+}
+
+/// A grown extended isolation forest. Deserialising one checks it, and gives the same scores.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct ExtendedForest {
+    stored: Stored,
+    shape: Shape,
+    /// One for each tree.
+    compiled: Vec<Compiled>,
+    /// Absent if there is no correction to make.
+    neighbours: Option<Neighbours>,
+}
+
+/// What all the trees of a forest have in common.
+#[derive(Clone, Debug)]
+struct Shape {
+    space: Space,
+    /// The rows of each tree.
+    sample: usize,
+    /// The depth of the deepest leaves.
+    levels: usize,
+    /// The axes that a normal combines.
+    terms: usize,
+    /// The numbers of all the axes, for normals that leave none out.
+    every_axis: Vec<u32>,
+    /// Whether the trees keep their rows, for the correction.
+    keeps_rows: bool,
+}
+
+impl Shape {
+    fn new(space: Space, sample: usize, params: &Params) -> Self {
+        let axes = space.axes();
+        let splits = axes > 0 && sample >= LEAST_TO_SPLIT;
+        let most_terms = params.extension_level.unwrap_or(axes).saturating_add(1);
+        Self {
+            space,
+            sample,
+            levels: usize::from(splits) * depth_limit(sample) as usize,
+            terms: most_terms.min(axes),
+            every_axis: (0..axes as u32).collect(),
+            keeps_rows: params.nearest && splits,
+        }
+    }
+
+    fn is_dense(&self) -> bool {
+        self.terms == self.space.axes()
+    }
+}
+
+/// A tree, laid out for scoring.
+#[derive(Clone, Debug)]
+struct Compiled {
+    routes: Routes,
+    tiles: Tiles,
+}
+
+impl Compiled {
+    /// `None` if the parts of `tree` do not fit together.
+    fn new(tree: &Tree, shape: &Shape, values: &LeafValues, points: &[f32]) -> Option<Self> {
+        let routes = Routes::new(tree, shape, values)?;
+        let tiles = Tiles::new(tree, &routes.leaves, shape, points);
+        Some(Self { routes, tiles })
+    }
+}
+
+impl ExtendedForest {
+    /// Grows the trees, one task each. They depend only on the usable rows and `params`, and the
+    /// time does not depend on the number of rows.
+    pub fn grow(population: Population, params: Params, pool: &Pool) -> Result<Self, Error> {
+        params.check()?;
+        let sample = params.sample.min(population.len());
+        if sample == 0 {
+            return Err(Error::NoRows);
+        }
+        if population.matrix.ncols() == 0 {
+            return Err(Error::NoFeatures);
+        }
+        let reservoir = Reservoir::draw(population, params.trees * sample, params.seed);
+        let columns = reservoir.columns(pool)?;
+        let shape = Shape::new(Space::new(&columns, params.auto_scale), sample, &params);
+        let points = reservoir.points(&shape.space, pool)?;
+
+        let plan = Plan {
+            shape: &shape,
+            points: &points,
+            params,
+        };
+        let values = LeafValues::new(sample);
+        let grown =
+            pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, index| {
+                let tree = grower.grow(&plan, index);
+                let compiled = Compiled::new(&tree, &shape, &values, &points);
+                Ok::<_, Error>((tree, compiled.expect("a grown tree is whole")))
+            })?;
+        let (trees, compiled) = grown.into_iter().unzip();
+        let stored = Stored {
+            params,
+            sample,
+            columns,
+            points: if shape.keeps_rows { points } else { Vec::new() },
+            trees,
+        };
+        Ok(Self::assemble(stored, shape, compiled))
+    }
+
+    fn assemble(stored: Stored, shape: Shape, compiled: Vec<Compiled>) -> Self {
+        Self {
+            neighbours: (shape.keeps_rows).then(|| Neighbours::new(&shape, &stored.points)),
+            stored,
+            shape,
+            compiled,
+        }
+    }
+
+    /// The settings that it was grown with.
+    pub fn params(&self) -> Params {
+        self.stored.params
+    }
+
+    /// How many rows each tree was grown on.
+    pub fn sample(&self) -> usize {
+        self.stored.sample
+    }
+
+    /// How many columns a row must have.
+    pub fn features(&self) -> usize {
+        self.stored.columns.len()
+    }
+
+    /// The function from a score back to the mean path length behind it.
+    pub fn mean_path_length(&self) -> impl Fn(f64) -> f64 + Copy + Send + Sync + use<> {
+        crate::path::mean_path_length(self.sample())
+    }
+}

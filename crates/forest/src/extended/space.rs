@@ -1,0 +1,92 @@
+//! The coordinates that splits and distances are measured in.
+
+use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
+
+/// No coordinate is larger, so that no projection overflows. The training rows lie within ±1.
+pub(super) const FAR: f32 = 1e15;
+
+/// What training saw of one feature.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Column {
+    pub(super) low: f64,
+    pub(super) high: f64,
+    /// A typical value. Coordinates are measured from it, and so are finest around it.
+    pub(super) centre: f64,
+}
+
+impl Column {
+    /// The whole range could overflow.
+    fn half_range(&self) -> f64 {
+        0.5 * self.high - 0.5 * self.low
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        self.half_range().is_finite() && (self.low..=self.high).contains(&self.centre)
+    }
+}
+
+/// A feature that varies.
+#[derive(Clone, Copy, Debug)]
+struct Axis {
+    feature: usize,
+    half_centre: f64,
+    half_unit: f64,
+}
+
+/// Turns rows into points, which have an axis for each feature that varied in training.
+#[derive(Clone, Debug)]
+pub(super) struct Space {
+    axes: Vec<Axis>,
+    /// The range of the training rows along each axis, at most 1.
+    pub(super) spans: Vec<f64>,
+    /// The other features, each with half of its one value.
+    constants: Vec<(usize, f64)>,
+}
+
+impl Space {
+    pub(super) fn new(columns: &[Column], auto_scale: bool) -> Self {
+        let widest = columns.iter().map(Column::half_range).fold(0.0, f64::max);
+        let (mut axes, mut spans, mut constants) = (Vec::new(), Vec::new(), Vec::new());
+        for (feature, column) in columns.iter().enumerate() {
+            let (half_centre, half_range) = (0.5 * column.centre, column.half_range());
+            if half_range == 0.0 {
+                constants.push((feature, half_centre));
+                continue;
+            }
+            let half_unit = if auto_scale { half_range } else { widest };
+            spans.push(half_range / half_unit);
+            axes.push(Axis {
+                feature,
+                half_centre,
+                half_unit,
+            });
+        }
+        Self {
+            axes,
+            spans,
+            constants,
+        }
+    }
+
+    pub(super) fn axes(&self) -> usize {
+        self.axes.len()
+    }
+
+    /// Writes the coordinates of `row` to the start of `point`. They are rounded only after the
+    /// origin and the unit are gone, so neither decides how they round.
+    #[inline(always)]
+    pub(super) fn place(&self, row: ArrayView1<f64>, point: &mut [f32]) {
+        for (coordinate, axis) in point.iter_mut().zip(&self.axes) {
+            let exact = (0.5 * row[axis.feature] - axis.half_centre) / axis.half_unit;
+            *coordinate = (exact as f32).clamp(-FAR, FAR);
+        }
+    }
+
+    /// Whether `row` differs in a feature that never varied. Such a feature has no range, so in
+    /// any unit the row is infinitely many ranges away.
+    #[inline(always)]
+    pub(super) fn is_outside(&self, row: ArrayView1<f64>) -> bool {
+        (self.constants.iter()).any(|&(feature, half)| 0.5 * row[feature] != half)
+    }
+}
