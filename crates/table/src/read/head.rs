@@ -122,14 +122,15 @@ impl Reading {
 
     /// Which record is the header, if any.
     fn header(&self, text: &[u8], numeric: &[bool], is_known: bool) -> Option<usize> {
-        // One phrase above two columns is a title.
-        let fewest_cells = if self.has_row_names() {
-            1
-        } else {
-            self.width.min(2)
+        // One phrase above two columns is a title, unless the first of them is an index.
+        let has_row_names = self.has_row_names();
+        let is_wide = |record: &Record| {
+            let is_phrase =
+                self.width == 2 && record.filled() == 1 && !record.cells.bytes(0).is_empty();
+            let may_lack_index = record.len() == 1 && has_row_names;
+            2 * record.filled() >= self.width
+                && (!is_phrase || may_lack_index || record.numbers() > 0)
         };
-        let is_wide =
-            |record: &Record| 2 * record.filled() >= self.width && record.len() >= fewest_cells;
         let mut best = None;
         for (index, record) in self.records.iter().enumerate() {
             // A comment is the header only if it has one name for each column, as NumPy writes it.
@@ -190,7 +191,7 @@ impl Reading {
             record.is_comment
                 || record.contents.contains(&Content::Text)
                     && (record.len() != self.width
-                        || record.numbers() == 0 && 2 * record.filled() < self.width)
+                        || record.numbers() == 0 && 2 * record.filled() <= self.width)
         };
         let first = header.unwrap_or_else(|| {
             self.records

@@ -91,7 +91,10 @@ impl Reading {
                 .map_err(std::io::Error::from)?
         {
             let end = reader.position().byte() as usize;
-            if fields.len() > MAX_COLUMNS + 1 && !is_spaced {
+            let cells_here = fields
+                .iter()
+                .filter(|field| !(is_spaced && field.is_empty()));
+            if cells_here.count() > MAX_COLUMNS + 1 {
                 return Err(ReadFault::TooManyColumns);
             }
             start += text[start..]

@@ -104,6 +104,8 @@ fn headers_are_told_from_rows() {
         ("1.5,oops,2.5\n3,4,5\n5,6,7\n", false, 3),
         ("north,1\nsouth,2\n", false, 2),
         ("Readings\n3.5,4.5\n2.5,6.5\n", false, 2),
+        ("Readings,\n,\n3.5,4.5\n2.5,6.5\n", false, 2),
+        (",x\n0,4.5\n1,6.5\n", true, 2),
         ("1,2\n", false, 1),
     ] {
         let table = table(text);
