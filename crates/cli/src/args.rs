@@ -1,14 +1,17 @@
 //! The groups of options that several commands share.
 
+mod detector;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{Arg, ArgAction};
-use isogrove_detect::{Detector, IsolationForest};
+use isogrove_detect::{Detector, Model, Settings, Threshold};
 use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, available_cpus};
 use isogrove_table::{DecimalMark, Delimiter, Features, ReadOptions};
 
+pub use self::detector::DetectorArgs;
 use crate::failure::WrongCall;
 
 /// Options that may stand alone or take a value, as in `-verbose` and `-header=false`.
@@ -41,7 +44,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "FILE")]
     pub input: PathBuf,
     /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: every numeric
-    /// column but the label and one named label or id]
+    /// column but the label and one named label or id; or those of the model]
     #[arg(long, value_name = "COLUMNS")]
     pub features: Vec<String>,
     /// Columns to leave out of the features
@@ -61,6 +64,9 @@ pub struct InputArgs {
         requires = "label"
     )]
     pub anomaly_label: Option<String>,
+    /// The column of categories; each gets a detector of its own
+    #[arg(long, value_name = "COLUMN")]
+    pub category: Option<String>,
     /// Whether the first row names the columns [default: detected]
     #[arg(long, switch())]
     pub header: Option<bool>,
@@ -82,6 +88,7 @@ impl InputArgs {
             ignore: self.ignore.clone(),
             keep: self.keep.clone(),
             label: self.label.clone(),
+            category: self.category.clone(),
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal,
@@ -91,35 +98,36 @@ impl InputArgs {
     }
 }
 
-/// Which detector to fit, with its settings.
+/// What is flagged, and how it is explained. A model remembers these, and they can be overridden.
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Detector")]
-pub struct DetectorArgs {
-    /// The number of trees
-    #[arg(long, value_name = "N", default_value_t = IsolationForest::default().trees, allow_negative_numbers = true)]
-    pub trees: usize,
-    /// The rows drawn for each tree
-    #[arg(long, value_name = "N", default_value_t = IsolationForest::default().sample, allow_negative_numbers = true)]
-    pub sample: usize,
-    /// Decides every random choice: the same seed gives the same output
-    #[arg(long, value_name = "N", default_value_t = IsolationForest::default().seed, allow_negative_numbers = true)]
-    pub seed: u64,
+pub struct JudgeArgs {
+    /// Flag rows above this: a score (0.6), a scaled score (0.5s) or a percentile of the training
+    /// scores (90%) [default: the model's, or the detector's]
+    #[arg(long, allow_negative_numbers = true)]
+    threshold: Option<Threshold>,
+    /// The radius of the clusters behind --explain, as a share of the data's [default: 0.125]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    cluster_size: Option<f64>,
 }
 
-impl DetectorArgs {
-    pub fn detector(&self) -> Result<Detector> {
-        let Self {
-            trees,
-            sample,
-            seed,
-        } = *self;
-        let detector = Detector::IsolationForest(IsolationForest {
-            trees,
-            sample,
-            seed,
-        });
-        detector.check().map_err(WrongCall::from_error)?;
-        Ok(detector)
+impl JudgeArgs {
+    pub fn settings(&self, detector: Detector) -> Result<Settings, WrongCall> {
+        let settings = Settings {
+            detector,
+            threshold: self.threshold,
+            cluster_size: self
+                .cluster_size
+                .unwrap_or(Settings::default().cluster_size),
+        };
+        settings.check().map_err(WrongCall::from_error)?;
+        Ok(settings)
+    }
+
+    pub fn adjust(&self, model: &mut Model) -> Result<(), WrongCall> {
+        model
+            .adjust(self.threshold, self.cluster_size)
+            .map_err(WrongCall::from_error)
     }
 }
 

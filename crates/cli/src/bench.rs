@@ -16,11 +16,9 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
         let pool = Pool::new(mode, args.pool.workers())?;
         let found = detect::job(args, Output::create("/dev/null")?, &pool, &Console::SILENT)?;
         let seconds: f64 = found.seconds.phases().iter().map(|phase| phase.1).sum();
-        let ranking = sequential.get_or_insert_with(|| found.ranking.clone());
-        ensure!(
-            *ranking == found.ranking,
-            "{mode} ranked the rows differently"
-        );
+        let bits: Vec<_> = found.scores.iter().map(|score| score.to_bits()).collect();
+        let expected = sequential.get_or_insert_with(|| bits.clone());
+        ensure!(*expected == bits, "{mode} scored the rows differently");
         writeln!(io::stdout(), "{:14}{:9.2} ms", mode.name(), seconds * 1e3)?;
     }
     Ok(())

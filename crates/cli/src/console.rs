@@ -39,6 +39,15 @@ impl Console {
         })
     }
 
+    /// Shows how far a stream has come, in place of the pool's many short runs.
+    pub fn streamed(&self, rows: u64, estimated_rows: Option<u64>) {
+        if let Some(bar) = &self.bar {
+            bar.set_prefix(format!("{rows} rows"));
+            bar.set_length(estimated_rows.unwrap_or(0).max(rows));
+            bar.set_position(rows);
+        }
+    }
+
     pub fn notice(&self, notice: impl Display) {
         if let Some(bar) = &self.bar {
             // A notice that cannot be shown is no reason to stop.
@@ -53,13 +62,19 @@ fn watch(progress: &ProgressHandle, bar: &ProgressBar, finished: &mpsc::Receiver
     let mut wait = BAR_DELAY;
     while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
         wait = BAR_REFRESH;
-        if let Some(now) = progress.current() {
+        if !bar.prefix().is_empty() {
+            // Rows may be going to this terminal, and would break up the bar.
+            if io::stdout().is_terminal() {
+                break;
+            }
+            bar.set_message(bar.prefix());
+        } else if let Some(now) = progress.current() {
             bar.set_message(now.name);
             bar.set_length(now.total as u64);
             bar.set_position(now.done as u64);
-            if bar.is_hidden() {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-            }
+        }
+        if bar.is_hidden() && bar.length().is_some() {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         bar.tick();
     }

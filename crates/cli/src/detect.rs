@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_detect::{Accuracy, Fitted, Rows, Tally, Threshold, rank};
+use isogrove_detect::{Accuracy, Explainer, Judge, Model, Tally};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, Reader, Table, TableWriter, TextColumn};
+use isogrove_table::Output;
 
-use crate::args::{DetectorArgs, InputArgs, PoolArgs, Switch};
+use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs, Switch};
 use crate::console::Console;
 use crate::outputs::{Outputs, wrote};
-use crate::show;
-use crate::summary::{Seconds, Summary, timed};
+use crate::selection::Selection;
+use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
+use crate::strangers::Strangers;
+use crate::summary::{Seconds, Summary, SummaryArgs, timed};
+use crate::{input, show};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {
@@ -19,9 +22,8 @@ pub struct Args {
     pub input: InputArgs,
     #[command(flatten)]
     pub detector: DetectorArgs,
-    /// Flag rows above this: a score (0.6), a scaled score (0.5s) or a percentile (90%) [default: 0.6]
-    #[arg(long, allow_negative_numbers = true)]
-    pub threshold: Option<Threshold>,
+    #[command(flatten)]
+    judge: JudgeArgs,
 
     /// Where to write the ranked table
     #[arg(
@@ -39,13 +41,13 @@ pub struct Args {
         help_heading = "Output",
         allow_negative_numbers = true
     )]
-    pub top: usize,
-    /// Write the run's figures here, as JSON
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub summary: Option<PathBuf>,
-    /// Also print phase times, the kernel in use, and each worker's tasks and steals
-    #[arg(long, switch_from(false), help_heading = "Output")]
-    pub verbose: bool,
+    top: usize,
+    #[command(flatten)]
+    extras: ExtraArgs,
+    #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
+    pub summary: SummaryArgs,
 
     #[command(flatten)]
     pub pool: PoolArgs,
@@ -54,118 +56,90 @@ pub struct Args {
     pub benchmark: bool,
 }
 
-/// All that the job found.
-pub struct Detection {
-    pub table: Table,
-    pub fitted: Fitted,
+/// What the job leaves behind, besides its table.
+pub struct Outcome {
     pub scores: Vec<f64>,
-    pub ranking: Vec<u32>,
-    pub cutoff: f64,
-    pub tally: Tally,
-    pub accuracy: Option<Accuracy>,
     pub seconds: Seconds,
+    summary: Summary,
+    top_rows: String,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let mut outputs = Outputs::apart_from([&args.input.input]);
-    let output = outputs.create(&args.output)?;
-    let summary = outputs.create_if(args.summary.as_deref())?;
+    let destination = args.format.resolve(&args.output)?.destination(&args.output);
+    let output = outputs.create(destination)?;
+    let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
 
     let pool = args.pool.pool()?;
-    let found = Console::during(&pool, |console| job(args, output, &pool, console))?;
-    if let Some(summary) = summary {
-        let forest = found.fitted.forest();
-        let model = serde_json::json!({
-            "detector": "iforest", "trees": forest.trees().len(), "sample": forest.sample(), "seed": args.detector.seed,
-        });
-        Summary::new(
-            &found.tally,
-            found.cutoff,
-            found.seconds,
-            model,
-            found.accuracy,
-        )
-        .write(summary)?;
-    }
-
-    let mut report = show::detection(&found, args.top);
-    report += &wrote(&args.output);
-    if args.verbose {
-        let kernel = found.fitted.forest().kernel_for(found.scores.len());
-        report += &show::details(&found.seconds, &kernel.to_string(), &pool);
-    }
-    outputs.print(&report)
+    let outcome = Console::during(&pool, |console| job(args, output, &pool, console))?;
+    let usual = outcome.top_rows + &show::summary(&outcome.summary) + &wrote(destination);
+    args.summary
+        .finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
 /// The whole file-to-file job.
-pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Result<Detection> {
-    let detector = args.detector.detector()?;
+pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Result<Outcome> {
+    let settings = args.judge.settings(args.detector.detector()?)?;
+    let format = args.format.resolve(&args.output)?;
     let mut seconds = Seconds::default();
 
-    let (table, anomalies) = timed(&mut seconds.read, || -> Result<_> {
-        let table = read(&args.input, pool, console)?;
-        let anomalies = table.anomalies(pool)?;
-        Ok((table, anomalies))
+    let options = format.reading(args.input.read_options());
+    let table = timed(&mut seconds.read, || {
+        input::read(&args.input, &options, pool, console)
     })?;
-    let rows = Rows::with_unusable(table.matrix(), table.unusable());
-    let fitted = timed(&mut seconds.fit, || detector.fit(&rows, pool))?;
-    let scores = timed(&mut seconds.score, || fitted.score(table.matrix(), pool))?;
+    let (rows, everything) = (input::rows(&table), Selection::all(&table));
+    let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
+    let categories = timed(&mut seconds.read, || everything.categories(pool))?;
 
-    let (ranking, cutoff, tally, accuracy) = timed(&mut seconds.rank, || -> Result<_> {
-        let threshold = args.threshold.unwrap_or(detector.default_threshold());
-        let cutoff = threshold.cutoff(&fitted, &scores, pool)?;
-        let ranking = rank(&scores, pool)?;
-        let judge =
-            |labels: Vec<bool>| Accuracy::of(&scores, &ranking, |row| labels[row], args.top, pool);
-        let accuracy = anomalies.map(judge).transpose()?;
-        Ok((ranking, cutoff, Tally::of(&scores, cutoff, pool)?, accuracy))
+    let found = timed(&mut seconds.rank, || {
+        Judge::detect(settings, &rows, categories.as_ref(), pool)
+    })?;
+    (seconds.fit, seconds.score) = (found.fit_time.as_secs_f64(), found.score_time.as_secs_f64());
+    seconds.rank -= seconds.fit + seconds.score;
+    let mut strangers = Strangers::default();
+    strangers.add(&found.scored);
+    strangers.report(&found.judge, console);
+
+    let mut tally = Tally::default();
+    let (results, accuracy) = timed(&mut seconds.rank, || -> Result<_> {
+        tally.add(&found.scored, pool)?;
+        let against = |labels: Vec<bool>| {
+            Accuracy::of(
+                &found.scored.scores,
+                &found.ranking,
+                |row| labels[row],
+                args.top,
+                pool,
+            )
+        };
+        let accuracy = anomalies.map(against).transpose()?;
+        let mut results = Results::of_scores(
+            &found.judge,
+            everything,
+            found.scored,
+            Some(found.ranking),
+            args.extras.only_anomalies,
+        );
+        if args.extras.wants_explanation(&format) {
+            let model = Model::new(
+                found.judge.clone(),
+                input::schema(table.layout()),
+                &rows,
+                categories.as_ref(),
+            )?;
+            results.explain(Some(&Explainer::new(&model)), pool)?;
+        }
+        Ok((results, accuracy))
     })?;
 
-    timed(&mut seconds.write, || -> Result<()> {
-        let path_length = fitted.forest().mean_path_length();
-        let no_labels: TextColumn = std::iter::repeat_n("", table.rows()).collect();
-        let mut header = ["PointID", "AnomalyScore", "AvgPathLength", "Label"]
-            .map(String::from)
-            .to_vec();
-        let mut fields = vec![
-            Field::RowId { offset: 0 },
-            Field::Number {
-                values: &scores,
-                decimals: 6,
-            },
-            Field::Derived {
-                values: &scores,
-                derive: &path_length,
-                decimals: 4,
-            },
-            Field::Text(table.label().unwrap_or(&no_labels)),
-        ];
-        header.extend(table.layout().kept.iter().map(ToString::to_string));
-        fields.extend(table.kept().iter().map(Field::Text));
-        let mut writer = TableWriter::new(output, header)?;
-        writer.write_in_order(&ranking, &fields, pool)?;
-        Ok(writer.commit()?)
+    let mut writer = SheetWriter::new(format, output);
+    timed(&mut seconds.write, || {
+        writer.write(&results, pool).and_then(|()| writer.commit())
     })?;
-
-    Ok(Detection {
-        table,
-        fitted,
-        scores,
-        ranking,
-        cutoff,
-        tally,
-        accuracy,
+    Ok(Outcome {
+        top_rows: show::top_rows(&results, args.top),
+        summary: Summary::new(&found.judge, &tally, seconds, accuracy),
+        scores: results.scores,
         seconds,
     })
-}
-
-/// Reads a whole table, and tells the user what was made of it.
-pub fn read(input: &InputArgs, pool: &Pool, console: &Console) -> Result<Table> {
-    let reader = Reader::open(&input.input, &input.read_options())?;
-    console.notice(show::columns(reader.layout()));
-    let table = reader.read_to_end(pool)?;
-    for notice in table.notices() {
-        console.notice(format_args!("note: {notice}"));
-    }
-    Ok(table)
 }

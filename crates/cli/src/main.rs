@@ -3,13 +3,24 @@
 mod args;
 mod argv;
 mod bench;
+mod categorize;
+mod colour;
 mod console;
 mod detect;
 mod failure;
 mod generate;
+mod input;
+mod inspect;
+mod model_file;
 mod outputs;
+mod score;
+mod selection;
+mod sheet;
 mod show;
+mod strangers;
 mod summary;
+mod template;
+mod train;
 
 use std::process::ExitCode;
 
@@ -19,6 +30,8 @@ const EXAMPLES: &str = "\
 Examples:
   isogrove --input data.csv                          Rank the rows into results.csv
   isogrove --input data.csv --label class --top 50   Also judge the ranking against known labels
+  isogrove fit --input old.csv --model m.iso         Train once...
+  isogrove score --input new.csv --model m.iso       ...and score new rows later
   isogrove --input data.csv --benchmark --workers 8  Compare the five modes
   isogrove generate --rows 100000 --output demo.csv  Make data to try it on
 
@@ -33,6 +46,16 @@ enum Command {
     /// Fit on a table and rank its rows, highest score first (the default command)
     #[command(after_help = EXAMPLES)]
     Detect(detect::Args),
+    /// Train a model and save it
+    Fit(train::FitArgs),
+    /// Stream rows through a saved model, in input order
+    Score(score::Args),
+    /// Add training rows to a saved model
+    Update(train::UpdateArgs),
+    /// Give each row the category that it fits best
+    Categorize(categorize::Args),
+    /// Show what a model holds
+    Inspect(inspect::Args),
     /// Write seeded, labelled synthetic data
     Generate(generate::Args),
 }
@@ -41,6 +64,11 @@ fn main() -> ExitCode {
     let outcome = match argv::parse() {
         Command::Detect(args) if args.benchmark => bench::compare_modes(&args),
         Command::Detect(args) => detect::run(&args),
+        Command::Fit(args) => train::fit(&args),
+        Command::Score(args) => score::run(&args),
+        Command::Update(args) => train::update(&args),
+        Command::Categorize(args) => categorize::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
         Command::Generate(args) => generate::run(&args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

@@ -73,11 +73,16 @@ pub fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
 
-/// Says where a result went, unless it went to standard output.
+/// Whether `path` stands for standard input or output.
+pub fn is_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Says where a result went, if it went to a file.
 pub fn wrote(path: &Path) -> String {
-    if path == Path::new("-") {
-        String::new()
-    } else {
+    if path.is_file() && !is_stream(path) {
         format!("\nWrote {}\n", shown(path))
+    } else {
+        String::new()
     }
 }

@@ -3,15 +3,19 @@
 use std::fmt::{Display, Write};
 
 use comfy_table::{CellAlignment, presets};
-use isogrove_detect::{Accuracy, Tally};
+use isogrove_detect::{Accuracy, Detector, Model};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Layout, printable};
+use isogrove_table::{Field, Layout, printable};
 
-use crate::detect::Detection;
-use crate::summary::Seconds;
+use crate::sheet::Results;
+use crate::summary::{Seconds, Summary};
 
 /// Rows under a header. The first `numbers` columns are set flush right.
-fn grid(header: Vec<String>, numbers: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+pub fn grid(
+    header: &[impl Display],
+    numbers: usize,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
     let mut table = comfy_table::Table::new();
     table
         .load_style(presets::NOTHING)
@@ -21,6 +25,25 @@ fn grid(header: Vec<String>, numbers: usize, rows: impl Iterator<Item = Vec<Stri
         column.set_cell_alignment(CellAlignment::Right);
     }
     table.trim_fmt() + "\n"
+}
+
+/// A cell of a table, safe for a terminal.
+pub fn name(cell: &[u8]) -> String {
+    printable(&String::from_utf8_lossy(cell)).into_owned()
+}
+
+/// A JSON object as `trees 100, sample 256`.
+pub fn parameters(object: &serde_json::Value) -> String {
+    let entries = object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null());
+    let entry = |(key, value): (&String, &serde_json::Value)| match value.as_str() {
+        Some(text) => format!("{} {text}", key.replace('_', " ")),
+        None => format!("{} {value}", key.replace('_', " ")),
+    };
+    Vec::from_iter(entries.map(entry)).join(", ")
 }
 
 /// The first few of `items`, and a count of the rest.
@@ -46,43 +69,85 @@ pub fn columns(layout: &Layout) -> String {
     }
 }
 
-/// The top rows, the counts, and the accuracy if it is known.
-pub fn detection(found: &Detection, top: usize) -> String {
-    let top = &found.ranking[..top.min(found.tally.scored())];
-    let mut text = String::new();
-    if !top.is_empty() {
-        text = format!(
-            "Top {} of {} rows\n{}\n",
-            top.len(),
-            found.tally.rows,
-            top_rows(found, top)
-        );
+/// The first `top` rows of a ranking.
+pub fn top_rows(results: &Results, top: usize) -> String {
+    let shown = results.shown();
+    let rows = (0..top.min(shown.len())).map(|place| shown.row(place));
+    let rows: Vec<_> = rows
+        .take_while(|&row| !results.scores[row].is_nan())
+        .collect();
+    if rows.is_empty() {
+        return String::new();
     }
-    text += &tally(&found.tally, found.cutoff);
-    text + &found.accuracy.as_ref().map(accuracy).unwrap_or_default()
-}
+    let mut columns = results.summary_columns();
+    columns.retain(|(name, _)| name != "Label" || results.table.label().is_some());
+    let numbers = 1 + columns
+        .iter()
+        .take_while(|(_, field)| !matches!(field, Field::Text(_)))
+        .count();
+    // The bands are those of the textbook forest's scores.
+    let has_bands = matches!(
+        results.judge.settings().detector,
+        Detector::IsolationForest(_)
+    );
 
-fn top_rows(found: &Detection, top: &[u32]) -> String {
-    let (table, path_length) = (&found.table, found.fitted.forest().mean_path_length());
-    let mut header = ["Rank", "PointID", "Score", "AvgPath", "Band"]
-        .map(String::from)
-        .to_vec();
-    header.extend(table.label().map(|_| "Label".to_owned()));
-    header.extend(table.layout().kept.iter().map(ToString::to_string));
-    let rows = (1..).zip(top).map(|(rank, &row): (usize, _)| {
-        let score = found.scores[row as usize];
-        let mut cells = vec![
-            rank.to_string(),
-            row.to_string(),
-            format!("{score:.6}"),
-            format!("{:.4}", path_length(score)),
-            band(score).to_owned(),
-        ];
-        let texts = table.label().into_iter().chain(table.kept());
-        cells.extend(texts.map(|column| printable(&column.text(row as usize)).into_owned()));
+    let mut header = vec!["Rank".to_owned()];
+    header.extend(columns.iter().map(|(name, _)| printable(name).into_owned()));
+    header.insert(
+        numbers,
+        if has_bands { "Band" } else { "Flagged" }.to_owned(),
+    );
+    header.extend(
+        results
+            .explanation
+            .as_ref()
+            .map(|_| "Leading columns".to_owned()),
+    );
+    let lines = rows.iter().zip(1usize..).map(|(&row, rank)| {
+        let mut cells = vec![rank.to_string()];
+        cells.extend(columns.iter().map(|(_, field)| cell(field, row)));
+        let flag = if results.is_flagged(row) { "yes" } else { "no" };
+        cells.insert(
+            numbers,
+            if has_bands {
+                band(results.scores[row])
+            } else {
+                flag
+            }
+            .to_owned(),
+        );
+        cells.extend(leading_columns(results, row));
         cells
     });
-    grid(header, 4, rows)
+    format!(
+        "Top {} of {} rows\n{}\n",
+        rows.len(),
+        results.table.rows(),
+        grid(&header, numbers, lines)
+    )
+}
+
+fn cell(field: &Field, row: usize) -> String {
+    match *field {
+        Field::RowId { offset } => (offset + row as u64).to_string(),
+        Field::Number { values, decimals } => format!("{:.*}", usize::from(decimals), values[row]),
+        Field::Text(cells) => name(cells.bytes(row)),
+    }
+}
+
+fn leading_columns(results: &Results, row: usize) -> Option<String> {
+    let (table, explanation) = (results.table, results.explanation.as_ref()?);
+    let leading = explanation.ranked(row).into_iter().take(3).map(|feature| {
+        let (value, score) = (
+            table.matrix()[[row, feature]],
+            explanation.scores[feature][row],
+        );
+        format!(
+            "{} = {value:?} ({score:.3})",
+            table.layout().features[feature]
+        )
+    });
+    Some(Vec::from_iter(leading).join(", "))
 }
 
 fn band(score: f64) -> &'static str {
@@ -93,18 +158,67 @@ fn band(score: f64) -> &'static str {
     }
 }
 
-fn tally(tally: &Tally, cutoff: f64) -> String {
-    let share = 100.0 * tally.flagged as f64 / tally.scored().max(1) as f64;
+/// The counts, and the accuracy if it is known.
+pub fn summary(summary: &Summary) -> String {
+    let figures = summary.figures;
+    let scored = figures.rows.saturating_sub(figures.unscored);
+    let share = 100.0 * figures.flagged as f64 / scored.max(1) as f64;
+    let threshold = figures
+        .threshold
+        .map_or("their category's threshold".to_owned(), |score| {
+            format!("{score:.6}")
+        });
     let mut text = format!(
-        "Flagged {} of {} scored rows ({share:.2}%) above {cutoff:.6}; mean score {}\n",
-        tally.flagged,
-        tally.scored(),
-        figure(tally.mean_score()),
+        "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n\
+         Expected on unchanged data: {:.0}; mean score {}\n",
+        figures.flagged,
+        figures.expected_flagged,
+        figure(figures.mean_score),
     );
-    if tally.unscored > 0 {
-        let _ = writeln!(text, "Unscored rows: {}", tally.unscored);
+    if figures.unscored > 0 {
+        let _ = writeln!(text, "Unscored rows: {}", figures.unscored);
     }
-    text
+    if let Some(sampled) = summary.sampled {
+        let _ = writeln!(text, "These are estimates from a sample of {sampled} rows");
+    }
+    text + &summary.accuracy.as_ref().map(accuracy).unwrap_or_default()
+}
+
+/// A line for each of a model's groups.
+pub fn groups(model: &Model) -> String {
+    let judge = model.judge();
+    let header = [
+        "Rows seen",
+        "Rows kept",
+        "Lowest score",
+        "Threshold",
+        "Ceiling",
+        "Category",
+    ];
+    let header = &header[..header.len() - usize::from(!judge.has_categories())];
+    let lines = judge
+        .groups()
+        .iter()
+        .zip(model.kept_rows())
+        .map(|(group, kept)| {
+            let scale = group.expert.as_ref().map(|expert| &expert.scale);
+            let scores = scale.map(|scale| {
+                [
+                    scale.floor(),
+                    scale.cutoff(judge.settings().threshold()),
+                    scale.ceiling(),
+                ]
+            });
+            let mut cells = vec![group.rows_seen.to_string(), kept.nrows().to_string()];
+            cells.extend(
+                scores.map_or(["", "too few rows", ""].map(String::from), |all| {
+                    all.map(|score| format!("{score:.6}"))
+                }),
+            );
+            cells.extend(judge.has_categories().then(|| name(&group.name)));
+            cells
+        });
+    grid(header, 5, lines)
 }
 
 fn figure(value: Option<f64>) -> String {
@@ -136,7 +250,7 @@ fn accuracy(accuracy: &Accuracy) -> String {
 }
 
 /// What `--verbose` adds.
-pub fn details(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
+pub fn speed(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
     let milliseconds = |seconds: f64| format!("{:.2}", seconds * 1e3);
     let phases = seconds
         .phases()
@@ -167,6 +281,6 @@ pub fn details(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
         phases.join(", "),
         pool.mode(),
         pool.workers(),
-        grid(header.map(String::from).to_vec(), header.len(), rows),
+        grid(&header, header.len(), rows),
     )
 }

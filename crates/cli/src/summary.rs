@@ -1,11 +1,18 @@
-//! The run's figures as JSON.
+//! A run's figures: as JSON, through a template, or with the details of its speed.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use isogrove_detect::{Accuracy, Tally};
+use isogrove_detect::{Accuracy, Figures, Judge, Tally};
+use isogrove_scheduler::Pool;
 use isogrove_table::Output;
 use serde::Serialize;
+
+use crate::args::Switch;
+use crate::outputs::Outputs;
+use crate::show;
+use crate::template::{Template, push_display};
 
 /// The wall time of each phase.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -13,7 +20,7 @@ pub struct Seconds {
     pub read: f64,
     pub fit: f64,
     pub score: f64,
-    /// Sorting, counting and judging against labels.
+    /// Sorting, counting, explaining and judging against labels, where the rows are ranked.
     pub rank: f64,
     pub write: f64,
 }
@@ -47,39 +54,153 @@ pub fn timed<T>(phase: &mut f64, work: impl FnOnce() -> T) -> T {
 
 #[derive(Serialize)]
 pub struct Summary {
-    rows: usize,
-    unscored: usize,
-    flagged: usize,
-    threshold: f64,
-    mean_score: Option<f64>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// How many rows the figures are estimated from, if not from all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<u64>,
     seconds: Seconds,
     model: serde_json::Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    categories: Vec<OfCategory>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    accuracy: Option<Accuracy>,
+    pub accuracy: Option<Accuracy>,
+    #[serde(skip)]
+    kernel: String,
+}
+
+#[derive(Serialize)]
+struct OfCategory {
+    category: String,
+    #[serde(flatten)]
+    figures: Figures,
 }
 
 impl Summary {
-    pub fn new(
-        tally: &Tally,
-        threshold: f64,
-        seconds: Seconds,
-        model: serde_json::Value,
-        accuracy: Option<Accuracy>,
-    ) -> Self {
+    pub fn new(judge: &Judge, tally: &Tally, seconds: Seconds, accuracy: Option<Accuracy>) -> Self {
+        let (figures, fitted) = (tally.figures(), &judge.first_expert().fitted);
+        let mut model = if judge.has_categories() {
+            serde_json::json!({ "categories": judge.experts().count() })
+        } else {
+            fitted.parameters()
+        };
+        model["detector"] = fitted.name().into();
+        let of_category = |(group, figures): (usize, _)| OfCategory {
+            category: String::from_utf8_lossy(&judge.groups()[group].name).into_owned(),
+            figures,
+        };
         Self {
-            rows: tally.rows,
-            unscored: tally.unscored,
-            flagged: tally.flagged,
-            threshold,
-            mean_score: tally.mean_score(),
+            figures,
+            sampled: Some(tally.examined()).filter(|&examined| examined < figures.rows),
             seconds,
             model,
+            categories: tally
+                .by_group()
+                .filter(|_| judge.has_categories())
+                .map(of_category)
+                .collect(),
             accuracy,
+            kernel: fitted.kernel(tally.examined() as usize),
         }
     }
+}
 
-    pub fn write(&self, mut output: Output) -> Result<()> {
-        output.write_bytes(format!("{}\n", serde_json::to_string_pretty(self)?).as_bytes())?;
-        Ok(output.commit()?)
+pub fn write_json(value: &impl Serialize, mut output: Output) -> Result<()> {
+    output.write_bytes(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes())?;
+    Ok(output.commit()?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Directive {
+    Rows,
+    Scored,
+    Flagged,
+    Expected,
+    Threshold,
+    MeanScore,
+    Category,
+}
+
+const DIRECTIVES: &[(char, Directive)] = &[
+    ('r', Directive::Rows),
+    ('n', Directive::Rows),
+    ('o', Directive::Scored),
+    ('h', Directive::Flagged),
+    ('E', Directive::Expected),
+    ('s', Directive::Threshold),
+    ('S', Directive::MeanScore),
+    ('C', Directive::Category),
+];
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Output")]
+pub struct SummaryArgs {
+    /// Write the run's figures here, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
+    /// Print this instead of the usual report, once for each category, with %r rows, %o scored,
+    /// %h flagged, %E expected to be flagged, %s threshold, %S mean score, %C category
+    #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
+    #[arg(value_parser = |text: &str| Template::parse(text, DIRECTIVES))]
+    summary_format: Option<Template<Directive>>,
+    /// Also print phase times, the kernel in use, and each worker's tasks and steals
+    #[arg(long, switch_from(false))]
+    verbose: bool,
+}
+
+impl SummaryArgs {
+    pub fn wants_figures(&self) -> bool {
+        self.summary.is_some() || self.summary_format.is_some() || self.verbose
     }
+
+    /// Writes the JSON, and prints the template or else the `usual` report.
+    pub fn finish(
+        &self,
+        summary: &Summary,
+        json: Option<Output>,
+        usual: String,
+        pool: &Pool,
+        outputs: &Outputs,
+    ) -> Result<()> {
+        if let Some(output) = json {
+            write_json(summary, output)?;
+        }
+        let mut report = self
+            .summary_format
+            .as_ref()
+            .map_or(usual, |template| rendered(template, summary));
+        if self.verbose {
+            report += &show::speed(&summary.seconds, &summary.kernel, pool);
+        }
+        outputs.print(&report)
+    }
+}
+
+fn rendered(template: &Template<Directive>, summary: &Summary) -> String {
+    let mut lines: Vec<_> = summary
+        .categories
+        .iter()
+        .map(|of| (&of.category[..], of.figures))
+        .collect();
+    if lines.is_empty() {
+        lines.push(("", summary.figures));
+    }
+    let (mut text, escape) = (Vec::new(), template.escape());
+    for (category, figures) in lines {
+        template.render(&mut text, |text, directive| match directive {
+            Directive::Rows => push_display(text, figures.rows),
+            Directive::Scored => push_display(text, figures.rows.saturating_sub(figures.unscored)),
+            Directive::Flagged => push_display(text, figures.flagged),
+            Directive::Expected => push_display(text, figures.expected_flagged.round()),
+            Directive::Threshold => escape.push_number(text, figures.threshold.unwrap_or(f64::NAN)),
+            Directive::MeanScore => {
+                escape.push_number(text, figures.mean_score.unwrap_or(f64::NAN))
+            }
+            Directive::Category => {
+                escape.push(text, isogrove_table::printable(category).as_bytes())
+            }
+        });
+        text.push(b'\n');
+    }
+    String::from_utf8_lossy(&text).into_owned()
 }

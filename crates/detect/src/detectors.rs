@@ -1,20 +1,158 @@
 //! The detectors, and the one interface to them.
+//!
+//! A detector is a module with a [`Method`] and its [`Scorer`], and a line in `registry!`.
+//! Thresholds, model files, categories, explanations, maps and streaming need no more from it.
 
 mod iforest;
 
-use isogrove_forest::Forest;
+use std::fmt::Debug;
+
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
 
 pub use self::iforest::IsolationForest;
 use crate::{Error, Rows, Threshold};
 
-/// A method of finding anomalies, with its settings.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Detector {
+/// The settings of one detector.
+pub(crate) trait Method: Default {
+    type Scorer: Scorer;
+
+    fn check(&self) -> Result<(), Error>;
+
+    fn default_threshold(&self) -> Threshold;
+
+    /// Decides which training rows a model keeps, besides any random choice of the method's own.
+    fn seed(&self) -> u64;
+
+    /// How many training rows a model should keep, to be fitted again on them at an update.
+    fn rows_to_keep(&self) -> usize;
+
+    /// There is at least one usable row. The result must be that of fitting on the usable rows
+    /// alone, and the same on any pool.
+    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Self::Scorer, Error>;
+}
+
+/// One fitted detector. It is stored in model files, and must check itself as it is deserialised.
+pub(crate) trait Scorer: Debug + Send + Sync {
+    fn features(&self) -> usize;
+
+    /// Higher is more anomalous, and a row that is not finite gets NaN. A row's score must not
+    /// depend on the other rows or on the pool.
+    fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error>;
+
+    /// About the highest score that any row can get: the top of the scaled scores.
+    fn ceiling(&self, pool: &Pool) -> Result<f64, Error>;
+
+    /// What was fitted, as a JSON object.
+    fn parameters(&self) -> serde_json::Value;
+
+    /// The columns that follow the score in the score table.
+    fn details(&self) -> &'static [Detail];
+
+    /// The values of each of those columns, for `rows` that have been given `scores`.
+    fn detail_values(
+        &self,
+        rows: ArrayView2<f64>,
+        scores: &[f64],
+        pool: &Pool,
+    ) -> Result<Vec<Vec<f64>>, Error>;
+
+    /// How `rows` rows would be scored, for the curious.
+    fn kernel(&self, rows: usize) -> String;
+
+    /// Scores that put the middles of clusters first, if the usual ones would not.
+    fn score_for_centres(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        self.score(rows, pool)
+    }
+
+    /// For each feature, the ascending values just above which the score can change, if it is
+    /// constant in between. That lets explanations be looked up.
+    fn steps(&self) -> Option<Vec<Vec<f64>>> {
+        None
+    }
+}
+
+/// A column of the score table that is particular to a detector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Detail {
+    /// Its heading.
+    pub name: &'static str,
+    /// The digits to show after the point.
+    pub decimals: u8,
+}
+
+macro_rules! registry {
+    ($($(#[$doc:meta])* $name:literal => $method:ident,)*) => {
+        /// A method of finding anomalies, with its settings.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub enum Detector {
+            $($(#[$doc])* #[serde(rename = $name)] $method($method),)*
+        }
+
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[allow(clippy::large_enum_variant, reason = "a model holds only one kind")]
+        enum AnyScorer {
+            $(#[serde(rename = $name)] $method(<$method as Method>::Scorer),)*
+        }
+
+        impl Detector {
+            /// Every detector with its default settings, the default one first.
+            pub fn all() -> Vec<Self> {
+                vec![$(Self::$method($method::default()),)*]
+            }
+
+            /// The name that the command line knows it by.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$method(_) => $name,)* }
+            }
+
+            /// Says what is wrong with the settings, if anything, before any rows are read.
+            pub fn check(&self) -> Result<(), Error> {
+                match self { $(Self::$method(method) => Method::check(method),)* }
+            }
+
+            /// The threshold to use when the user gives none.
+            pub fn default_threshold(&self) -> Threshold {
+                match self { $(Self::$method(method) => method.default_threshold(),)* }
+            }
+
+            pub(crate) fn seed(&self) -> u64 {
+                match self { $(Self::$method(method) => method.seed(),)* }
+            }
+
+            pub(crate) fn rows_to_keep(&self) -> usize {
+                match self { $(Self::$method(method) => method.rows_to_keep(),)* }
+            }
+
+            /// Learns what is normal from the usable rows.
+            pub fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
+                self.check()?;
+                if rows.population()?.len() == 0 {
+                    return Err(Error::NoRows);
+                }
+                Ok(Fitted(match self {
+                    $(Self::$method(method) => AnyScorer::$method(method.fit(rows, pool)?),)*
+                }))
+            }
+        }
+
+        impl Fitted {
+            pub(crate) fn scorer(&self) -> &dyn Scorer {
+                match &self.0 { $(AnyScorer::$method(scorer) => scorer,)* }
+            }
+
+            /// The name of the detector that was fitted.
+            pub fn name(&self) -> &'static str {
+                match self.0 { $(AnyScorer::$method(_) => $name,)* }
+            }
+        }
+    };
+}
+
+registry! {
     /// The isolation forest of Liu, Ting and Zhou. The default.
-    IsolationForest(IsolationForest),
+    "iforest" => IsolationForest,
 }
 
 impl Default for Detector {
@@ -23,43 +161,26 @@ impl Default for Detector {
     }
 }
 
-impl Detector {
-    /// Says what is wrong with the settings, if anything, before any rows are read.
-    pub fn check(&self) -> Result<(), Error> {
-        let Self::IsolationForest(params) = self;
-        Ok(params.check()?)
-    }
-
-    /// The threshold to use when the user gives none.
-    pub fn default_threshold(&self) -> Threshold {
-        Threshold::Raw(0.6)
-    }
-
-    /// Learns what is normal from the usable rows.
-    pub fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
-        let Self::IsolationForest(params) = self;
-        Ok(Fitted(Forest::grow(rows.population()?, *params, pool)?))
-    }
-}
-
-/// A [`Detector`] that has been fitted.
-#[derive(Clone, Debug)]
-pub struct Fitted(Forest);
+/// A [`Detector`] that has been fitted, without a threshold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fitted(AnyScorer);
 
 impl Fitted {
     /// The score of each row; higher is more anomalous. A row with a value that is not finite gets
     /// NaN.
     pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
-        Ok(self.0.score(rows, pool)?)
+        Error::check_width(self.scorer().features(), rows.ncols())?;
+        self.scorer().score(rows, pool)
     }
 
-    /// The trees behind the scores.
-    pub fn forest(&self) -> &Forest {
-        &self.0
+    /// What was fitted, as a JSON object.
+    pub fn parameters(&self) -> serde_json::Value {
+        self.scorer().parameters()
     }
 
-    /// The highest score that any row is likely to get.
-    pub(crate) fn ceiling(&self, pool: &Pool) -> Result<f64, Error> {
-        iforest::ceiling(&self.0, pool)
+    /// The name of the code that would score `rows` rows.
+    pub fn kernel(&self, rows: usize) -> String {
+        self.scorer().kernel(rows)
     }
 }

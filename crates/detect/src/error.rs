@@ -1,5 +1,7 @@
 use isogrove_scheduler::Cancelled;
 
+use crate::{FORMAT_VERSION, LEAST_CATEGORY_ROWS};
+
 /// Why a detector could not be fitted or used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -15,7 +17,82 @@ pub enum Error {
     /// A ranking numbers its rows in 32 bits.
     #[error("at most {most} rows can be ranked at once, not {0}", most = u32::MAX)]
     TooManyRows(usize),
+    /// A setting is out of range.
+    #[error("--{option} must be {rule}, not {value}")]
+    Setting {
+        /// Its name, as the command line spells it.
+        option: &'static str,
+        /// What is allowed.
+        rule: String,
+        /// What was given.
+        value: String,
+    },
+    /// No row can be trained on.
+    #[error("there are no usable rows to train on")]
+    NoRows,
+    /// The rows are not as wide as the training rows.
+    #[error("the model has {expected} features, but these rows have {found}")]
+    Width {
+        /// Features in training.
+        expected: usize,
+        /// Features now.
+        found: usize,
+    },
+    /// Categories were given to a model without any, withheld from one with them, or are for other
+    /// rows.
+    #[error("each row needs a category if, and only if, the model was fitted by category")]
+    CategoryMismatch,
+    /// There is nothing to choose between.
+    #[error("the model has no categories; fit it with --category")]
+    NoCategories,
+    /// Every category is too small.
+    #[error(
+        "no category has the {LEAST_CATEGORY_ROWS} usable rows that a model needs; check --category"
+    )]
+    CategoriesTooSmall,
+    /// The bytes do not start as a model does.
+    #[error("this is not an isogrove model")]
+    NotAModel,
+    /// The model is in a format from a later release.
+    #[error(
+        "the model has format version {0}, but this isogrove reads up to {FORMAT_VERSION}; upgrade isogrove"
+    )]
+    NewerFormat(u32),
+    /// The model was cut short or altered.
+    #[error("the model is damaged ({0}); restore it from a copy, or fit it again")]
+    Damaged(String),
+    /// A model could not be read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     /// The pool was told to stop.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+impl Error {
+    /// An error unless `holds`.
+    pub(crate) fn check_setting(
+        holds: bool,
+        option: &'static str,
+        rule: impl ToString,
+        value: impl ToString,
+    ) -> Result<(), Self> {
+        if holds {
+            return Ok(());
+        }
+        let (rule, value) = (rule.to_string(), value.to_string());
+        Err(Self::Setting {
+            option,
+            rule,
+            value,
+        })
+    }
+
+    pub(crate) fn check_width(expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found {
+            Ok(())
+        } else {
+            Err(Self::Width { expected, found })
+        }
+    }
 }

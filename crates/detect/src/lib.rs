@@ -1,38 +1,64 @@
 //! Finds the anomalous rows of a matrix.
 //!
+//! A [`Detector`] is a method with its settings. Fitting it gives a [`Judge`], which scores and
+//! flags rows, by category if there are any. A [`Model`] is a judge that also remembers its columns
+//! and a sample of its training rows, so that it can be saved, updated, explained and mapped.
+//!
 //! ```
-//! use isogrove_detect::{Detector, Rows, Tally, rank};
+//! use isogrove_detect::{Judge, Model, Rows, Schema, Settings};
 //! use isogrove_scheduler::{Mode, Pool};
-//! use ndarray::Array2;
+//! use ndarray::{Array2, array};
 //!
 //! let mut matrix = Array2::from_shape_fn((200, 2), |(row, column)| (row % (5 + column)) as f64);
 //! matrix[[17, 0]] = 60.0;
 //! matrix[[3, 1]] = f64::NAN;
 //!
 //! let pool = Pool::new(Mode::WorkStealing, 2)?;
-//! let fitted = Detector::default().fit(&Rows::scan(matrix.view(), &pool)?, &pool)?;
-//! let scores = fitted.score(matrix.view(), &pool)?;
+//! let rows = Rows::scan(matrix.view(), &pool)?;
+//! let found = Judge::detect(Settings::default(), &rows, None, &pool)?;
+//! assert_eq!((found.ranking[0], found.ranking[199]), (17, 3));
 //!
-//! let ranking = rank(&scores, &pool)?;
-//! assert_eq!((ranking[0], ranking[199]), (17, 3));
-//! assert_eq!(Tally::of(&scores, 0.6, &pool)?.unscored, 1);
+//! let saved = Model::new(found.judge, Schema::unnamed(2), &rows, None)?.to_bytes();
+//! let model = Model::from_reader(&saved[..])?;
+//! let scored = model.judge().score(array![[2.0, 3.0], [55.0, 0.0]].view(), None, &pool)?;
+//! assert!(!scored.is_flagged(0) && scored.is_flagged(1));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod categories;
+mod categorize;
+mod centres;
 mod detectors;
 mod error;
+mod explain;
+mod file;
+mod judge;
+mod map;
 mod metrics;
+mod model;
 mod ranking;
+mod reservoir;
 mod rows;
+mod scale;
 mod tally;
+mod thinning;
 mod threshold;
 
-pub use detectors::{Detector, Fitted, IsolationForest};
+pub use categories::Categories;
+pub use categorize::BestFit;
+pub use detectors::*;
 pub use error::Error;
+pub use explain::{Explainer, Explanation};
+pub use file::{FORMAT_VERSION, MAGIC};
+pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
+pub use map::{Grid, MAX_RESOLUTION};
 pub use metrics::Accuracy;
+pub use model::{Column, Model, Schema};
 pub use ranking::rank;
 pub use rows::Rows;
-pub use tally::Tally;
+pub use scale::Scale;
+pub use tally::{Figures, Tally};
+pub use thinning::Thinning;
 pub use threshold::Threshold;
 
 /// The rows in a task that does a nanosecond or two of work on each.

@@ -2,9 +2,9 @@ use std::borrow::Cow;
 
 use isogrove_forest::Population;
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::Error;
+use crate::{Categories, Error};
 
 /// A matrix to train on, and which of its rows cannot be used because a value is not finite.
 #[derive(Clone, Debug)]
@@ -39,7 +39,39 @@ impl<'a> Rows<'a> {
         self.matrix
     }
 
+    /// For a matrix that is known to be finite.
+    pub(crate) fn all(matrix: ArrayView2<'a, f64>) -> Self {
+        Self::with_unusable(matrix, &[])
+    }
+
+    /// The usable rows of each category that has any, in order of name.
+    pub(crate) fn by_category<'b>(
+        &self,
+        categories: &'b Categories,
+    ) -> Vec<(&'b [u8], Vec<usize>)> {
+        let is_usable = |row: &usize| self.unusable.binary_search(row).is_err();
+        let usable = |rows: &[usize]| Vec::from_iter(rows.iter().copied().filter(is_usable));
+        let all = categories.named().map(|(name, rows)| (name, usable(rows)));
+        all.filter(|(_, rows)| !rows.is_empty()).collect()
+    }
+
     pub(crate) fn population(&self) -> Result<Population<'_>, Error> {
         Ok(Population::without(self.matrix.view(), &self.unusable)?)
     }
+}
+
+/// A row-major copy of some rows of `matrix`.
+pub(crate) fn gather(
+    matrix: ArrayView2<f64>,
+    rows: impl ExactSizeIterator<Item = usize>,
+) -> Array2<f64> {
+    let shape = (rows.len(), matrix.ncols());
+    let mut values = Vec::with_capacity(shape.0 * shape.1);
+    for row in rows.map(|row| matrix.row(row)) {
+        match row.as_slice() {
+            Some(row) => values.extend_from_slice(row),
+            None => values.extend(row),
+        }
+    }
+    Array2::from_shape_vec(shape, values).expect("the values fit the shape")
 }

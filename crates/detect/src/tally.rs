@@ -1,48 +1,180 @@
+//! The figures that sum up scored rows.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
 use isogrove_scheduler::Pool;
 
-use crate::{Error, LIGHT_TASK_ROWS};
+use crate::{Error, LIGHT_TASK_ROWS, Scored};
 
-/// The figures that sum up a batch of scores.
+/// A sum in fixed point, which is the same however its terms are batched.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Sum(i128);
+
+impl Sum {
+    const ONE: f64 = (1u64 << 36) as f64;
+
+    #[inline]
+    fn push(&mut self, term: f64) {
+        let units = term * Self::ONE;
+        // The narrow conversion is an instruction, and the wide one a library call.
+        self.0 += if units.abs() < 9e18 {
+            i128::from(units as i64)
+        } else {
+            (units as i128).clamp(-1 << 90, 1 << 90)
+        };
+    }
+
+    fn value(self) -> f64 {
+        self.0 as f64 / Self::ONE
+    }
+}
+
+/// Sums over the rows of one group, each times its weight.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Sums {
+    unscored: Sum,
+    scored: Sum,
+    flagged: Sum,
+    scores: Sum,
+}
+
+impl Sums {
+    #[inline]
+    fn push(&mut self, score: f64, is_flagged: bool, weight: f64) {
+        if score.is_nan() {
+            return self.unscored.push(weight);
+        }
+        self.scored.push(weight);
+        self.scores.push(weight * score);
+        if is_flagged {
+            self.flagged.push(weight);
+        }
+    }
+}
+
+impl AddAssign for Sums {
+    fn add_assign(&mut self, other: Self) {
+        self.unscored.0 += other.unscored.0;
+        self.scored.0 += other.scored.0;
+        self.flagged.0 += other.flagged.0;
+        self.scores.0 += other.scores.0;
+    }
+}
+
+/// Counts scored rows, batch after batch.
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
+    rows: u64,
+    examined: u64,
+    /// `None` stands for the rows whose category has no expert.
+    sums: BTreeMap<Option<usize>, Sums>,
+    cutoffs: Vec<(f64, f64)>,
+}
+
+/// What a [`Tally`] comes to. Where only a sample was scored, these are estimates for all rows.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub struct Figures {
     /// All rows, scored or not.
-    pub rows: usize,
-    /// Rows whose score is NaN.
-    pub unscored: usize,
-    /// Rows that score strictly above the cutoff.
-    pub flagged: usize,
-    sum: f64,
+    pub rows: u64,
+    /// Rows that have no score.
+    pub unscored: u64,
+    /// Rows that score above the threshold.
+    pub flagged: u64,
+    /// How many would be flagged if the rows were like the training rows.
+    pub expected_flagged: f64,
+    /// The score that the threshold stands for, if that is the same for all these rows.
+    pub threshold: Option<f64>,
+    /// The mean score, if any row has one.
+    pub mean_score: Option<f64>,
 }
 
 impl Tally {
-    /// Counts `scores` against `cutoff`.
-    pub fn of(scores: &[f64], cutoff: f64, pool: &Pool) -> Result<Self, Error> {
-        let parts = pool.map("tally", scores.chunks(LIGHT_TASK_ROWS), |scores| Self {
-            rows: scores.len(),
-            unscored: scores.iter().filter(|score| score.is_nan()).count(),
-            flagged: scores.iter().filter(|&&score| score > cutoff).count(),
-            sum: scores.iter().filter(|score| !score.is_nan()).sum(),
+    /// Counts a batch.
+    pub fn add(&mut self, scored: &Scored, pool: &Pool) -> Result<(), Error> {
+        self.add_sample(scored, scored.scores.len(), |_| 1.0, pool)
+    }
+
+    /// Counts a sample from a batch of `rows` rows. Its *i*th row stands for `weight(i)` of them.
+    pub fn add_sample(
+        &mut self,
+        scored: &Scored,
+        rows: usize,
+        weight: impl Fn(usize) -> f64 + Sync,
+        pool: &Pool,
+    ) -> Result<(), Error> {
+        let examined = scored.scores.len();
+        let parts = pool.map("tally", (0..examined).step_by(LIGHT_TASK_ROWS), |first| {
+            let mut by_group = BTreeMap::<_, Sums>::new();
+            let mut rows = (first..examined.min(first + LIGHT_TASK_ROWS)).peekable();
+            while let Some(group) = rows.peek().map(|&row| scored.group(row)) {
+                let mut run = Sums::default();
+                let cutoff = group.map_or(f64::NAN, |group| scored.cutoff(group));
+                while let Some(row) = rows.next_if(|&row| scored.group(row) == group) {
+                    run.push(scored.scores[row], scored.scores[row] > cutoff, weight(row));
+                }
+                *by_group.entry(group).or_default() += run;
+            }
+            by_group
         })?;
-        Ok(parts.into_iter().fold(Self::default(), Self::merged))
-    }
-
-    /// The tally of both batches together.
-    pub fn merged(self, other: Self) -> Self {
-        Self {
-            rows: self.rows + other.rows,
-            unscored: self.unscored + other.unscored,
-            flagged: self.flagged + other.flagged,
-            sum: self.sum + other.sum,
+        for (group, sums) in parts.into_iter().flatten() {
+            *self.sums.entry(group).or_default() += sums;
         }
+        self.rows += rows as u64;
+        self.examined += examined as u64;
+        self.cutoffs.clone_from(&scored.cutoffs);
+        Ok(())
     }
 
-    /// Rows that have a score.
-    pub fn scored(&self) -> usize {
-        self.rows - self.unscored
+    /// How many rows were put to the judge: all of them, but for sampling.
+    pub fn examined(&self) -> u64 {
+        self.examined
     }
 
-    /// The mean of the scores, if there are any.
-    pub fn mean_score(&self) -> Option<f64> {
-        (self.scored() > 0).then(|| self.sum / self.scored() as f64)
+    /// The figures of all rows.
+    pub fn figures(&self) -> Figures {
+        self.figures_of(self.sums.iter(), self.rows_per_weight())
+    }
+
+    /// The figures of each group that had rows, by its place among the judge's groups.
+    pub fn by_group(&self) -> impl Iterator<Item = (usize, Figures)> {
+        let scale = self.rows_per_weight();
+        let figures =
+            move |entry: (&Option<usize>, _)| Some(((*entry.0)?, self.figures_of([entry], scale)));
+        self.sums.iter().filter_map(figures)
+    }
+
+    /// The weights of a sample add up to the number of rows only on average.
+    fn rows_per_weight(&self) -> f64 {
+        let weights = self
+            .sums
+            .values()
+            .map(|sums| sums.scored.0 + sums.unscored.0);
+        self.rows as f64 / Sum(weights.sum()).value().max(1.0)
+    }
+
+    fn figures_of<'a>(
+        &self,
+        groups: impl IntoIterator<Item = (&'a Option<usize>, &'a Sums)>,
+        scale: f64,
+    ) -> Figures {
+        let (mut total, mut expected, mut cutoffs) = (Sums::default(), 0.0, Vec::new());
+        for (group, &sums) in groups {
+            total += sums;
+            if let Some((cutoff, chance)) = group.map(|group| self.cutoffs[group]) {
+                expected += chance * sums.scored.value();
+                cutoffs.push(cutoff);
+            }
+        }
+        cutoffs.dedup();
+        let count = |sum: Sum| (sum.value() * scale).round() as u64;
+        Figures {
+            rows: count(Sum(total.scored.0 + total.unscored.0)),
+            unscored: count(total.unscored),
+            flagged: count(total.flagged),
+            expected_flagged: (expected * scale * 100.0).round() / 100.0,
+            threshold: (cutoffs.len() == 1).then(|| cutoffs[0]),
+            mean_score: (total.scored.0 > 0).then(|| total.scores.value() / total.scored.value()),
+        }
     }
 }

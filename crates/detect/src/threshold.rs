@@ -1,9 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use isogrove_scheduler::Pool;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fitted};
+use crate::Error;
 
 /// Says which rows are flagged: those that score strictly above it.
 ///
@@ -15,7 +15,8 @@ use crate::{Error, Fitted};
 /// assert_eq!("90%".parse::<Threshold>()?, Threshold::Percentile(90.0));
 /// # Ok::<(), isogrove_detect::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Threshold {
     /// A score.
     Raw(f64),
@@ -26,32 +27,17 @@ pub enum Threshold {
 }
 
 impl Threshold {
-    /// The score that this threshold stands for, given the scores of the training rows.
-    pub fn cutoff(
-        self,
-        fitted: &Fitted,
-        training_scores: &[f64],
-        pool: &Pool,
-    ) -> Result<f64, Error> {
-        let scored = training_scores.iter().copied().filter(|s| !s.is_nan());
-        Ok(match self {
-            Self::Raw(score) => score,
-            Self::Scaled(fraction) => {
-                let floor = scored.fold(f64::INFINITY, f64::min);
-                floor + fraction * (fitted.ceiling(pool)? - floor).max(0.0)
-            }
-            Self::Percentile(percent) => {
-                let mut scores: Vec<_> = scored.collect();
-                let last = scores
-                    .len()
-                    .checked_sub(1)
-                    .ok_or(isogrove_forest::Error::NoRows)?;
-                let place = (last as f64 * percent / 100.0) as usize;
-                *scores
-                    .select_nth_unstable_by(place.min(last), f64::total_cmp)
-                    .1
-            }
-        })
+    pub(crate) fn check(self) -> Result<Self, Error> {
+        let within = match self {
+            Self::Raw(score) => score.is_finite(),
+            Self::Scaled(fraction) => (0.0..=1.0).contains(&fraction),
+            Self::Percentile(percent) => (0.0..=100.0).contains(&percent),
+        };
+        if within {
+            Ok(self)
+        } else {
+            Err(Error::Threshold)
+        }
     }
 }
 
@@ -60,16 +46,13 @@ impl FromStr for Threshold {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
-        let within = |number: &str, range: std::ops::RangeInclusive<f64>| {
-            let number = number.trim().parse().ok();
-            number.filter(|n| range.contains(n)).ok_or(Error::Threshold)
-        };
+        let number = |number: &str| number.trim().parse().map_err(|_| Error::Threshold);
         if let Some(percent) = text.strip_suffix('%') {
-            within(percent, 0.0..=100.0).map(Self::Percentile)
+            Self::Percentile(number(percent)?).check()
         } else if let Some(fraction) = text.strip_suffix(['s', 'S']) {
-            within(fraction, 0.0..=1.0).map(Self::Scaled)
+            Self::Scaled(number(fraction)?).check()
         } else {
-            within(text, f64::MIN..=f64::MAX).map(Self::Raw)
+            Self::Raw(number(text)?).check()
         }
     }
 }

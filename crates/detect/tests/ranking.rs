@@ -1,8 +1,7 @@
-//! Rankings, metrics, thresholds and tallies against their definitions.
+//! Rankings and metrics against their definitions.
 
-use isogrove_detect::{Accuracy, Detector, Rows, Tally, Threshold, rank};
+use isogrove_detect::{Accuracy, Threshold, rank};
 use isogrove_scheduler::{Mode, Pool};
-use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
@@ -90,24 +89,6 @@ fn metrics_that_are_undefined_are_absent() {
     assert_eq!((none.roc_auc, none.average_precision), (None, None));
     let all = judge([true; 3]);
     assert_eq!((all.roc_auc, all.average_precision), (None, Some(1.0)));
-}
-
-#[test]
-fn a_percentile_among_ties_flags_only_what_is_above_it() {
-    let (matrix, pool) = (Array2::ones((4, 1)), Pool::sequential());
-    let fitted = Detector::default()
-        .fit(&Rows::scan(matrix.view(), &pool).unwrap(), &pool)
-        .unwrap();
-    let scores = [0.4, 0.5, 0.5, f64::NAN, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.7];
-    let cutoff = Threshold::Percentile(50.0)
-        .cutoff(&fitted, &scores, &pool)
-        .unwrap();
-    let tally = Tally::of(&scores, cutoff, &pool).unwrap();
-    assert_eq!(
-        (cutoff, tally.flagged, tally.unscored, tally.rows),
-        (0.5, 1, 1, 11)
-    );
-    assert!((tally.mean_score().unwrap() - 0.51).abs() < 1e-15);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 use std::sync::OnceLock;
 
 use isogrove_scheduler::Pool;
+use serde::{Deserialize, Serialize};
 
 use crate::grow::{Grower, Plan};
 use crate::sliced::{GROVE_SPLITS, Grove};
+use crate::stored::StoredForest;
 use crate::{Error, Population, Tree};
 
 /// The most trees that a forest may have.
@@ -13,7 +15,7 @@ pub const MAX_TREES: usize = 1_000_000;
 pub const MAX_SAMPLE: usize = 100_000_000;
 
 /// How to grow a [`Forest`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Params {
     /// The number of trees; 100 by default.
     pub trees: usize,
@@ -47,7 +49,8 @@ impl Params {
 }
 
 /// A grown isolation forest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "StoredForest", try_from = "StoredForest")]
 pub struct Forest {
     pub(crate) trees: Vec<Tree>,
     pub(crate) sample: usize,
@@ -78,14 +81,18 @@ impl Forest {
             pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, tree| {
                 grower.grow(&plan, tree)
             })?;
-        Ok(Self {
+        Ok(Self::new(trees, sample, features))
+    }
+
+    pub(crate) fn new(trees: Vec<Tree>, sample: usize, features: usize) -> Self {
+        Self {
             splits: trees.iter().map(Tree::splits).sum(),
             sliceable: trees.iter().all(|tree| tree.splits() <= GROVE_SPLITS),
             trees,
             sample,
             features,
             groves: OnceLock::new(),
-        })
+        }
     }
 
     /// The trees, in order.
@@ -101,10 +108,5 @@ impl Forest {
     /// How many columns a row must have.
     pub fn features(&self) -> usize {
         self.features
-    }
-
-    /// The function from a score back to the mean path length behind it.
-    pub fn mean_path_length(&self) -> impl Fn(f64) -> f64 + Copy + Send + Sync + use<> {
-        crate::path::mean_path_length(self.sample)
     }
 }

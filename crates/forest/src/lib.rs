@@ -31,6 +31,7 @@ mod prefetch;
 mod sample;
 mod score;
 mod sliced;
+mod stored;
 mod tree;
 mod walk;
 
@@ -38,6 +39,6 @@ pub use error::Error;
 pub use finite::unusable_rows;
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
 pub use kernel::{InstructionSet, Kernel};
-pub use path::expected_path_length;
-pub use sample::Population;
+pub use path::{expected_path_length, mean_path_lengths};
+pub use sample::{Population, draw_members};
 pub use tree::{Node, Tree};

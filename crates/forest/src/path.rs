@@ -1,6 +1,6 @@
 //! Path lengths in fixed point, and the score that follows from their sum.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 /// The expected path length in a tree of a whole sample is this many units. Rounding each leaf to
 /// a unit moves a score by less than ln 2 / 2²¹, which is 3.4e-7, whatever the settings.
@@ -99,6 +99,26 @@ fn exp2(x: f64) -> f64 {
     power * f64::from_bits((rounded.to_bits() << 52).wrapping_add(1f64.to_bits()))
 }
 
+/// The mean path length behind each of `scores`, for trees that were grown on `sample` rows.
+pub fn mean_path_lengths(scores: &[f64], sample: usize, lengths: &mut [f64]) {
+    let expected = expected_path_length(sample);
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _ => {
+        for (length, &score) in lengths.iter_mut().zip(scores) {
+            *length = (expected * log2(score)).abs();
+        }
+    });
+}
+
+/// The inverse of [`exp2`], for the same reasons. NaN stays NaN.
+#[inline(always)]
+fn log2(x: f64) -> f64 {
+    let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64) >> 52;
+    let near_one = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
+    let z = (near_one - 1.0) / (near_one + 1.0);
+    let series = (0..8).rfold(0.0, |sum, term| sum * z * z + 1.0 / f64::from(2 * term + 1));
+    f64::from(exponent as i32) + 2.0 / LN_2 * z * series + 0.0 * x
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -125,6 +145,15 @@ mod tests {
             assert!((exp2(x) / x.exp2() - 1.0).abs() < 1e-14, "at {x}");
         }
         assert_eq!([0.0, -1.0, -2.0].map(exp2), [1.0, 0.5, 0.25]);
+    }
+
+    #[test]
+    fn log2_is_accurate() {
+        for step in 1..=40_000 {
+            let x = f64::from(step) / 40_000.0;
+            assert!((log2(x) - x.log2()).abs() < 1e-13, "at {x}");
+        }
+        assert!(log2(f64::NAN).is_nan() && log2(-f64::NAN).is_nan());
     }
 
     #[test]

@@ -36,12 +36,14 @@ impl<'a> Population<'a> {
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    /// How many rows may be drawn.
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
         self.matrix.nrows() - self.left_out.len()
     }
 
     /// The matrix row of the population's member number `member`.
-    pub(crate) fn row(&self, member: usize) -> usize {
+    pub fn row(&self, member: usize) -> usize {
         // `left_out[i] - i` members come before gap `i`, and that never decreases.
         let (mut low, mut high) = (0, self.left_out.len());
         while low < high {
@@ -102,6 +104,18 @@ impl Sampler {
             newest
         })
     }
+}
+
+/// `count` of the numbers below `population`, or all if they are fewer, in ascending order. Each
+/// pair of `seed` and `purpose` draws independently of every other, and of every tree.
+pub fn draw_members(count: usize, population: usize, seed: u64, purpose: u64) -> Vec<usize> {
+    if count >= population {
+        return (0..population).collect();
+    }
+    let rng = &mut stream(seed, !purpose as usize);
+    let mut members: Vec<_> = Sampler::default().draw(count, population, rng).collect();
+    members.sort_unstable();
+    members
 }
 
 #[cfg(test)]

@@ -16,6 +16,14 @@ pub struct TextColumn {
 }
 
 impl TextColumn {
+    /// `len` empty cells.
+    pub fn blank(len: usize) -> Self {
+        Self {
+            len,
+            ..Self::default()
+        }
+    }
+
     /// The number of cells.
     pub fn len(&self) -> usize {
         self.len

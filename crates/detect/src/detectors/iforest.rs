@@ -1,19 +1,113 @@
-use isogrove_forest::Forest;
 pub use isogrove_forest::Params as IsolationForest;
+use isogrove_forest::{Forest, Node, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
-use crate::Error;
+use super::{Detail, Method, Scorer};
+use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
 
-/// A little above the highest score among far corners of the space.
-pub(super) fn ceiling(forest: &Forest, pool: &Pool) -> Result<f64, Error> {
-    let corners = Array2::from_shape_fn((256, forest.features()), |(corner, feature)| {
-        if corner >> (feature % 8) & 1 == 0 {
-            f64::MIN
-        } else {
-            f64::MAX
+/// What any forest adds to the score table.
+pub(super) const PATH_LENGTH: &[Detail] = &[Detail {
+    name: "AvgPathLength",
+    decimals: 4,
+}];
+
+/// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
+pub(super) fn path_lengths(
+    scores: &[f64],
+    sample: usize,
+    pool: &Pool,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let mut lengths = vec![0.0; scores.len()];
+    let parts = scores
+        .chunks(LIGHT_TASK_ROWS)
+        .zip(lengths.chunks_mut(LIGHT_TASK_ROWS));
+    pool.map("describe", parts, |(scores, lengths)| {
+        mean_path_lengths(scores, sample, lengths)
+    })?;
+    Ok(vec![lengths])
+}
+
+impl Method for IsolationForest {
+    type Scorer = Forest;
+
+    fn check(&self) -> Result<(), Error> {
+        Ok(self.check()?)
+    }
+
+    fn default_threshold(&self) -> Threshold {
+        Threshold::Raw(0.6)
+    }
+
+    fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    fn rows_to_keep(&self) -> usize {
+        self.trees.saturating_mul(self.sample)
+    }
+
+    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Forest, Error> {
+        Ok(Forest::grow(rows.population()?, *self, pool)?)
+    }
+}
+
+impl Scorer for Forest {
+    fn features(&self) -> usize {
+        self.features()
+    }
+
+    fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        Ok(self.score(rows, pool)?)
+    }
+
+    /// A little above the highest score among the far corners of the space. Of more than six
+    /// features, every sixth moves together.
+    fn ceiling(&self, pool: &Pool) -> Result<f64, Error> {
+        const FREE: usize = 6;
+        let shape = (1 << self.features().min(FREE), self.features());
+        let side = |(corner, feature): (usize, usize)| {
+            [f64::MIN, f64::MAX][corner >> (feature % FREE) & 1]
+        };
+        let scores = self.score(Array2::from_shape_fn(shape, side).view(), pool)?;
+        Ok((1.01 * scores.into_iter().fold(0.0, f64::max)).min(1.0))
+    }
+
+    fn parameters(&self) -> serde_json::Value {
+        let splits: usize = self.trees().iter().map(Tree::splits).sum();
+        serde_json::json!({ "trees": self.trees().len(), "sample": self.sample(), "splits": splits })
+    }
+
+    fn details(&self) -> &'static [Detail] {
+        PATH_LENGTH
+    }
+
+    fn detail_values(
+        &self,
+        _: ArrayView2<f64>,
+        scores: &[f64],
+        pool: &Pool,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        path_lengths(scores, self.sample(), pool)
+    }
+
+    fn kernel(&self, rows: usize) -> String {
+        self.kernel_for(rows).to_string()
+    }
+
+    fn steps(&self) -> Option<Vec<Vec<f64>>> {
+        let mut steps = vec![Vec::new(); self.features()];
+        for node in self.trees().iter().flat_map(Tree::nodes) {
+            if let Node::Split {
+                feature, threshold, ..
+            } = node
+            {
+                steps[feature].push(threshold);
+            }
         }
-    });
-    let scores = forest.score(corners.view(), pool)?;
-    Ok((1.01 * scores.into_iter().fold(0.0, f64::max)).min(1.0))
+        steps
+            .iter_mut()
+            .for_each(|steps| steps.sort_unstable_by(f64::total_cmp));
+        Some(steps)
+    }
 }

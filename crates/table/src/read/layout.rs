@@ -124,7 +124,10 @@ impl Layout {
     ) -> Result<Self, ReadFault> {
         let columns = Columns::new(head);
         let label = columns.one("label", options.label.as_deref())?;
-        let category = columns.one("category", options.category.as_deref())?;
+        let category = match (&options.category, &options.saved_category) {
+            (None, Some(saved)) => Some(columns.find_saved(saved, columns.have_names())?),
+            (given, _) => columns.one("category", given.as_deref())?,
+        };
         let mut reasons = vec![None; head.width];
         let ignored = columns.list("ignore", &options.ignore)?;
         ignored
@@ -208,7 +211,11 @@ impl Layout {
             left_out,
             label: label.map(|position| columns.at(position)),
             category: category.map(|position| columns.at(position)),
-            kept: named(columns.list("keep", &options.keep)?),
+            kept: if options.keep_all {
+                columns.all.clone()
+            } else {
+                named(columns.list("keep", &options.keep)?)
+            },
             has_header: head.names.is_some(),
             width: head.width,
             delimiter: head.delimiter,
@@ -342,8 +349,7 @@ impl Columns {
 
     /// `taken` marks the columns that the options give another role.
     fn saved(&self, saved: &[Column], taken: &[Option<Reason>]) -> Result<Vec<usize>, ReadFault> {
-        let is_by_name =
-            !self.by_lowercase_name.is_empty() && saved.iter().any(|column| column.name.is_some());
+        let is_by_name = self.have_names() && saved.iter().any(|column| column.name.is_some());
         let free: Vec<_> = (0..taken.len())
             .filter(|&position| taken[position].is_none())
             .collect();
@@ -354,17 +360,25 @@ impl Columns {
             let rank = |column: &Column| order.partition_point(|&other| other < column.position);
             return Ok(saved.iter().map(|column| free[rank(column)]).collect());
         }
-        let find = |column: &Column| {
-            let in_place = self.all.get(column.position);
-            let position = match &column.name {
-                Some(name) if is_by_name && in_place != Some(column) => self.named(name)?,
-                _ => in_place.map(|column| column.position),
-            };
-            position.ok_or_else(|| ReadFault::MissingColumn {
-                column: column.clone(),
-                columns: self.all.clone(),
-            })
+        saved
+            .iter()
+            .map(|column| self.find_saved(column, is_by_name))
+            .collect()
+    }
+
+    fn have_names(&self) -> bool {
+        !self.by_lowercase_name.is_empty()
+    }
+
+    fn find_saved(&self, column: &Column, is_by_name: bool) -> Result<usize, ReadFault> {
+        let in_place = self.all.get(column.position);
+        let position = match &column.name {
+            Some(name) if is_by_name && in_place != Some(column) => self.named(name)?,
+            _ => in_place.map(|column| column.position),
         };
-        saved.iter().map(find).collect()
+        position.ok_or_else(|| ReadFault::MissingColumn {
+            column: column.clone(),
+            columns: self.all.clone(),
+        })
     }
 }

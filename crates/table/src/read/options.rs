@@ -16,10 +16,14 @@ pub struct ReadOptions {
     pub ignore: Vec<String>,
     /// Columns to keep as text. They may be features too.
     pub keep: Vec<String>,
+    /// Keep every column as text, whatever `keep` says.
+    pub keep_all: bool,
     /// The column of ground truth; `-1` means none.
     pub label: Option<String>,
     /// The column that names each row's category; `-1` means none.
     pub category: Option<String>,
+    /// A model's category column, to be found as its features are if `category` is not given.
+    pub saved_category: Option<Column>,
     /// Whether the table has a header.
     pub header: Option<bool>,
     /// What separates cells.

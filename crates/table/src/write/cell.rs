@@ -129,7 +129,7 @@ fn round_scaled(number: f64, scale: f64) -> (u64, bool) {
 
 /// Appends what `format!("{number:.decimals$}")` gives, or nothing for NaN.
 #[inline]
-pub(crate) fn push_fixed(text: &mut Vec<u8>, number: f64, decimals: u8) {
+pub fn push_fixed(text: &mut Vec<u8>, number: f64, decimals: u8) {
     let mut bytes = [0; Short::BYTES];
     if let Some(len) = Short::fixed(number, decimals).copy_to(&mut bytes) {
         text.extend_from_slice(&bytes);
@@ -158,7 +158,7 @@ fn push_long_fixed(text: &mut Vec<u8>, number: f64, decimals: u8) {
 }
 
 /// Appends a cell that CSV readers and spreadsheets take as the given text.
-pub(super) fn push_text(text: &mut Vec<u8>, cell: &[u8]) {
+pub fn push_text(text: &mut Vec<u8>, cell: &[u8]) {
     let quote = cell.iter().copied().any(needs_quotes).then_some(b'"');
     text.extend(quote);
     if starts_like_formula(cell) && !is_number(cell) {

@@ -8,8 +8,8 @@ use isogrove_scheduler::Pool;
 
 use crate::pipeline::Pipeline;
 use crate::{Error, TextColumn};
-pub(crate) use cell::push_fixed;
-use cell::{Short, push_text};
+use cell::Short;
+pub use cell::{push_fixed, push_text};
 pub use output::Output;
 
 /// Cells in a piece: about 200 kB of text.
@@ -29,15 +29,6 @@ pub enum Field<'a> {
     Number {
         /// One number for each row.
         values: &'a [f64],
-        /// Digits after the point.
-        decimals: u8,
-    },
-    /// Like `Number`, for `derive(value)`. A NaN before or after `derive` is an empty cell.
-    Derived {
-        /// One argument for each row.
-        values: &'a [f64],
-        /// Turns a value into the number to write.
-        derive: &'a (dyn Fn(f64) -> f64 + Sync),
         /// Digits after the point.
         decimals: u8,
     },
@@ -151,9 +142,7 @@ impl Field<'_> {
     fn first_lookup(&self) -> Option<(&[u8], usize)> {
         match self {
             Self::RowId { .. } => None,
-            Self::Number { values, .. } | Self::Derived { values, .. } => {
-                Some((bytemuck::cast_slice(values), size_of::<f64>()))
-            }
+            Self::Number { values, .. } => Some((bytemuck::cast_slice(values), size_of::<f64>())),
             Self::Text(column) => Some(column.first_lookup()),
         }
     }
@@ -202,18 +191,10 @@ impl Group {
                     *cell = Short::text(column.bytes(row));
                 }
             }
-            Field::Number { values, decimals }
-            | Field::Derived {
-                values, decimals, ..
-            } => {
+            Field::Number { values, decimals } => {
                 let numbers = &mut self.numbers[..rows.len()];
                 for (number, &row) in numbers.iter_mut().zip(rows) {
                     *number = values[row];
-                }
-                if let Field::Derived { derive, .. } = field {
-                    for number in numbers.iter_mut().filter(|number| !number.is_nan()) {
-                        *number = derive(*number);
-                    }
                 }
                 for (cell, &number) in self.cells.iter_mut().zip(&self.numbers) {
                     *cell = Short::fixed(number, decimals);
@@ -274,7 +255,7 @@ impl Piece {
                 cell.extend(itoa::Buffer::new().format(offset + row as u64).bytes());
             }
             Field::Text(column) => push_text(cell, column.bytes(row)),
-            Field::Number { decimals, .. } | Field::Derived { decimals, .. } => {
+            Field::Number { decimals, .. } => {
                 push_fixed(cell, number, decimals);
             }
         }

@@ -94,28 +94,27 @@ fn ranked_batches_are_the_same_on_every_pool() {
     let values: Vec<_> = (0..ROWS).map(|row| f64::from(row) / 7.0).collect();
     let labels: TextColumn = (0..ROWS).map(|row| (row % 12).to_string()).collect();
     let order: Vec<_> = (0..ROWS).map(|place| place * 7919 % ROWS).collect();
-    let mut expected = String::from("id,negated,label\n");
+    let mut expected = String::from("id,value,label\n");
     for &row in &order {
         writeln!(
             expected,
             "{},{:.4},{}",
             row + 5,
-            -values[row as usize],
+            values[row as usize],
             row % 12
         )
         .unwrap();
     }
     let fields = [
         Field::RowId { offset: 5 },
-        Field::Derived {
+        Field::Number {
             values: &values,
-            derive: &|value| -value,
             decimals: 4,
         },
         Field::Text(&labels),
     ];
     for pool in pools() {
-        let text = written(&["id", "negated", "label"], |writer| {
+        let text = written(&["id", "value", "label"], |writer| {
             for batch in order.chunks(45_000) {
                 writer.write_in_order(batch, &fields, &pool).unwrap();
             }

@@ -1,0 +1,71 @@
+//! The options that choose a detector and its settings.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use isogrove_detect::Detector;
+
+use crate::failure::WrongCall;
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Detector")]
+pub struct DetectorArgs {
+    /// The method of finding anomalies
+    #[arg(long, value_name = "NAME", default_value = Detector::default().name(), value_parser = by_name())]
+    detector: Detector,
+    /// The number of trees [default: 100]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    trees: Option<usize>,
+    /// The rows drawn for each tree [default: 256]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    sample: Option<usize>,
+    /// Decides every random choice: the same seed gives the same output
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 42,
+        allow_negative_numbers = true
+    )]
+    pub seed: u64,
+}
+
+/// Gives the detector of that name, with its default settings.
+pub fn by_name() -> impl TypedValueParser<Value = Detector> {
+    let find = |name: String| {
+        Detector::all()
+            .into_iter()
+            .find(|detector| detector.name() == name)
+    };
+    PossibleValuesParser::new(Detector::all().iter().map(Detector::name))
+        .try_map(move |name| find(name).ok_or("unknown detector"))
+}
+
+/// Moves `option` into `setting`, if it was given.
+fn apply<T>(option: &mut Option<T>, setting: &mut T) {
+    if let Some(value) = option.take() {
+        *setting = value;
+    }
+}
+
+impl DetectorArgs {
+    pub fn detector(&self) -> Result<Detector, WrongCall> {
+        let (mut detector, mut left) = (self.detector.clone(), self.clone());
+        match &mut detector {
+            Detector::IsolationForest(forest) => {
+                apply(&mut left.trees, &mut forest.trees);
+                apply(&mut left.sample, &mut forest.sample);
+                forest.seed = self.seed;
+            }
+        }
+        let unused = [
+            ("trees", left.trees.is_some()),
+            ("sample", left.sample.is_some()),
+        ];
+        if let Some((option, _)) = unused.into_iter().find(|&(_, is_left)| is_left) {
+            return Err(WrongCall(format!(
+                "--{option} does not apply to --detector {}",
+                detector.name()
+            )));
+        }
+        detector.check().map_err(WrongCall::from_error)?;
+        Ok(detector)
+    }
+}

@@ -1,0 +1,55 @@
+//! Opening and saving models.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use isogrove_detect::{MAGIC, Model};
+use isogrove_table::Output;
+
+use crate::failure::WrongCall;
+use crate::outputs::{Outputs, is_stream, shown};
+
+pub fn load(path: &Path) -> Result<Model> {
+    let model = if is_stream(path) {
+        Model::from_reader(io::stdin().lock())
+    } else {
+        File::open(path)
+            .map_err(Into::into)
+            .and_then(Model::from_reader)
+    };
+    model.with_context(|| shown(path))
+}
+
+/// Loads the model that a table will be read for.
+pub fn load_for(input: &Path, path: &Path) -> Result<Model> {
+    if is_stream(input) && is_stream(path) {
+        return Err(WrongCall("--input and --model cannot both be standard input".into()).into());
+    }
+    load(path)
+}
+
+/// Opens `path` for a model, unless that would replace something else.
+pub fn create(path: &Path, outputs: &mut Outputs) -> Result<Output> {
+    let output = outputs.create(path)?;
+    if !is_stream(path) && path.is_file() {
+        let mut start = Vec::new();
+        let read =
+            File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
+        read.with_context(|| shown(path))?;
+        if !MAGIC.starts_with(&start) {
+            let message = format!(
+                "{} is not a model, so --model will not replace it; choose another path",
+                shown(path)
+            );
+            return Err(WrongCall(message).into());
+        }
+    }
+    Ok(output)
+}
+
+pub fn save(model: &Model, mut output: Output) -> Result<()> {
+    output.write_bytes(&model.to_bytes())?;
+    Ok(output.commit_durably()?)
+}
