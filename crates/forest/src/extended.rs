@@ -24,7 +24,8 @@
 //! together, and only the intercepts are looked up.
 //!
 //! Every floating-point operation is one that IEEE 754 defines exactly, in an order that the forest
-//! alone decides. So a score has the same bits in every batch, mode and instruction set.
+//! alone decides. So a score has the same bits in every batch, mode and instruction set. None is a
+//! fused multiply-add, which CPUs that lack it would have to imitate at several times the cost.
 
 mod grow;
 mod lanes;
@@ -41,12 +42,13 @@ use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
 use self::grow::{Grower, Plan};
-use self::nearest::{Neighbours, Tiles};
+use self::lanes::Points;
+use self::nearest::Correction;
 use self::reservoir::Reservoir;
 use self::route::Routes;
 pub use self::score::Scoring;
 use self::space::Space;
-use self::stored::{Stored, Tree};
+use self::stored::Stored;
 use crate::grow::depth_limit;
 use crate::path::LeafValues;
 use crate::{Error, Population};
@@ -111,9 +113,9 @@ pub struct ExtendedForest {
     stored: Stored,
     shape: Shape,
     /// One for each tree.
-    compiled: Vec<Compiled>,
-    /// Absent if there is no correction to make.
-    neighbours: Option<Neighbours>,
+    routes: Vec<Routes>,
+    /// Absent if there is none to make.
+    correction: Option<Correction>,
 }
 
 /// What all the trees of a forest have in common.
@@ -152,22 +154,6 @@ impl Shape {
     }
 }
 
-/// A tree, laid out for scoring.
-#[derive(Clone, Debug)]
-struct Compiled {
-    routes: Routes,
-    tiles: Tiles,
-}
-
-impl Compiled {
-    /// `None` if the parts of `tree` do not fit together.
-    fn new(tree: &Tree, shape: &Shape, values: &LeafValues, points: &[f32]) -> Option<Self> {
-        let routes = Routes::new(tree, shape, values)?;
-        let tiles = Tiles::new(tree, &routes.leaves, shape, points);
-        Some(Self { routes, tiles })
-    }
-}
-
 impl ExtendedForest {
     /// Grows the trees, one task each. They depend only on the usable rows and `params`, and the
     /// time does not depend on the number of rows.
@@ -183,21 +169,26 @@ impl ExtendedForest {
         let reservoir = Reservoir::draw(population, params.trees * sample, params.seed);
         let columns = reservoir.columns(pool)?;
         let shape = Shape::new(Space::new(&columns, params.auto_scale), sample, &params);
-        let points = reservoir.points(&shape.space, pool)?;
+        let mut points = reservoir.points(&shape.space, pool)?;
 
         let plan = Plan {
             shape: &shape,
-            points: &points,
+            points: Points {
+                coordinates: &points,
+                axes: shape.space.axes(),
+            },
+            count: reservoir.wanted,
             params,
         };
         let values = LeafValues::new(sample);
         let grown =
             pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, index| {
                 let tree = grower.grow(&plan, index);
-                let compiled = Compiled::new(&tree, &shape, &values, &points);
-                Ok::<_, Error>((tree, compiled.expect("a grown tree is whole")))
+                let routes = Routes::new(&tree, &shape, &values).expect("a grown tree is whole");
+                Ok::<_, Error>((tree, routes))
             })?;
-        let (trees, compiled) = grown.into_iter().unzip();
+        let (trees, routes) = grown.into_iter().unzip();
+        points.truncate(reservoir.wanted * shape.space.axes());
         let stored = Stored {
             params,
             sample,
@@ -205,15 +196,15 @@ impl ExtendedForest {
             points: if shape.keeps_rows { points } else { Vec::new() },
             trees,
         };
-        Ok(Self::assemble(stored, shape, compiled))
+        Ok(Self::assemble(stored, shape, routes))
     }
 
-    fn assemble(stored: Stored, shape: Shape, compiled: Vec<Compiled>) -> Self {
+    fn assemble(stored: Stored, shape: Shape, routes: Vec<Routes>) -> Self {
         Self {
-            neighbours: (shape.keeps_rows).then(|| Neighbours::new(&shape, &stored.points)),
+            correction: (shape.keeps_rows).then(|| Correction::new(&shape)),
             stored,
             shape,
-            compiled,
+            routes,
         }
     }
 

@@ -13,7 +13,7 @@ mod assemble;
 mod circuit;
 mod compile;
 mod digits;
-mod keys;
+pub(crate) mod keys;
 pub(crate) mod lookup;
 mod mask;
 mod search;

@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use rand_pcg::Pcg64;
 
-use super::lanes::{Line, Normal, STRIP, project, to_strips};
+use super::lanes::{Aligned, Normal, Points, STRIP, project, store};
 use super::stored::Tree;
 use super::{LEAST_TO_SPLIT, Params, Shape};
 use crate::sample::{self, Sampler};
@@ -19,7 +19,8 @@ const SCATTER_SHARE: f64 = 0.45;
 pub(super) struct Plan<'a> {
     pub(super) shape: &'a Shape,
     /// In random order.
-    pub(super) points: &'a [f32],
+    pub(super) points: Points<'a>,
+    pub(super) count: usize,
     pub(super) params: Params,
 }
 
@@ -29,7 +30,7 @@ pub(super) struct Grower {
     sampler: Sampler,
     /// The numbers of the tree's points.
     members: Vec<u32>,
-    strips: Vec<Line>,
+    strips: Aligned,
     /// Of each member, on this level's normal.
     projections: Vec<f32>,
     /// Places in `members`, kept partitioned by node.
@@ -43,17 +44,22 @@ pub(super) struct Grower {
 impl Grower {
     /// Grows the forest's tree number `index`.
     pub(super) fn grow(&mut self, plan: &Plan, index: usize) -> Tree {
-        let (shape, mut tree) = (plan.shape, Tree::default());
-        if shape.levels == 0 {
-            return tree;
+        if plan.shape.levels == 0 {
+            return Tree::default();
         }
-        let (axes, sample) = (shape.space.axes(), shape.sample);
+        dispatch!(Level::new(), simd => self.grow_levels(simd, plan, index))
+    }
+
+    #[simd]
+    fn grow_levels<S: Simd>(&mut self, simd: S, plan: &Plan, index: usize) -> Tree {
+        let (shape, mut tree) = (plan.shape, Tree::default());
+        let (axes, sample, width) = (shape.space.axes(), shape.sample, STRIP * S::f32s::LEN);
         let rng = &mut sample::stream(plan.params.seed, index);
         self.draw_members(plan, index, rng);
-        let points = (self.members.iter()).map(|&m| &plan.points[m as usize * axes..][..axes]);
-        let strips = to_strips(points, axes, &mut self.strips);
+        let member = |place: usize| self.members[place] as usize;
+        let strips = (plan.points).to_strips::<S, STRIP>(simd, sample, member, &mut self.strips);
 
-        self.projections.resize(sample.next_multiple_of(STRIP), 0.0);
+        self.projections.resize(sample.next_multiple_of(width), 0.0);
         self.partitioned.resize(sample, 0);
         self.order.clear();
         self.order.extend(0..sample as u32);
@@ -68,7 +74,9 @@ impl Grower {
             (tree.weights).extend(weights.take(shape.terms).map(|weight| weight as f32));
             let normal = tree.normal(level, shape);
             let projections = &mut self.projections[..];
-            dispatch!(Level::new(), simd => project_all(simd, strips, axes, normal, projections));
+            for (strip, out) in strips.clone().zip(projections.chunks_exact_mut(width)) {
+                store(project::<S, STRIP>(simd, strip, normal), out);
+            }
 
             let scatter = scatter(normal, level, shape);
             for node in self.nodes.drain(..) {
@@ -91,8 +99,7 @@ impl Grower {
     }
 
     fn draw_members(&mut self, plan: &Plan, index: usize, rng: &mut Pcg64) {
-        let sample = plan.shape.sample;
-        let points = plan.points.len() / plan.shape.space.axes();
+        let (sample, points) = (plan.shape.sample, plan.count);
         self.members.clear();
         if points == plan.params.trees * sample {
             // There are enough for each tree to have its own.
@@ -100,22 +107,6 @@ impl Grower {
         } else {
             let drawn = self.sampler.draw(sample, points, rng);
             self.members.extend(drawn.map(|member| member as u32));
-        }
-    }
-}
-
-#[simd]
-fn project_all<S: Simd>(
-    simd: S,
-    strips: &[[f32; STRIP]],
-    axes: usize,
-    normal: Normal,
-    projections: &mut [f32],
-) {
-    for (strip, out) in (strips.chunks_exact(axes)).zip(projections.as_chunks_mut::<STRIP>().0) {
-        let vectors = project(simd, strip, normal);
-        for (out, vector) in out.chunks_exact_mut(S::f32s::LEN).zip(vectors) {
-            vector.store_slice(out);
         }
     }
 }

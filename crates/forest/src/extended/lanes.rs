@@ -1,23 +1,90 @@
-//! Points laid out for vector instructions, and their projection on a normal.
+//! Points laid out one to a vector lane, and their projection on a normal.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::prelude::*;
 
-pub(super) const LANES: usize = 16;
+use crate::sliced::keys::transpose;
+use crate::sliced::lookup::MAX_LANES;
 
-/// The points of a full strip: enough that the additions of a projection need not wait for each
+/// The vectors of a full strip: enough that the additions of a projection need not wait for each
 /// other, and few enough that their sums stay in registers.
-pub(super) const STRIP: usize = 64;
+pub(super) const STRIP: usize = 8;
 
-/// A cache line of numbers.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Line(pub(super) [f32; LANES]);
+struct Line([f32; MAX_LANES]);
 
-impl Line {
+/// A buffer of numbers in which no vector straddles two cache lines.
+#[derive(Default)]
+pub(super) struct Aligned(Vec<Line>);
+
+impl Aligned {
+    /// Room for `count` finite numbers and a spare vector, so that a load may start at any of them.
+    pub(super) fn resized(&mut self, count: usize) -> &mut [f32] {
+        self.0
+            .resize(count.div_ceil(MAX_LANES) + 1, Line::default());
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+/// Points, one after another.
+#[derive(Clone, Copy)]
+pub(super) struct Points<'a> {
+    /// With a spare vector at the end.
+    pub(super) coordinates: &'a [f32],
+    pub(super) axes: usize,
+}
+
+impl Points<'_> {
+    /// Puts point number `point(lane)` in each lane. The vector of each axis is written to `out`,
+    /// `stride` after that of the axis before. Up to a vector's worth of arbitrary axes follow.
     #[inline(always)]
-    pub(super) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
-        f32x16::load_array_ref(simd, &self.0)
+    pub(super) fn to_lanes<S: Simd>(
+        self,
+        simd: S,
+        point: impl Fn(usize) -> usize,
+        out: &mut [f32],
+        stride: usize,
+    ) {
+        let lanes = S::f32s::LEN;
+        for first in (0..self.axes).step_by(lanes) {
+            let mut tile = [S::f32s::splat(simd, 0.0); MAX_LANES];
+            for (lane, vector) in tile[..lanes].iter_mut().enumerate() {
+                let start = point(lane) * self.axes + first;
+                *vector = S::f32s::from_slice(simd, &self.coordinates[start..start + lanes]);
+            }
+            let tile = transpose::<S>(tile);
+            // Whole tiles are written, so that the vectors never leave their registers.
+            let out = &mut out[first * stride..][..(lanes - 1) * stride + lanes];
+            for (axis, vector) in tile[..lanes].iter().enumerate() {
+                vector.store_slice(&mut out[axis * stride..][..lanes]);
+            }
+        }
+    }
+
+    /// Lays out the points `point(0..count)` in strips of `N` vectors. A strip has its points' first
+    /// coordinates, then their second ones, and so on. Past the last point it is arbitrary.
+    #[inline(always)]
+    pub(super) fn to_strips<'s, S: Simd, const N: usize>(
+        self,
+        simd: S,
+        count: usize,
+        point: impl Fn(usize) -> usize,
+        buffer: &'s mut Aligned,
+    ) -> std::slice::ChunksExact<'s, f32> {
+        let (lanes, width) = (S::f32s::LEN, N * S::f32s::LEN);
+        let numbers = count.next_multiple_of(width) * self.axes;
+        let strips = buffer.resized(numbers + lanes * width);
+        for first in (0..count).step_by(lanes) {
+            let out = &mut strips[first / width * width * self.axes + first % width..];
+            self.to_lanes(
+                simd,
+                |lane| point((first + lane).min(count - 1)),
+                out,
+                width,
+            );
+        }
+        strips[..numbers].chunks_exact(width * self.axes)
     }
 }
 
@@ -28,43 +95,34 @@ pub(super) struct Normal<'a> {
     pub(super) weights: &'a [f32],
 }
 
-/// Lays `points` out in strips of `N`. A strip has its points' first coordinates, then their second
-/// ones, and so on. Past the last point it is arbitrary.
-#[inline(always)]
-pub(super) fn to_strips<'a, 'p, const N: usize>(
-    points: impl ExactSizeIterator<Item = &'p [f32]>,
-    axes: usize,
-    buffer: &'a mut Vec<Line>,
-) -> &'a [[f32; N]] {
-    let lines = points.len().next_multiple_of(N) / LANES * axes;
-    buffer.resize(lines, Line::default());
-    let (strips, _) = bytemuck::cast_slice_mut::<_, f32>(buffer).as_chunks_mut::<N>();
-    for (index, point) in points.enumerate() {
-        for (column, &coordinate) in strips[index / N * axes..][..axes].iter_mut().zip(point) {
-            column[index % N] = coordinate;
-        }
-    }
-    strips
-}
-
-/// Room for a strip's values in the narrowest vectors. Wider ones use only the first few.
-pub(super) type Vectors<V> = [V; STRIP / 4];
-
 /// The dot product of each point of `strip` with `normal`. Growing and scoring both call this, so a
 /// training row is scored in the leaf that it was put in.
 #[inline(always)]
 pub(super) fn project<S: Simd, const N: usize>(
     simd: S,
-    strip: &[[f32; N]],
+    strip: &[f32],
     normal: Normal,
-) -> Vectors<S::f32s> {
-    let lanes = S::f32s::LEN;
-    let mut sums = [S::f32s::splat(simd, 0.0); _];
+) -> [S::f32s; N] {
+    let (lanes, width) = (S::f32s::LEN, N * S::f32s::LEN);
+    let mut sums = [S::f32s::splat(simd, 0.0); N];
     for (&axis, &weight) in normal.axes.iter().zip(normal.weights) {
-        let column = &strip[axis as usize];
-        for vector in 0..N / lanes {
-            sums[vector] += S::f32s::from_slice(simd, &column[vector * lanes..][..lanes]) * weight;
+        let start = axis as usize * width;
+        let column = &strip[start..start + width];
+        for (vector, sum) in sums.iter_mut().enumerate() {
+            let coordinates = S::f32s::from_slice(simd, &column[vector * lanes..][..lanes]);
+            *sum += coordinates * weight;
         }
     }
     sums
+}
+
+/// Writes `vectors` to the start of `out`.
+#[inline(always)]
+pub(super) fn store<S: Simd, V: SimdBase<S>, const N: usize>(
+    vectors: [V; N],
+    out: &mut [V::Element],
+) {
+    for (out, vector) in out[..N * V::LEN].chunks_exact_mut(V::LEN).zip(&vectors) {
+        vector.store_slice(out);
+    }
 }

@@ -1,161 +1,179 @@
 //! The correction: a leaf counts for more rows the nearer a point is to one of them.
+//!
+//! Points queue at their leaf until they fill a vector. Then each of the leaf's rows is measured
+//! against all of them at once.
 
 use std::f32::consts::LN_2;
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 
 use super::Shape;
-use super::lanes::{LANES, Line};
+use super::lanes::{Aligned, Points};
 use super::route::Leaf;
-use super::stored::Tree;
 use crate::path::units_per_step;
-
-/// With up to this many axes, each tree has a copy of its points, one to a lane. With more, the
-/// axes fill the lanes and the trees share the points.
-pub(super) const MOST_TILED_AXES: usize = 32;
+use crate::sliced::lookup::MAX_LANES;
 
 /// Added to every relative distance, so that a leaf counts for at most 20 times its rows.
 const LEAST_DISTANCE: f32 = 0.05;
 
-/// A tree's points in tiles of [`LANES`], a line for each axis. No tile spans two leaves, and
-/// spare lanes are infinitely far away.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tiles {
-    lines: Vec<Line>,
-    /// The first line of each leaf, and then the end.
-    starts: Vec<usize>,
-}
+/// How many rows fewer a leaf holds for a point that may be one of them. A whole row is too much,
+/// for the splits that halve their rows have already made room for it. With this share, fresh rows
+/// pass the training rows' percentiles about as often as they should, from 2 to 50 dimensions.
+const OWN_SHARE: f32 = 0.6;
 
-impl Tiles {
-    pub(super) fn new(tree: &Tree, leaves: &[Leaf], shape: &Shape, points: &[f32]) -> Self {
-        let axes = shape.space.axes();
-        if !shape.keeps_rows || axes > MOST_TILED_AXES {
-            return Self::default();
-        }
-        let mut starts = vec![0; leaves.len() + 1];
-        for (index, leaf) in leaves.iter().enumerate() {
-            starts[index + 1] = starts[index] + leaf.members().len().div_ceil(LANES) * axes;
-        }
-        let mut lines = vec![Line([f32::INFINITY; _]); starts[leaves.len()]];
-        let groups = (leaves.iter()).flat_map(|leaf| tree.members[leaf.members()].chunks(LANES));
-        for (tile, members) in lines.chunks_exact_mut(axes).zip(groups) {
-            for (lane, &member) in members.iter().enumerate() {
-                for (line, &coordinate) in tile.iter_mut().zip(&points[member as usize * axes..]) {
-                    line.0[lane] = coordinate;
-                }
-            }
-        }
-        Self { lines, starts }
-    }
-
-    #[inline(always)]
-    pub(super) fn search<S: Simd>(&self, simd: S, leaf: usize, point: &[f32]) -> Nearest {
-        let mut rest = &self.lines[self.starts[leaf]..self.starts[leaf + 1]];
-        let far = f32x16::splat(simd, f32::INFINITY);
-        let (mut least, mut equal) = (far, 0);
-        while let Some((tile, later)) = rest.split_at_checked(point.len()) {
-            let mut squares = f32x16::splat(simd, 0.0);
-            for (line, &coordinate) in tile.iter().zip(point) {
-                let difference = line.load(simd) - coordinate;
-                squares += difference * difference;
-            }
-            let is_equal = squares.simd_eq(0.0);
-            equal += is_equal.to_bitmask().count_ones();
-            least = least.min(is_equal.select(far, squares));
-            rest = later;
-        }
-        Nearest {
-            square: least.reduce_min(),
-            equal,
-        }
-    }
-}
-
-/// What a search of one leaf found.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Nearest {
-    /// The least squared distance that is not zero.
-    pub(super) square: f32,
-    /// The rows at distance zero.
-    pub(super) equal: u32,
-}
-
-/// What the trees share for the correction.
-#[derive(Clone, Debug)]
-pub(super) struct Neighbours {
-    /// Every point, padded with zeros to whole lines. Empty if the trees have tiles.
-    points: Vec<Line>,
+/// The constants of a forest's correction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Correction {
     /// One over the distance between the rows of a sample that is spread evenly.
     per_spacing: f32,
     units_per_step: f32,
 }
 
-impl Neighbours {
-    pub(super) fn new(shape: &Shape, points: &[f32]) -> Self {
-        let axes = shape.space.axes();
-        let mut padded = Vec::new();
-        if axes > MOST_TILED_AXES {
-            let lines = axes.div_ceil(LANES);
-            padded.resize(points.len() / axes * lines, Line::default());
-            for (lines, point) in padded.chunks_mut(lines).zip(points.chunks(axes)) {
-                bytemuck::cast_slice_mut(lines)[..axes].copy_from_slice(point);
-            }
-        }
+impl Correction {
+    pub(super) fn new(shape: &Shape) -> Self {
         Self {
-            points: padded,
             // Without scaling, a narrow enough feature would make this infinite.
             per_spacing: (1.0 / spacing(&shape.space.spans, shape.sample)).min(1e30) as f32,
             units_per_step: units_per_step(shape.sample) as f32,
         }
     }
 
-    #[inline(always)]
-    pub(super) fn search<S: Simd>(&self, simd: S, members: &[u32], point: &[Line]) -> Nearest {
-        let (mut least, mut equal) = (f32::INFINITY, 0);
-        for &member in members {
-            let other = &self.points[member as usize * point.len()..][..point.len()];
-            let mut squares = f32x16::splat(simd, 0.0);
-            for (theirs, ours) in other.iter().zip(point) {
-                let difference = theirs.load(simd) - ours.load(simd);
-                squares += difference * difference;
-            }
-            let square = sum_by_halves(squares);
-            if square == 0.0 {
-                equal += 1;
-            } else {
-                least = if square < least { square } else { least };
-            }
-        }
-        Nearest {
-            square: least,
-            equal,
-        }
-    }
-
-    /// The corrected path length of a point in a leaf of `rows` rows at `depth`.
+    /// The path length of a point in `leaf`, from its two least squared distances to the rows there.
     ///
     /// One row that equals the point is left out, for it may be the point itself. Otherwise
     /// training rows would score lower than fresh ones, and so would their percentiles.
     #[inline(always)]
-    pub(super) fn units(&self, depth: f32, rows: f32, nearest: Nearest) -> f32 {
-        let others = if nearest.equal > 0 { rows - 1.0 } else { rows };
-        let square = if nearest.equal > 1 {
-            0.0
+    pub(super) fn units(self, leaf: Leaf, least: f32, second: f32) -> f32 {
+        let (own, square) = if least == 0.0 {
+            (OWN_SHARE, second)
         } else {
-            nearest.square
+            (0.0, least)
         };
         let distance = square.sqrt() * self.per_spacing + LEAST_DISTANCE;
-        (depth + smooth_path_length(others / distance)) * self.units_per_step
+        let below = smooth_path_length((leaf.rows as f32 - own) / distance);
+        (leaf.depth as f32 + below) * self.units_per_step
     }
 }
 
-/// The lanes' sum, in an order that no instruction set changes.
-#[inline(always)]
-fn sum_by_halves<S: Simd>(lanes: f32x16<S>) -> f32 {
-    let (low, high) = lanes.split();
-    let (low, high) = (low + high).split();
-    let four = low + high;
-    (four[0] + four[2]) + (four[1] + four[3])
+/// The points that wait at one leaf.
+#[derive(Clone, Copy, Default)]
+struct Queue {
+    points: [u16; MAX_LANES],
+    length: u32,
+}
+
+/// A worker's buffers for the correction.
+#[derive(Default)]
+pub(super) struct Queues {
+    /// One for each leaf, all empty between trees.
+    queues: Vec<Queue>,
+    /// A queue's points, one to a lane.
+    lanes: Aligned,
+}
+
+/// One tree's training rows, and the points that are measured against them.
+pub(super) struct Search<'a> {
+    pub(super) correction: Correction,
+    pub(super) leaves: &'a [Leaf],
+    pub(super) members: &'a [u32],
+    /// The coordinates of the forest's training rows.
+    pub(super) rows: &'a [f32],
+    pub(super) points: Points<'a>,
+}
+
+impl Search<'_> {
+    /// Adds each point's corrected path length to its sum, given the leaf where it `ends`.
+    #[simd]
+    pub(super) fn add_units<S: Simd>(
+        &self,
+        simd: S,
+        ends: &[u32],
+        sums: &mut [f64],
+        buffers: &mut Queues,
+    ) {
+        let lanes = S::f32s::LEN;
+        let scratch = buffers.lanes.resized((self.points.axes + lanes) * lanes);
+        buffers.queues.resize(self.leaves.len(), Queue::default());
+        let queues = &mut buffers.queues[..];
+        for (point, &leaf) in ends.iter().enumerate() {
+            let queue = &mut queues[leaf as usize];
+            queue.points[queue.length as usize % MAX_LANES] = point as u16;
+            queue.length += 1;
+            if queue.length as usize == lanes {
+                self.serve(simd, self.leaves[leaf as usize], queue, scratch, sums);
+            }
+        }
+        for (queue, &leaf) in queues.iter_mut().zip(self.leaves) {
+            if queue.length > 0 {
+                self.serve(simd, leaf, queue, scratch, sums);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn serve<S: Simd>(
+        &self,
+        simd: S,
+        leaf: Leaf,
+        queue: &mut Queue,
+        scratch: &mut [f32],
+        sums: &mut [f64],
+    ) {
+        let lanes = S::f32s::LEN;
+        let mut nearest = [S::f32s::splat(simd, f32::INFINITY); 2];
+        if leaf.rows > 0 {
+            (self.points).to_lanes(simd, |lane| queue.points[lane].into(), scratch, lanes);
+        }
+        // Rows are measured together, so that their additions need not wait for each other.
+        let (eights, rest) = self.members[leaf.members()].as_chunks::<8>();
+        let (fours, rest) = rest.as_chunks::<4>();
+        let (twos, rest) = rest.as_chunks::<2>();
+        self.measure(simd, eights, scratch, &mut nearest);
+        self.measure(simd, fours, scratch, &mut nearest);
+        self.measure(simd, twos, scratch, &mut nearest);
+        self.measure(simd, rest.as_chunks::<1>().0, scratch, &mut nearest);
+        let mut units = [0.0; MAX_LANES];
+        for (lane, units) in units[..lanes].iter_mut().enumerate() {
+            *units = self
+                .correction
+                .units(leaf, nearest[0][lane], nearest[1][lane]);
+        }
+        for (&point, units) in queue.points[..queue.length as usize].iter().zip(&units) {
+            sums[usize::from(point)] += f64::from(*units);
+        }
+        *queue = Queue::default();
+    }
+
+    /// Keeps the two least squared distances from each of `points`, now counting `groups` too.
+    #[inline(always)]
+    fn measure<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        groups: &[[u32; N]],
+        points: &[f32],
+        [least, second]: &mut [S::f32s; 2],
+    ) {
+        let (axes, lanes) = (self.points.axes, S::f32s::LEN);
+        for members in groups {
+            let mut rows = [self.rows; N];
+            for (row, &member) in rows.iter_mut().zip(members) {
+                *row = &row[member as usize * axes..][..axes];
+            }
+            let mut squares = [S::f32s::splat(simd, 0.0); N];
+            for (axis, coordinates) in (0..axes).zip(points.chunks_exact(lanes)) {
+                let coordinates = S::f32s::from_slice(simd, coordinates);
+                for (square, row) in squares.iter_mut().zip(&rows) {
+                    let difference = coordinates - row[axis];
+                    *square += difference * difference;
+                }
+            }
+            for &square in &squares {
+                *second = second.min(least.max(square));
+                *least = least.min(square);
+            }
+        }
+    }
 }
 
 /// About the distance between neighbours among `sample` rows spread evenly over a box.

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView1, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::nearest::{MOST_TILED_AXES, Nearest};
+use super::route::Leaf;
 use super::stored::Tree;
 use super::{ExtendedForest, LEAST_TO_SPLIT, Params, Scoring};
 use crate::path::{LeafValues, sums_to_scores};
@@ -25,11 +25,16 @@ fn score(forest: &ExtendedForest, row: ArrayView1<f64>, nearest: bool) -> f64 {
     let mut sum = [0.0];
     for tree in &forest.stored.trees {
         let (depth, first, rows) = walk(forest, tree, &point);
-        sum[0] += match forest.neighbours.as_ref().filter(|_| nearest) {
+        sum[0] += match forest.correction.filter(|_| nearest) {
             None => f64::from(values.units(depth, rows)),
-            Some(neighbours) => {
-                let found = search(forest, &tree.members[first..][..rows], &point);
-                f64::from(neighbours.units(depth as f32, rows as f32, found))
+            Some(correction) => {
+                let [least, second] = search(forest, &tree.members[first..][..rows], &point);
+                let leaf = Leaf {
+                    depth,
+                    first: first as u32,
+                    rows: rows as u32,
+                };
+                f64::from(correction.units(leaf, least, second))
             }
         };
     }
@@ -66,26 +71,20 @@ fn walk(forest: &ExtendedForest, tree: &Tree, point: &[f32]) -> (u32, usize, usi
     nodes[here]
 }
 
-fn search(forest: &ExtendedForest, members: &[u32], point: &[f32]) -> Nearest {
-    let mut sums = vec![0.0f32; if point.len() > MOST_TILED_AXES { 16 } else { 1 }];
-    let squares = Vec::from_iter(members.iter().map(|&member| {
+/// The two least squared distances from `point` to `members`.
+fn search(forest: &ExtendedForest, members: &[u32], point: &[f32]) -> [f32; 2] {
+    let mut squares = vec![f32::INFINITY; 2];
+    for &member in members {
         let other = &forest.stored.points[member as usize * point.len()..];
-        let mut count = sums.len();
-        sums.fill(0.0);
-        for (axis, (ours, theirs)) in point.iter().zip(other).enumerate() {
-            sums[axis % count] += (theirs - ours) * (theirs - ours);
-        }
-        while count > 1 {
-            count /= 2;
-            (0..count).for_each(|lane| sums[lane] += sums[lane + count]);
-        }
-        sums[0]
-    }));
-    let (zeros, others): (Vec<f32>, Vec<f32>) = squares.iter().partition(|&&square| square == 0.0);
-    Nearest {
-        square: others.into_iter().fold(f32::INFINITY, f32::min),
-        equal: zeros.len() as u32,
+        squares.push(
+            point
+                .iter()
+                .zip(other)
+                .fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)),
+        );
     }
+    squares.sort_by(f32::total_cmp);
+    [squares[0], squares[1]]
 }
 
 /// Columns that are even, heavy-tailed, binary and constant, in turn from `kind`.

@@ -6,6 +6,7 @@ use ndarray::{ArrayView1, ArrayView2};
 use super::space::{Column, Space};
 use crate::prefetch::prefetch_short;
 use crate::sample::{self, Sampler};
+use crate::sliced::lookup::MAX_LANES;
 use crate::{Error, MAX_TREES, Population};
 
 /// Ranges come from as many rows as a default forest has, however small this one is.
@@ -19,7 +20,7 @@ pub(super) struct Reservoir<'a> {
     /// In random order.
     rows: Vec<usize>,
     /// The rows that the trees need between them.
-    wanted: usize,
+    pub(super) wanted: usize,
 }
 
 impl<'a> Reservoir<'a> {
@@ -82,11 +83,12 @@ impl<'a> Reservoir<'a> {
         Ok(ranges)
     }
 
-    /// The coordinates of the rows that the trees draw from, point after point.
+    /// The coordinates of the rows that the trees draw from, point after point, and a spare vector.
     pub(super) fn points(&self, space: &Space, pool: &Pool) -> Result<Vec<f32>, Error> {
-        let mut points = vec![0.0; self.wanted * space.axes()];
+        let mut points = vec![0.0; self.wanted * space.axes() + MAX_LANES];
         let axes = space.axes().max(1);
-        let tasks = (points.chunks_mut(TASK_ROWS * axes)).zip(self.rows.chunks(TASK_ROWS));
+        let tasks =
+            (points.chunks_mut(TASK_ROWS * axes)).zip(self.rows[..self.wanted].chunks(TASK_ROWS));
         let place = |(): &mut (), (points, rows): (&mut [f32], _)| {
             for (point, row) in points.chunks_exact_mut(axes).zip(self.read(rows)) {
                 space.place(row, point);

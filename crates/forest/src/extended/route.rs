@@ -8,11 +8,11 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANES, Vectors, project};
+use super::lanes::project;
 use super::stored::Tree;
 use super::{LEAST_TO_SPLIT, Shape};
 use crate::path::LeafValues;
-use crate::sliced::lookup::{gather, lookup};
+use crate::sliced::lookup::{MAX_LANES, gather, lookup};
 
 /// A node, or a leaf that is carried down to the last level.
 #[derive(Clone, Copy, Debug)]
@@ -45,8 +45,7 @@ pub(super) struct Routes {
     levels: Vec<[Table; 2]>,
     /// Each leaf's path length without the correction.
     pub(super) units: Table,
-    pub(super) depths: Table,
-    pub(super) rows: Table,
+
     numbers: Vec<f32>,
     /// The slots below the last level.
     pub(super) leaves: Vec<Leaf>,
@@ -55,11 +54,11 @@ pub(super) struct Routes {
 impl Routes {
     /// `None` if the tree has too many or too few splits, or one sends left more rows than it has.
     pub(super) fn new(tree: &Tree, shape: &Shape, values: &LeafValues) -> Option<Self> {
-        let mut numbers = Vec::with_capacity(4 * LANES * shape.levels);
+        let mut numbers = Vec::with_capacity(4 * MAX_LANES * shape.levels);
         let mut table = |entries: &mut dyn ExactSizeIterator<Item = f32>| {
             let (start, padded) = (numbers.len(), entries.len().next_power_of_two());
             numbers.extend(entries);
-            numbers.resize(start + padded.max(LANES / 2), 0.0);
+            numbers.resize(start + padded, 0.0);
             Table {
                 start,
                 entries: padded,
@@ -92,15 +91,11 @@ impl Routes {
         }
         let units = |leaf: &Leaf| values.units(leaf.depth, leaf.rows as usize) as f32;
         let units = table(&mut slots.iter().map(units));
-        let depths = table(&mut slots.iter().map(|leaf| leaf.depth as f32));
-        let rows = table(&mut slots.iter().map(|leaf| leaf.rows as f32));
-        // The widest look-up reads a whole line.
-        numbers.extend([0.0; LANES / 2]);
+        // A look-up reads a whole vector, however short its table.
+        numbers.extend([0.0; MAX_LANES]);
         splits.next().is_none().then_some(Self {
             levels,
             units,
-            depths,
-            rows,
             numbers,
             leaves: slots,
         })
@@ -113,13 +108,13 @@ impl Routes {
         simd: S,
         tree: &Tree,
         shape: &Shape,
-        strip: &[[f32; N]],
-    ) -> Vectors<S::u32s> {
+        strip: &[f32],
+    ) -> [S::u32s; N] {
         let mut slots = [S::u32s::splat(simd, 0); _];
         for (level, &tables) in self.levels.iter().enumerate() {
-            let projections = project(simd, strip, tree.normal(level, shape));
+            let projections = project::<S, N>(simd, strip, tree.normal(level, shape));
             let [cuts, next] = self.look_up::<S, N, 2>(simd, tables, &slots);
-            for vector in 0..N / S::f32s::LEN {
+            for vector in 0..N {
                 let left: S::u32s = next[vector].bitcast();
                 let goes_left = projections[vector].simd_lt(cuts[vector]);
                 slots[vector] = goes_left.select(left, left + 1);
@@ -128,21 +123,21 @@ impl Routes {
         slots
     }
 
-    /// What `tables`, which are of one level, hold for the `slots` of `N` points.
+    /// What `tables`, which are of one level, hold for `slots`.
     #[inline(always)]
     pub(super) fn look_up<S: Simd, const N: usize, const T: usize>(
         &self,
         simd: S,
         tables: [Table; T],
-        slots: &Vectors<S::u32s>,
-    ) -> [Vectors<S::f32s>; T] {
+        slots: &[S::u32s; N],
+    ) -> [[S::f32s; N]; T] {
         let lanes = S::f32s::LEN;
         let mut found = [[S::f32s::splat(simd, 0.0); _]; T];
         macro_rules! each {
-            (|$numbers:ident, $slots:ident| $look_up:expr) => {
+            ($entries:expr, |$numbers:ident, $slots:ident| $look_up:expr) => {
                 for table in 0..T {
-                    let $numbers = &self.numbers[tables[table].start..];
-                    for vector in 0..N / lanes {
+                    let $numbers = &self.numbers[tables[table].start..][..$entries];
+                    for vector in 0..N {
                         let $slots = slots[vector];
                         found[table][vector] = $look_up;
                     }
@@ -150,11 +145,11 @@ impl Routes {
             };
         }
         match tables[0].entries {
-            entries if entries <= lanes => each!(|all, at| lookup(simd, all, lanes, at)),
-            entries if entries == 2 * lanes => each!(|all, at| lookup(simd, all, 2 * lanes, at)),
-            entries if entries == 4 * lanes => each!(|all, at| lookup(simd, all, 4 * lanes, at)),
-            entries if entries == 8 * lanes => each!(|all, at| lookup(simd, all, 8 * lanes, at)),
-            entries => each!(|all, at| gather(simd, &all[..entries], at)),
+            n if n <= lanes => each!(lanes, |all, at| lookup(simd, all, all.len(), at)),
+            n if n == 2 * lanes => each!(2 * lanes, |all, at| lookup(simd, all, all.len(), at)),
+            n if n == 4 * lanes => each!(4 * lanes, |all, at| lookup(simd, all, all.len(), at)),
+            n if n == 8 * lanes => each!(8 * lanes, |all, at| lookup(simd, all, all.len(), at)),
+            n => each!(n, |all, at| gather(simd, all, at)),
         }
         found
     }

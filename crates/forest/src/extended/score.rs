@@ -6,14 +6,15 @@ use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 
 use super::ExtendedForest;
-use super::lanes::{LANES, Line, STRIP, Vectors, to_strips};
-use super::nearest::{MOST_TILED_AXES, Nearest, Neighbours};
+use super::lanes::{Aligned, Points, STRIP, store};
+use super::nearest::{Queues, Search};
 use super::space::FAR;
 use crate::path::sums_to_scores;
-use crate::{Error, InstructionSet, unusable_rows};
+use crate::sliced::lookup::MAX_LANES;
+use crate::{Error, InstructionSet, sample, unusable_rows};
 
-/// The most rows that go through one tree before the next is fetched.
-const BLOCK_ROWS: usize = 1024;
+/// The points of a full strip of the widest vectors.
+const STRIP_ROWS: usize = STRIP * MAX_LANES;
 
 /// How [`ExtendedForest::score_into`] scores.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,19 +37,18 @@ impl Default for Scoring {
 /// A worker's buffers, reused from block to block.
 #[derive(Default)]
 struct Workspace {
-    /// The block's points, each padded with zeros to whole lines.
-    points: Vec<Line>,
-    strips: Vec<Line>,
-    landings: Landings,
+    points: Aligned,
+    buffers: Buffers,
 }
 
-/// Where each point of a block ends in one tree.
 #[derive(Default)]
-struct Landings {
-    leaves: Vec<u32>,
-    depths: Vec<f32>,
-    rows: Vec<f32>,
-    nearest: Vec<Nearest>,
+struct Buffers {
+    strips: Aligned,
+    /// Each point's leaf in the current tree.
+    ends: Vec<u32>,
+    /// Each point's path lengths so far.
+    sums: Vec<f64>,
+    queues: Queues,
 }
 
 impl ExtendedForest {
@@ -69,7 +69,7 @@ impl ExtendedForest {
         pool: &Pool,
     ) -> Result<(), Error> {
         crate::score::check_batch(self.features(), rows, scores)?;
-        let block_rows = self.block_rows(rows.nrows(), pool.workers());
+        let block_rows = self.block_rows(rows.nrows(), scoring.nearest, pool.workers());
         let tasks = (rows.axis_chunks_iter(Axis(0), block_rows)).zip(scores.chunks_mut(block_rows));
         let score = |workspace: &mut _, (rows, scores)| {
             dispatch!(scoring.instructions.0, simd => {
@@ -84,45 +84,39 @@ impl ExtendedForest {
     /// The top of the scale for scaled scores: a little above the highest score, without the
     /// correction, among points that are far away in many directions.
     pub fn ceiling(&self) -> f64 {
-        /// Each axis is far below, central or far above. Later axes repeat these few.
-        const FREE_AXES: usize = 5;
-        let axes = self.shape.space.axes();
+        const DIRECTIONS: usize = 256;
         if self.shape.levels == 0 {
             return 1.0;
         }
-        let mut scores = vec![0.0; 3usize.pow(axes.min(FREE_AXES) as u32)];
-        let mut workspace = Workspace::default();
-        let points = self.blank_points(scores.len(), &mut workspace.points);
-        for (probe, point) in points.enumerate() {
-            for (axis, coordinate) in point[..axes].iter_mut().enumerate() {
-                *coordinate = [-FAR, 0.0, FAR][probe / 3usize.pow((axis % FREE_AXES) as u32) % 3];
-            }
-        }
+        let rng = &mut sample::stream(0, 0);
+        let far = |_| FAR * (2.0 * sample::fraction(rng) - 1.0) as f32;
+        let coordinates =
+            Vec::from_iter((0..DIRECTIONS * self.shape.space.axes() + MAX_LANES).map(far));
+        let mut scores = [0.0; DIRECTIONS];
         dispatch!(InstructionSet::best().0, simd => {
-            self.score_points(simd, &mut scores, false, &mut workspace);
+            self.score_points(simd, &coordinates, &mut scores, false, &mut Buffers::default());
         });
         (1.01 * scores.into_iter().fold(0.0, f64::max)).min(1.0)
     }
 
-    /// Enough blocks to balance the workers, and none whose points overflow the second cache.
-    fn block_rows(&self, rows: usize, workers: usize) -> usize {
-        const BLOCK_LINES: usize = 4096;
-        let shares = if workers == 1 { 1 } else { 4 * workers };
-        let rows = rows.div_ceil(shares).min(BLOCK_LINES / self.point_lines());
-        rows.next_multiple_of(STRIP).clamp(STRIP, BLOCK_ROWS)
-    }
-
-    fn point_lines(&self) -> usize {
-        self.shape.space.axes().div_ceil(LANES).max(1)
-    }
-
-    fn blank_points<'a>(
-        &self,
-        count: usize,
-        buffer: &'a mut Vec<Line>,
-    ) -> impl Iterator<Item = &'a mut [f32]> + use<'a> {
-        buffer.resize(count * self.point_lines(), Line::default());
-        (buffer.chunks_exact_mut(self.point_lines())).map(bytemuck::cast_slice_mut)
+    /// How many rows go through one tree before the next is fetched.
+    fn block_rows(&self, rows: usize, nearest: bool, workers: usize) -> usize {
+        const TASKS_PER_WORKER: usize = 4;
+        // Plain blocks fit the first cache. The correction gains more from queues that fill.
+        let (most_rows, most_coordinates) = match self.correction {
+            Some(_) if nearest => (4096, 1 << 17),
+            _ => (1024, 1 << 12),
+        };
+        let tasks = if workers == 1 {
+            1
+        } else {
+            TASKS_PER_WORKER * workers
+        };
+        let rows = rows
+            .div_ceil(tasks)
+            .min(most_coordinates / self.shape.space.axes().max(1));
+        rows.next_multiple_of(STRIP_ROWS)
+            .clamp(STRIP_ROWS, most_rows)
     }
 
     #[simd]
@@ -134,18 +128,18 @@ impl ExtendedForest {
         nearest: bool,
         workspace: &mut Workspace,
     ) {
-        let space = &self.shape.space;
-        let points = self.blank_points(rows.nrows(), &mut workspace.points);
-        for (row, point) in rows.rows().into_iter().zip(points) {
-            space.place(row, point);
+        let (space, axes) = (&self.shape.space, self.shape.space.axes());
+        if self.shape.levels == 0 {
+            // With no split, every path is the expected one.
+            scores.fill(0.5);
+        } else {
+            let coordinates = workspace.points.resized(rows.nrows() * axes);
+            for (row, point) in (rows.rows().into_iter()).zip(coordinates.chunks_exact_mut(axes)) {
+                space.place(row, point);
+            }
+            self.score_points(simd, coordinates, scores, nearest, &mut workspace.buffers);
         }
-        for row in unusable_rows(rows) {
-            // A NaN would go right at every slot, even at those that have no right side.
-            workspace.points[row * self.point_lines()..][..self.point_lines()]
-                .fill(Line::default());
-        }
-        self.score_points(simd, scores, nearest, workspace);
-        if space.axes() < self.features() {
+        if axes < self.features() {
             for (row, score) in rows.rows().into_iter().zip(&mut *scores) {
                 *score = if space.is_outside(row) { 1.0 } else { *score };
             }
@@ -155,90 +149,75 @@ impl ExtendedForest {
         }
     }
 
-    /// Scores the points in `workspace`.
     #[simd]
     fn score_points<S: Simd>(
         &self,
         simd: S,
+        coordinates: &[f32],
         scores: &mut [f64],
         nearest: bool,
-        workspace: &mut Workspace,
+        buffers: &mut Buffers,
     ) {
-        let neighbours = self.neighbours.as_ref().filter(|_| nearest);
-        let mut sums = [0.0; BLOCK_ROWS];
-        if scores.len() <= LANES {
-            self.add_units::<S, LANES>(simd, neighbours, &mut sums, workspace);
-        } else {
-            self.add_units::<S, STRIP>(simd, neighbours, &mut sums, workspace);
+        let (count, axes) = (scores.len(), self.shape.space.axes());
+        let points = Points { coordinates, axes };
+        // A strip is read at every level, so it should stay in the first cache.
+        let fits = STRIP * size_of::<S::f32s>() * axes <= 32 * 1024;
+        match count.div_ceil(S::f32s::LEN) {
+            1 => self.sum_units::<S, 1>(simd, points, count, nearest, buffers),
+            5.. if fits => self.sum_units::<S, STRIP>(simd, points, count, nearest, buffers),
+            _ => self.sum_units::<S, 4>(simd, points, count, nearest, buffers),
         }
-        scores.copy_from_slice(&sums[..scores.len()]);
-        sums_to_scores(scores, self.compiled.len());
+        scores.copy_from_slice(&buffers.sums[..count]);
+        sums_to_scores(scores, self.routes.len());
     }
 
-    /// Adds each point's path length in every tree to its sum, in strips of `N` points.
+    /// Sums the path lengths of `count` points over the trees, in strips of `N` vectors.
     #[simd]
-    fn add_units<S: Simd, const N: usize>(
+    fn sum_units<S: Simd, const N: usize>(
         &self,
         simd: S,
-        neighbours: Option<&Neighbours>,
-        sums: &mut [f64; BLOCK_ROWS],
-        workspace: &mut Workspace,
+        points: Points,
+        count: usize,
+        nearest: bool,
+        buffers: &mut Buffers,
     ) {
-        let (shape, axes) = (&self.shape, self.shape.space.axes());
-        let points = workspace.points.chunks_exact(self.point_lines());
-        let (count, landings) = (points.len(), &mut workspace.landings);
-        let coordinates = points.clone().map(bytemuck::cast_slice);
-        let strips = to_strips::<N>(coordinates, axes, &mut workspace.strips);
-        let strip = |index: usize| &strips[index * axes..][..axes];
-        let sums = &mut sums[..count.next_multiple_of(N)];
-        landings.leaves.resize(sums.len(), 0);
-        landings.depths.resize(sums.len(), 0.0);
-        landings.rows.resize(sums.len(), 0.0);
-        landings.nearest.resize(sums.len(), Nearest::default());
+        let (shape, width) = (&self.shape, N * S::f32s::LEN);
+        let Buffers {
+            strips,
+            ends,
+            sums,
+            queues,
+        } = buffers;
+        let strips = points.to_strips::<S, N>(simd, count, |point| point, strips);
+        sums.clear();
+        sums.resize(strips.len() * width, 0.0);
+        ends.resize(sums.len(), 0);
 
-        for (tree, compiled) in self.stored.trees.iter().zip(&self.compiled) {
-            let routes = &compiled.routes;
-            let Some(neighbours) = neighbours else {
-                for (index, sums) in sums.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-                    let leaves = routes.descend(simd, tree, shape, strip(index));
-                    let [vectors] = routes.look_up::<S, N, 1>(simd, [routes.units], &leaves);
-                    let mut units = [0.0; N];
-                    store(&vectors, &mut units);
-                    for (sum, units) in sums.iter_mut().zip(units) {
-                        *sum += f64::from(units);
+        for (tree, routes) in self.stored.trees.iter().zip(&self.routes) {
+            if let Some(correction) = self.correction.filter(|_| nearest) {
+                for (strip, ends) in strips.clone().zip(ends.chunks_exact_mut(width)) {
+                    store(routes.descend::<S, N>(simd, tree, shape, strip), ends);
+                }
+                let search = Search {
+                    correction,
+                    leaves: &routes.leaves,
+                    members: &tree.members,
+                    rows: &self.stored.points,
+                    points,
+                };
+                search.add_units(simd, &ends[..count], sums, queues);
+            } else {
+                for (strip, sums) in strips.clone().zip(sums.chunks_exact_mut(width)) {
+                    let leaves = routes.descend::<S, N>(simd, tree, shape, strip);
+                    let [units] = routes.look_up(simd, [routes.units], &leaves);
+                    for (sums, units) in sums.chunks_exact_mut(S::f32s::LEN).zip(&units) {
+                        let (low, high) = units.widen();
+                        let (first, second) = sums.split_at_mut(S::f64s::LEN);
+                        (S::f64s::from_slice(simd, first) + low).store_slice(first);
+                        (S::f64s::from_slice(simd, second) + high).store_slice(second);
                     }
                 }
-                continue;
-            };
-            for first in (0..count).step_by(N) {
-                let leaves = routes.descend(simd, tree, shape, strip(first / N));
-                let tables = [routes.depths, routes.rows];
-                let [depths, rows] = routes.look_up::<S, N, 2>(simd, tables, &leaves);
-                store(&leaves, &mut landings.leaves[first..][..N]);
-                store(&depths, &mut landings.depths[first..][..N]);
-                store(&rows, &mut landings.rows[first..][..N]);
-            }
-            let searches = points.clone().zip(&landings.leaves);
-            for ((point, &leaf), nearest) in searches.zip(&mut landings.nearest) {
-                *nearest = if axes <= MOST_TILED_AXES {
-                    let point = &bytemuck::cast_slice(point)[..axes];
-                    compiled.tiles.search(simd, leaf as usize, point)
-                } else {
-                    let members = &tree.members[routes.leaves[leaf as usize].members()];
-                    neighbours.search(simd, members, point)
-                };
-            }
-            let ends = (landings.depths.iter().zip(&landings.rows)).zip(&landings.nearest);
-            for (sum, ((&depth, &rows), &nearest)) in sums.iter_mut().zip(ends) {
-                *sum += f64::from(neighbours.units(depth, rows, nearest));
             }
         }
-    }
-}
-
-#[inline(always)]
-fn store<S: Simd, V: SimdBase<S>>(vectors: &Vectors<V>, out: &mut [V::Element]) {
-    for (out, vector) in out.chunks_exact_mut(V::LEN).zip(vectors) {
-        vector.store_slice(out);
     }
 }

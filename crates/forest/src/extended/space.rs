@@ -79,7 +79,13 @@ impl Space {
     pub(super) fn place(&self, row: ArrayView1<f64>, point: &mut [f32]) {
         for (coordinate, axis) in point.iter_mut().zip(&self.axes) {
             let exact = (0.5 * row[axis.feature] - axis.half_centre) / axis.half_unit;
-            *coordinate = (exact as f32).clamp(-FAR, FAR);
+            // Unlike `clamp`, this turns NaN into a number, which finds a leaf in any tree.
+            let above = if exact as f32 > -FAR {
+                exact as f32
+            } else {
+                -FAR
+            };
+            *coordinate = if above < FAR { above } else { FAR };
         }
     }
 

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::lanes::Normal;
+use super::route::Routes;
 use super::space::{Column, Space};
-use super::{Compiled, ExtendedForest, Params, Shape};
+use super::{ExtendedForest, Params, Shape};
 use crate::path::LeafValues;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,9 +96,9 @@ impl TryFrom<Stored> for ExtendedForest {
         require(stored.trees.len() == params.trees && trees_fit, "trees")?;
 
         let values = LeafValues::new(stored.sample);
-        let compile = |tree| Compiled::new(tree, &shape, &values, points);
-        let compiled: Option<_> = stored.trees.iter().map(compile).collect();
-        let compiled = compiled.ok_or(Invalid("splits"))?;
-        Ok(Self::assemble(stored, shape, compiled))
+        let compile = |tree| Routes::new(tree, &shape, &values);
+        let routes: Option<_> = stored.trees.iter().map(compile).collect();
+        let routes = routes.ok_or(Invalid("splits"))?;
+        Ok(Self::assemble(stored, shape, routes))
     }
 }

@@ -101,6 +101,13 @@ fn transposed<S: Simd>(
             - S::f64s::from_slice(simd, &centres[half..lanes]);
         *keys = low.narrow(high);
     }
+    transpose::<S>(tile)
+}
+
+/// Transposes the square that the first vectors of `tile` make.
+#[inline(always)]
+pub(crate) fn transpose<S: Simd>(mut tile: [S::f32s; MAX_LANES]) -> [S::f32s; MAX_LANES] {
+    let (lanes, half) = (S::f32s::LEN, S::f64s::LEN);
     // Each perfect shuffle moves one bit of the position from the column to the row.
     for _ in 0..lanes.ilog2() {
         let before = tile;
