@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import accuracy
+import extended
 import peers
 from ours import Isogrove, Matrix, write_csv
 from timing import HERE, OURS, Times, race, whole_process
@@ -89,6 +90,11 @@ class Comparison:
                 growing.append(Line([label, threads], medians(times.fit, 1e-3)))
         return scoring, growing
 
+    def extended_forest(self, shrink: int) -> tuple[list[Line], list[Line]]:
+        found = list(extended.races(self.isogrove, self.folder, self.threads, self.rounds, shrink))
+        scoring = [Line(case, medians(times.score, rows * 1e-9)) for case, rows, times in found]
+        return scoring, [Line(case, medians(times.fit, 1e-3)) for case, _, times in found]
+
     def small_job(self) -> list[Line]:
         lines = []
         for threads, times in self.races(np.random.default_rng(1).normal(size=(1000, 10))):
@@ -137,6 +143,7 @@ def main() -> None:
         where = machine(isogrove, folder / "generated.csv")
         small = comparison.small_job()
         scoring, growing = comparison.scoring_and_growing(data_sets(args.data, args.shrink))
+        extended_scoring, extended_growing = comparison.extended_forest(args.shrink)
         has_reference = args.data and (args.data / "scikit-learn.csv").exists()
         aucs = accuracy.compare(isogrove, args.data, folder) if has_reference else {}
 
@@ -162,6 +169,10 @@ def main() -> None:
         lines_table(["Threads"], time, 0),
         "## Its peak memory, in megabytes",
         lines_table(["Threads"], memory, 0),
+        "## Scoring with the extended forest, in nanoseconds a row",
+        lines_table(["Data", "`--nearest`", "Threads"], extended_scoring, 0),
+        "## Growing the extended forest, in milliseconds",
+        lines_table(["Data", "`--nearest`", "Threads"], extended_growing, 2),
     ]
     if aucs:
         aucs["**Mean**"] = (mean(pair[0] for pair in aucs.values()), mean(pair[1] for pair in aucs.values()))

@@ -3,6 +3,7 @@
 //! A detector is a module with a [`Method`] and its [`Scorer`], and a line in `registry!`.
 //! Thresholds, model files, categories, explanations, maps and streaming need no more from it.
 
+mod extended;
 mod iforest;
 
 use std::fmt::Debug;
@@ -11,6 +12,7 @@ use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+pub use self::extended::ExtendedIsolationForest;
 pub use self::iforest::IsolationForest;
 use crate::{Error, Rows, Threshold};
 
@@ -153,6 +155,8 @@ macro_rules! registry {
 registry! {
     /// The isolation forest of Liu, Ting and Zhou. The default.
     "iforest" => IsolationForest,
+    /// The forest with slanted splits, and distances at its leaves.
+    "extended" => ExtendedIsolationForest,
 }
 
 impl Default for Detector {

@@ -104,6 +104,14 @@ impl Params {
         };
         plain.check()
     }
+
+    /// The most rows that growing looks at. Ranges come from as many as a default forest has,
+    /// however small this one is.
+    pub fn rows_to_draw(&self) -> usize {
+        self.trees
+            .saturating_mul(self.sample)
+            .clamp(25_600, u32::MAX as usize)
+    }
 }
 
 /// A grown extended isolation forest. Deserialising one checks it, and gives the same scores.
@@ -166,7 +174,7 @@ impl ExtendedForest {
         if population.matrix.ncols() == 0 {
             return Err(Error::NoFeatures);
         }
-        let reservoir = Reservoir::draw(population, params.trees * sample, params.seed);
+        let reservoir = Reservoir::draw(population, &params);
         let columns = reservoir.columns(pool)?;
         let shape = Shape::new(Space::new(&columns, params.auto_scale), sample, &params);
         let mut points = reservoir.points(&shape.space, pool)?;
@@ -223,8 +231,8 @@ impl ExtendedForest {
         self.stored.columns.len()
     }
 
-    /// The function from a score back to the mean path length behind it.
-    pub fn mean_path_length(&self) -> impl Fn(f64) -> f64 + Copy + Send + Sync + use<> {
-        crate::path::mean_path_length(self.sample())
+    /// One less than the number of features that each split combines.
+    pub fn extension_level(&self) -> usize {
+        self.shape.terms.saturating_sub(1)
     }
 }

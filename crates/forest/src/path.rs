@@ -29,12 +29,6 @@ pub fn expected_path_length(rows: usize) -> f64 {
     }
 }
 
-/// The function from a score back to the mean path length in trees of `sample` rows.
-pub(crate) fn mean_path_length(sample: usize) -> impl Fn(f64) -> f64 + Copy + Send + Sync {
-    let expected = expected_path_length(sample);
-    move |score| (expected * libm::log2(score)).abs()
-}
-
 /// What one step down a tree of `sample` rows, two or more, is worth.
 pub(crate) fn units_per_step(sample: usize) -> f64 {
     f64::from(UNITS_PER_EXPECTED_PATH) / expected_path_length(sample)

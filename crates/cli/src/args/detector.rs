@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use isogrove_detect::Detector;
 
+use super::Switch;
 use crate::failure::WrongCall;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -17,6 +18,15 @@ pub struct DetectorArgs {
     /// The rows drawn for each tree [default: 256]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     sample: Option<usize>,
+    /// For extended: a split combines at most N + 1 features, so 0 cuts along the axes [default: all]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    extension_level: Option<usize>,
+    /// For extended: measure each feature in units of its range [default: true]
+    #[arg(long, switch())]
+    auto_scale: Option<bool>,
+    /// For extended: count the distance to the nearest training row [default: true]
+    #[arg(long, switch())]
+    nearest: Option<bool>,
     /// Decides every random choice: the same seed gives the same output
     #[arg(
         long,
@@ -54,10 +64,21 @@ impl DetectorArgs {
                 apply(&mut left.sample, &mut forest.sample);
                 forest.seed = self.seed;
             }
+            Detector::ExtendedIsolationForest(forest) => {
+                apply(&mut left.trees, &mut forest.trees);
+                apply(&mut left.sample, &mut forest.sample);
+                apply(&mut left.auto_scale, &mut forest.auto_scale);
+                apply(&mut left.nearest, &mut forest.nearest);
+                forest.extension_level = left.extension_level.take();
+                forest.seed = self.seed;
+            }
         }
         let unused = [
             ("trees", left.trees.is_some()),
             ("sample", left.sample.is_some()),
+            ("extension-level", left.extension_level.is_some()),
+            ("auto-scale", left.auto_scale.is_some()),
+            ("nearest", left.nearest.is_some()),
         ];
         if let Some((option, _)) = unused.into_iter().find(|&(_, is_left)| is_left) {
             return Err(WrongCall(format!(

@@ -20,6 +20,7 @@ pub(super) struct Plan<'a> {
     pub(super) shape: &'a Shape,
     /// In random order.
     pub(super) points: Points<'a>,
+    /// Of `points`.
     pub(super) count: usize,
     pub(super) params: Params,
 }

@@ -3,14 +3,13 @@
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView1, ArrayView2};
 
+use super::Params;
 use super::space::{Column, Space};
 use crate::prefetch::prefetch_short;
 use crate::sample::{self, Sampler};
 use crate::sliced::lookup::MAX_LANES;
 use crate::{Error, MAX_TREES, Population};
 
-/// Ranges come from as many rows as a default forest has, however small this one is.
-const LEAST_ROWS: usize = 25_600;
 /// A feature's centre is its median over this many rows.
 const CENTRE_ROWS: usize = 31;
 const TASK_ROWS: usize = 2048;
@@ -24,11 +23,10 @@ pub(super) struct Reservoir<'a> {
 }
 
 impl<'a> Reservoir<'a> {
-    pub(super) fn draw(population: Population<'a>, wanted: usize, seed: u64) -> Self {
+    pub(super) fn draw(population: Population<'a>, params: &Params) -> Self {
         // No tree has this stream.
-        let rng = &mut sample::stream(seed, MAX_TREES);
-        let wanted = wanted.min(u32::MAX as usize);
-        let count = wanted.max(LEAST_ROWS).min(population.len());
+        let rng = &mut sample::stream(params.seed, MAX_TREES);
+        let count = params.rows_to_draw().min(population.len());
         let mut sampler = Sampler::default();
         let members = sampler.draw(count, population.len(), rng);
         let mut rows = Vec::from_iter(members.map(|member| population.row(member)));
@@ -38,7 +36,7 @@ impl<'a> Reservoir<'a> {
         Self {
             matrix: population.matrix,
             rows,
-            wanted: wanted.min(count),
+            wanted: params.trees.saturating_mul(params.sample).min(count),
         }
     }
 
