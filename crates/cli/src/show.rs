@@ -83,7 +83,7 @@ pub fn top_rows(results: &Results, top: usize) -> String {
     columns.retain(|(name, _)| name != "Label" || results.table.label().is_some());
     let numbers = 1 + columns
         .iter()
-        .take_while(|(_, field)| !matches!(field, Field::Text(_)))
+        .take_while(|(_, field)| !matches!(field, Field::Text(_) | Field::Word(_)))
         .count();
     // The bands are those of the textbook forest's scores.
     let has_bands = matches!(
@@ -132,6 +132,7 @@ fn cell(field: &Field, row: usize) -> String {
         Field::RowId { offset } => (offset + row as u64).to_string(),
         Field::Number { values, decimals } => format!("{:.*}", usize::from(decimals), values[row]),
         Field::Text(cells) => name(cells.bytes(row)),
+        Field::Word(words) => words.get(row).to_owned(),
     }
 }
 

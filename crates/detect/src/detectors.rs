@@ -80,8 +80,17 @@ pub(crate) trait Scorer: Debug + Send + Sync {
 pub struct Detail {
     /// Its heading.
     pub name: &'static str,
-    /// The digits to show after the point.
-    pub decimals: u8,
+    /// What its values stand for.
+    pub form: Form,
+}
+
+/// How the values of a [`Detail`] are shown. NaN is always an empty cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// As numbers, with this many digits after the point.
+    Decimals(u8),
+    /// As words: a value is a place in this list.
+    Words(&'static [&'static str]),
 }
 
 macro_rules! registry {

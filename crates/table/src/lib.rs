@@ -41,4 +41,4 @@ pub use read::{
     Notice, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
 pub use text::{TextColumn, printable};
-pub use write::{Field, Output, TableWriter, push_fixed, push_text};
+pub use write::{Field, Output, TableWriter, Words, push_fixed, push_text};

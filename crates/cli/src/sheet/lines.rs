@@ -63,6 +63,9 @@ pub(super) fn write_json(
                     serde_json::to_writer(&mut *text, &cells.text(row))
                         .expect("a vector takes any write");
                 }
+                Field::Word(words) if !words.get(row).is_empty() => {
+                    push_display(text, serde_json::Value::from(words.get(row)))
+                }
                 _ => text.extend(b"null"),
             }
         }

@@ -1,9 +1,9 @@
 //! What was found out about a table's rows, as columns.
 
 use anyhow::Result;
-use isogrove_detect::{BestFit, Explainer, Explanation, Judge, Scored};
+use isogrove_detect::{BestFit, Explainer, Explanation, Form, Judge, Scored};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Table, TextColumn};
+use isogrove_table::{Field, Table, TextColumn, Words};
 
 use crate::selection::Selection;
 
@@ -168,7 +168,14 @@ impl<'a> Results<'a> {
         }
         add("AnomalyScore", number(&self.scores, 6));
         for (detail, values) in self.judge.details().iter().zip(&self.details) {
-            add(detail.name, number(values, detail.decimals));
+            let field = match detail.form {
+                Form::Decimals(decimals) => number(values, decimals),
+                Form::Words(list) => Field::Word(Words {
+                    places: values,
+                    list,
+                }),
+            };
+            add(detail.name, field);
         }
         if let Some(labels) = table
             .label()

@@ -3,13 +3,13 @@ use isogrove_forest::{Forest, Node, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
-use super::{Detail, Method, Scorer};
+use super::{Detail, Form, Method, Scorer};
 use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
 
 /// What any forest adds to the score table.
 pub(super) const PATH_LENGTH: &[Detail] = &[Detail {
     name: "AvgPathLength",
-    decimals: 4,
+    form: Form::Decimals(4),
 }];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.

@@ -34,6 +34,27 @@ pub enum Field<'a> {
     },
     /// Text, quoted where needed. What a spreadsheet would run as a formula gets a leading `'`.
     Text(&'a TextColumn),
+    /// Text from a fixed list.
+    Word(Words<'a>),
+}
+
+/// A column of words, each given by its place in a list.
+#[derive(Clone, Copy)]
+pub struct Words<'a> {
+    /// One for each row. NaN, or a place that the list lacks, is an empty cell.
+    pub places: &'a [f64],
+    /// The words to choose from.
+    pub list: &'a [&'a str],
+}
+
+impl<'a> Words<'a> {
+    /// The word of `row`, which may be empty.
+    #[inline(always)]
+    pub fn get(self, row: usize) -> &'a str {
+        let place = self.places[row];
+        let word = self.list.get(place as usize).filter(|_| place >= 0.0);
+        word.copied().unwrap_or_default()
+    }
 }
 
 /// Writes a CSV table, in one call or batch after batch, in bounded memory.
@@ -142,7 +163,9 @@ impl Field<'_> {
     fn first_lookup(&self) -> Option<(&[u8], usize)> {
         match self {
             Self::RowId { .. } => None,
-            Self::Number { values, .. } => Some((bytemuck::cast_slice(values), size_of::<f64>())),
+            Self::Number { values, .. } | Self::Word(Words { places: values, .. }) => {
+                Some((bytemuck::cast_slice(values), size_of::<f64>()))
+            }
             Self::Text(column) => Some(column.first_lookup()),
         }
     }
@@ -189,6 +212,11 @@ impl Group {
             Field::Text(column) => {
                 for (cell, &row) in self.cells.iter_mut().zip(rows) {
                     *cell = Short::text(column.bytes(row));
+                }
+            }
+            Field::Word(words) => {
+                for (cell, &row) in self.cells.iter_mut().zip(rows) {
+                    *cell = Short::text(words.get(row).as_bytes());
                 }
             }
             Field::Number { values, decimals } => {
@@ -255,6 +283,7 @@ impl Piece {
                 cell.extend(itoa::Buffer::new().format(offset + row as u64).bytes());
             }
             Field::Text(column) => push_text(cell, column.bytes(row)),
+            Field::Word(words) => push_text(cell, words.get(row).as_bytes()),
             Field::Number { decimals, .. } => {
                 push_fixed(cell, number, decimals);
             }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TableWriter, TextColumn};
+use isogrove_table::{Field, Output, TableWriter, TextColumn, Words};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -121,4 +121,20 @@ fn ranked_batches_are_the_same_on_every_pool() {
         });
         assert!(text == expected, "{:?}", pool.mode());
     }
+}
+
+#[test]
+fn words_are_looked_up_by_place() {
+    let words = Words {
+        places: &[1.0, f64::NAN, 0.0, 2.0, -1.0],
+        list: &["low", "high, and by a long way"],
+    };
+    let fields = [Field::RowId { offset: 0 }, Field::Word(words)];
+    let text = written(&["id", "side"], |writer| {
+        writer.write(5, &fields, &Pool::sequential()).unwrap()
+    });
+    assert_eq!(
+        text,
+        "id,side\n0,\"high, and by a long way\"\n1,\n2,low\n3,\n4,\n"
+    );
 }
