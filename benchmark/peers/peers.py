@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -18,6 +19,8 @@ from ours import Matrix
 
 TREES = 100
 SAMPLE = 256
+# With one seed, every repeat would draw the same rows and find them in the cache, as no real fit does.
+SEEDS = count(1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ def layouts() -> Iterator[Callable[[Matrix], Any]]:
 
 
 def fit_scikit_learn(rows: Any, threads: int) -> Any:
-    forest = sklearn.ensemble.IsolationForest(n_estimators=TREES, max_samples=SAMPLE, n_jobs=threads, random_state=0)
+    forest = sklearn.ensemble.IsolationForest(
+        n_estimators=TREES, max_samples=SAMPLE, n_jobs=threads, random_state=next(SEEDS)
+    )
     return forest.fit(rows)
 
 
@@ -51,12 +56,14 @@ def libraries(threads: int) -> Iterator[Variant]:
             return model.score_samples(rows)
 
     def fit_coniferest(rows: Any) -> Any:
-        forest = coniferest.isoforest.IsolationForest(n_trees=TREES, n_subsamples=SAMPLE, n_jobs=threads, random_seed=0)
+        forest = coniferest.isoforest.IsolationForest(
+            n_trees=TREES, n_subsamples=SAMPLE, n_jobs=threads, random_seed=next(SEEDS)
+        )
         return forest.fit(rows)
 
     def fit_isotree(rows: Any) -> Any:
         forest = isotree.IsolationForest(
-            ntrees=TREES, sample_size=SAMPLE, ndim=1, missing_action="fail", nthreads=threads
+            ntrees=TREES, sample_size=SAMPLE, ndim=1, missing_action="fail", nthreads=threads, random_seed=next(SEEDS)
         )
         return forest.fit(rows)
 

@@ -9,6 +9,8 @@ mod console;
 mod detect;
 mod failure;
 mod generate;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod input;
 mod inspect;
 mod model_file;

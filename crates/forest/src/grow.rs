@@ -1,15 +1,17 @@
 //! Growing one tree.
 
+use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use ndarray::ArrayView2;
 use rand_pcg::Pcg64;
 
 use crate::path::LeafValues;
-use crate::prefetch::prefetch_short;
+use crate::prefetch::{prefetch, prefetch_short};
 use crate::sample::{self, Sampler};
 use crate::tree::Ending;
-use crate::{Error, Population, Tree};
+use crate::{Error, Population, Tree, order};
 
 /// ceil(log2(sample)), about the mean depth of a leaf. Rows that go deeper are not anomalies.
 pub(crate) fn depth_limit(sample: usize) -> u32 {
@@ -20,6 +22,7 @@ pub(crate) fn depth_limit(sample: usize) -> u32 {
 pub(crate) struct Plan<'a> {
     population: Population<'a>,
     sample: usize,
+    depth_limit: u32,
     seed: u64,
     leaf_values: LeafValues,
     /// Ascending. Every feature that varies is here.
@@ -38,10 +41,16 @@ impl<'a> Plan<'a> {
         Self {
             population,
             sample,
+            depth_limit: depth_limit(sample),
             seed,
             leaf_values: LeafValues::new(sample),
             features,
         }
+    }
+
+    /// Whether a tree reads too little of each row to make it worth fetching whole.
+    fn is_wide(&self) -> bool {
+        self.population.matrix.ncols() > 32
     }
 }
 
@@ -67,133 +76,212 @@ fn varying(
     varying
 }
 
-/// A leaf that may yet be split.
+/// Features that are drawn and found constant before a node works out which ones vary in it.
+const BLIND_DRAWS: usize = 4;
+
+/// A leaf that is yet to be split.
+#[derive(Clone, Copy)]
 struct Bud {
     node: u32,
     depth: u32,
     /// Its part of [`Grower::rows`].
-    rows: Range<usize>,
-    /// How many leading entries of [`Grower::features`] are known not to vary here.
-    constant: usize,
+    start: usize,
+    end: usize,
+    /// Its list in [`Grower::candidates`].
+    candidates: u32,
+    /// Its first draw from those.
+    feature: u32,
 }
 
 /// A worker's buffers, reused from tree to tree.
 #[derive(Default)]
 pub(crate) struct Grower {
     sampler: Sampler,
-    /// The sample, kept partitioned by node.
-    rows: Vec<usize>,
-    /// Where a node's rows are written as they are partitioned.
-    partitioned: Vec<usize>,
+    /// The sample, partitioned by node. A split moves its rows to the other array, so a node's are
+    /// in the first at an even depth and in the second at an odd one.
+    rows: [Vec<usize>; 2],
     /// The current node's values of the feature on trial.
     values: Vec<f64>,
-    features: Vec<u32>,
-    buds: Vec<Bud>,
+    /// Lists of features. A node's list has every feature that varies in it, and is its parent's
+    /// unless that had too many others.
+    candidates: Vec<Vec<u32>>,
+    buds: VecDeque<Bud>,
     tree: Tree,
 }
 
 impl Grower {
     /// Grows the forest's tree number `index`.
+    ///
+    /// On a large table the time goes to cache misses. So the tree grows breadth first, and a
+    /// node's values are fetched while it waits its turn.
     pub(crate) fn grow(&mut self, plan: &Plan, index: usize) -> Result<Tree, Error> {
         let population = plan.population;
         let rng = &mut sample::stream(plan.seed, index);
+        let [rows, spare] = &mut self.rows;
         let members = self.sampler.draw(plan.sample, population.len(), rng);
-        self.rows.clear();
-        self.rows.extend(members.map(|member| {
-            // Deep nodes read too few rows at once to overlap their own cache misses.
+        rows.clear();
+        rows.extend(members.map(|member| {
             let row = population.row(member);
-            prefetch_short(population.matrix.row(row).as_slice().unwrap_or_default());
+            if !plan.is_wide() {
+                prefetch_short(population.matrix.row(row).as_slice().unwrap_or_default());
+            }
             row
         }));
-        self.partitioned.resize(plan.sample, 0);
+        spare.resize(plan.sample, 0);
         self.values.resize(plan.sample, 0.0);
-        self.features = varying(population.matrix, self.rows.iter().copied(), &plan.features);
+        self.candidates = vec![varying(
+            population.matrix,
+            rows.iter().copied(),
+            &plan.features,
+        )];
 
         self.tree.clear();
         self.buds.clear();
-        self.buds.push(Bud {
-            node: self.tree.push_leaf(),
-            depth: 0,
-            rows: 0..plan.sample,
-            constant: 0,
-        });
-        let depth_limit = depth_limit(plan.sample);
-        // Depth first: a bud's constant features stay in place only while its descendants grow.
-        while let Some(mut bud) = self.buds.pop() {
-            // Two rows need no split. Wherever it fell it would add 1 to the path, as c(2) does.
-            if bud.rows.len() > 2
-                && bud.depth < depth_limit
-                && let Some((feature, low, high)) = self.choose(population.matrix, &mut bud, rng)?
-            {
-                self.split(&bud, feature, threshold(low, high, rng));
-            } else {
-                self.tree.endings[bud.node as usize] = Ending {
-                    rows: bud.rows.len() as u32,
-                    units: plan.leaf_values.units(bud.depth, bud.rows.len()),
-                };
+        let root = self.tree.push_leaf();
+        self.add(root, 0, 0..plan.sample, 0, plan, rng);
+        while let Some(mut bud) = self.buds.pop_front() {
+            if let Some((low, high)) = self.choose(population.matrix, &mut bud, rng)? {
+                self.split(&bud, threshold(low, high, rng), plan, rng);
             }
         }
         Ok(self.tree.clone())
     }
 
-    /// Picks uniformly among the features that vary in `bud`, and returns it with its range there.
-    /// Its values are left in `self.values`.
+    fn rows_of(&self, bud: &Bud) -> &[usize] {
+        &self.rows[bud.depth as usize % 2][bud.start..bud.end]
+    }
+
+    fn draw_feature(&self, candidates: u32, rng: &mut Pcg64) -> Option<u32> {
+        let candidates = &self.candidates[candidates as usize];
+        candidates
+            .get(sample::below(candidates.len(), rng))
+            .copied()
+    }
+
+    /// Values a new leaf, and queues it if it is worth splitting.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        node: u32,
+        depth: u32,
+        rows: Range<usize>,
+        candidates: u32,
+        plan: &Plan,
+        rng: &mut Pcg64,
+    ) {
+        self.tree.endings[node as usize] = Ending {
+            rows: rows.len() as u32,
+            units: plan.leaf_values.units(depth, rows.len()),
+        };
+        // Two rows need no split. Wherever it fell it would add 1 to the path, as c(2) does.
+        if rows.len() > 2
+            && depth < plan.depth_limit
+            && let Some(feature) = self.draw_feature(candidates, rng)
+        {
+            let Range { start, end } = rows;
+            let bud = Bud {
+                node,
+                depth,
+                start,
+                end,
+                candidates,
+                feature,
+            };
+            if plan.is_wide() {
+                let column = plan.population.matrix.column(feature as usize);
+                self.rows_of(&bud)
+                    .iter()
+                    .for_each(|&row| prefetch(&column[row]));
+            }
+            self.buds.push_back(bud);
+        }
+    }
+
+    /// Draws features for `bud` until one varies, which is a uniform choice among those that do.
+    /// Returns its range, and leaves its values in `self.values`.
     fn choose(
         &mut self,
         matrix: ArrayView2<f64>,
         bud: &mut Bud,
         rng: &mut Pcg64,
-    ) -> Result<Option<(u32, f64, f64)>, Error> {
-        let rows = &self.rows[bud.rows.clone()];
-        while bud.constant < self.features.len() {
-            let pick = bud.constant + sample::below(self.features.len() - bud.constant, rng);
-            let feature = self.features[pick];
-            let column = matrix.column(feature as usize);
-            let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-            for (value, &row) in self.values.iter_mut().zip(rows) {
-                *value = column[row];
-                if !value.is_finite() {
-                    let column = feature as usize;
-                    return Err(Error::NotFinite { row, column });
-                }
-                low = if *value < low { *value } else { low };
-                high = if *value > high { *value } else { high };
-            }
+    ) -> Result<Option<(f64, f64)>, Error> {
+        for draw in 1.. {
+            let (low, high) = self.gather(matrix, bud)?;
             if low < high {
-                return Ok(Some((feature, low, high)));
+                return Ok(Some((low, high)));
             }
-            self.features.swap(bud.constant, pick);
-            bud.constant += 1;
+            if draw == BLIND_DRAWS {
+                let rows = self.rows_of(bud).iter().copied();
+                self.candidates.push(varying(
+                    matrix,
+                    rows,
+                    &self.candidates[bud.candidates as usize],
+                ));
+                bud.candidates = self.candidates.len() as u32 - 1;
+            }
+            match self.draw_feature(bud.candidates, rng) {
+                Some(feature) => bud.feature = feature,
+                None => break,
+            }
         }
         Ok(None)
     }
 
-    fn split(&mut self, bud: &Bud, feature: u32, threshold: f64) {
-        let rows = &mut self.rows[bud.rows.clone()];
-        let partitioned = &mut self.partitioned[..rows.len()];
-        // Each row is written at both ends and kept at one: a branch here would be a coin toss.
-        let (mut front, mut back) = (0, rows.len());
-        for (&row, &value) in rows.iter().zip(&self.values) {
-            partitioned[front] = row;
-            partitioned[back - 1] = row;
-            front += usize::from(value <= threshold);
-            back -= usize::from(value > threshold);
+    /// Reads `bud`'s feature into `self.values`, and returns the least and the greatest.
+    fn gather(&mut self, matrix: ArrayView2<f64>, bud: &Bud) -> Result<(f64, f64), Error> {
+        let rows = &self.rows[bud.depth as usize % 2][bud.start..bud.end];
+        let column = matrix.column(bud.feature as usize);
+        let (mut low, mut high) = (i64::MAX, i64::MIN);
+        for (value, &row) in self.values.iter_mut().zip(rows) {
+            *value = column[row];
+            let key = order::key(*value);
+            (low, high) = (low.min(key), high.max(key));
         }
-        rows.copy_from_slice(partitioned);
-
-        let left = self.tree.split(bud.node, feature, threshold);
-        let middle = bud.rows.start + front;
-        let children = [
-            (left + 1, middle..bud.rows.end),
-            (left, bud.rows.start..middle),
-        ];
-        self.buds.extend(children.map(|(node, rows)| Bud {
-            node,
-            depth: bud.depth + 1,
-            rows,
-            constant: bud.constant,
-        }));
+        // In that order NaN lies beyond the infinities, so the ends speak for all the values.
+        let (low, high) = (order::value(low), order::value(high));
+        if !(low.is_finite() && high.is_finite())
+            && let Some(&row) = rows.iter().find(|&&row| !column[row].is_finite())
+        {
+            let column = bud.feature as usize;
+            return Err(Error::NotFinite { row, column });
+        }
+        Ok((low, high))
     }
+
+    fn split(&mut self, bud: &Bud, threshold: f64, plan: &Plan, rng: &mut Pcg64) {
+        let depth = bud.depth + 1;
+        let values = &self.values[..bud.end - bud.start];
+        let lefts = if depth == plan.depth_limit {
+            values.iter().filter(|&&value| value <= threshold).count()
+        } else {
+            let [even, odd] = self
+                .rows
+                .each_mut()
+                .map(|rows| &mut rows[bud.start..bud.end]);
+            let (from, to) = if depth % 2 == 1 {
+                (even, odd)
+            } else {
+                (odd, even)
+            };
+            partition(from, values, threshold, to)
+        };
+        let left = self.tree.split(bud.node, bud.feature, threshold);
+        let middle = bud.start + lefts;
+        self.add(left, depth, bud.start..middle, bud.candidates, plan, rng);
+        self.add(left + 1, depth, middle..bud.end, bud.candidates, plan, rng);
+    }
+}
+
+/// Copies the `rows` whose value is at most `threshold` to the front of `to`, and the others to its
+/// back. Returns how many are in front.
+fn partition(rows: &[usize], values: &[f64], threshold: f64, to: &mut [usize]) -> usize {
+    let mut lefts = 0;
+    for ((&row, &value), later) in rows.iter().zip(values).zip((0..rows.len()).rev()) {
+        let goes_left = value <= threshold;
+        to[lefts + select_unpredictable(goes_left, 0, later)] = row;
+        lefts += usize::from(goes_left);
+    }
+    lefts
 }
 
 /// A uniform draw from `low..high`, so that neither side of the split is empty.

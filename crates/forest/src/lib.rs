@@ -26,6 +26,7 @@ mod finite;
 mod forest;
 mod grow;
 mod kernel;
+mod order;
 mod path;
 mod prefetch;
 mod sample;

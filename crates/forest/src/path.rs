@@ -36,15 +36,15 @@ pub(crate) fn units_per_step(sample: usize) -> f64 {
 
 /// Values the leaves of trees that were grown on samples of one size.
 pub(crate) struct LeafValues {
-    /// c(n) for the small leaves, which are nearly all of them.
-    expected: [f64; 64],
+    /// c(n) for the small nodes, which are nearly all of them.
+    expected: Vec<f64>,
     expected_for_sample: f64,
 }
 
 impl LeafValues {
     pub(crate) fn new(sample: usize) -> Self {
         Self {
-            expected: std::array::from_fn(expected_path_length),
+            expected: (0..=sample.min(1024)).map(expected_path_length).collect(),
             expected_for_sample: expected_path_length(sample),
         }
     }

@@ -1,9 +1,10 @@
 //! Which rows a tree is grown on.
 
+use std::hint::select_unpredictable;
+
 use ndarray::ArrayView2;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
-use rustc_hash::FxHashSet;
 
 use crate::Error;
 
@@ -82,10 +83,13 @@ pub(crate) fn fraction(rng: &mut Pcg64) -> f64 {
 /// sample and not on the population's.
 #[derive(Default)]
 pub(crate) struct Sampler {
-    taken: FxHashSet<usize>,
+    /// A set with open addressing. The numbers are random already, so they need no hashing.
+    taken: Vec<usize>,
 }
 
 impl Sampler {
+    const VACANT: usize = usize::MAX;
+
     /// `count` distinct numbers below `population`.
     pub(crate) fn draw(
         &mut self,
@@ -93,16 +97,29 @@ impl Sampler {
         population: usize,
         rng: &mut Pcg64,
     ) -> impl Iterator<Item = usize> {
+        // Sparse, where that is cheap, because each collision is a mispredicted branch.
+        let room = if count <= 1024 { 8 * count } else { 2 * count };
         self.taken.clear();
-        self.taken.reserve(2 * count);
+        self.taken.resize(room.next_power_of_two(), Self::VACANT);
         (population - count..population).map(move |newest| {
             let drawn = below(newest + 1, rng);
-            if self.taken.insert(drawn) {
-                return drawn;
-            }
-            self.taken.insert(newest);
-            newest
+            let member =
+                select_unpredictable(self.taken[self.place(drawn)] == drawn, newest, drawn);
+            let place = self.place(member);
+            self.taken[place] = member;
+            member
         })
+    }
+
+    /// Where `number` is, or would go.
+    fn place(&self, number: usize) -> usize {
+        let mut place = number & (self.taken.len() - 1);
+        // An odd stride visits every place, and leaves a run of consecutive numbers at once.
+        let stride = number.wrapping_mul(0x9e37_79b9) >> 8 | 1;
+        while (self.taken[place] != number) & (self.taken[place] != Self::VACANT) {
+            place = place.wrapping_add(stride) & (self.taken.len() - 1);
+        }
+        place
     }
 }
 

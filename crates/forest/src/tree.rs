@@ -94,6 +94,7 @@ impl Tree {
             feature,
             left,
         };
+        self.endings[node as usize] = Ending::default();
         left
     }
 }

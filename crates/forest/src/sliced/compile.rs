@@ -8,7 +8,7 @@ use super::digits::{Digits, Test};
 use super::mask::Slot;
 use super::search::Thresholds;
 use super::{Column, Grove};
-use crate::{Node, Tree};
+use crate::{Node, Tree, order};
 
 /// Splits kept ready to run, so that none comes right after its parent and has to wait for it.
 const READY_SPLITS: usize = 5;
@@ -80,10 +80,7 @@ fn columns(trees: &[Tree], features: usize) -> (Vec<Column>, Vec<Test>) {
                 left,
             } = node
             {
-                by_feature[feature].push((
-                    in_integer_order(threshold.to_bits() as i64),
-                    splits + left / 2,
-                ));
+                by_feature[feature].push((order::key(threshold), splits + left / 2));
             }
         }
         splits += tree.splits();
@@ -101,9 +98,7 @@ fn columns(trees: &[Tree], features: usize) -> (Vec<Column>, Vec<Test>) {
         for (rank, &(_, split)) in (1..).zip(&splits) {
             tests[split] = digits.at_least(rank);
         }
-        let sorted = splits
-            .iter()
-            .map(|&(bits, _)| f64::from_bits(in_integer_order(bits) as u64));
+        let sorted = splits.iter().map(|&(key, _)| order::value(key));
         columns.push(Column {
             feature,
             thresholds: Thresholds::new(sorted.collect()),
@@ -111,9 +106,4 @@ fn columns(trees: &[Tree], features: usize) -> (Vec<Column>, Vec<Test>) {
         });
     }
     (columns, tests)
-}
-
-/// Maps the bits of floats to integers that sort the same way, only faster. It is its own inverse.
-fn in_integer_order(bits: i64) -> i64 {
-    bits ^ (bits >> 63 & i64::MAX)
 }
