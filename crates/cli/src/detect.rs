@@ -93,7 +93,8 @@ pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Resul
 
     let found = timed(&mut seconds.rank, || {
         Judge::detect(settings, &rows, categories.as_ref(), pool)
-    })?;
+    })
+    .map_err(|error| input::located(error.into(), table.layout()))?;
     (seconds.fit, seconds.score) = (found.fit_time.as_secs_f64(), found.score_time.as_secs_f64());
     seconds.rank -= seconds.fit + seconds.score;
     let mut strangers = Strangers::default();
@@ -137,7 +138,7 @@ pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Resul
         writer.write(&results, pool).and_then(|()| writer.commit())
     })?;
     Ok(Outcome {
-        top_rows: show::top_rows(&results, args.top),
+        top_rows: show::fit(&found.judge) + &show::top_rows(&results, args.top),
         summary: Summary::new(&found.judge, &tally, seconds, accuracy),
         scores: results.scores,
         seconds,

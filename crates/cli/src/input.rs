@@ -77,6 +77,18 @@ pub fn schema(layout: &Layout) -> Schema {
     }
 }
 
+/// Names the column that a detector knows only by its place.
+pub fn located(error: anyhow::Error, layout: &Layout) -> anyhow::Error {
+    let Some(detect::Error::Constant { feature, category }) = error.downcast_ref() else {
+        return error;
+    };
+    let mut place = format!("column {} is constant", layout.features[*feature]);
+    if !category.is_empty() {
+        place += &format!(" in category {}", show::name(category));
+    }
+    error.context(place)
+}
+
 pub fn rows(table: &Table) -> Rows<'_> {
     Rows::with_unusable(table.matrix(), table.unusable())
 }

@@ -67,5 +67,10 @@ pub fn run(args: &Args) -> Result<()> {
             show::parameters(&model.judge().first_expert().fitted.parameters())
         ),
     });
-    outputs.print(&format!("{}\n\n{}", lines.join("\n"), show::groups(&model)))
+    outputs.print(&format!(
+        "{}\n\n{}{}",
+        lines.join("\n"),
+        show::fit(model.judge()),
+        show::groups(&model)
+    ))
 }

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use comfy_table::{CellAlignment, presets};
-use isogrove_detect::{Accuracy, Detector, Model};
+use isogrove_detect::{Accuracy, Detector, Judge, Model};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Layout, printable};
 
@@ -38,12 +38,43 @@ pub fn parameters(object: &serde_json::Value) -> String {
         .as_object()
         .into_iter()
         .flatten()
-        .filter(|(_, value)| !value.is_null());
+        .filter(|(_, value)| !(value.is_null() || value.is_object() || value[0].is_object()));
     let entry = |(key, value): (&String, &serde_json::Value)| match value.as_str() {
         Some(text) => format!("{} {text}", key.replace('_', " ")),
         None => format!("{} {value}", key.replace('_', " ")),
     };
     Vec::from_iter(entries.map(entry)).join(", ")
+}
+
+/// What the detector says of its fit. By category, only the notes are shown.
+pub fn fit(judge: &Judge) -> String {
+    let mut text = String::new();
+    let mut notes = Vec::new();
+    for (group, expert) in judge.experts() {
+        let report = expert.fitted.report();
+        let place = match &judge.groups()[group].name[..] {
+            [] => String::new(),
+            category => format!("in category {}, ", name(category)),
+        };
+        notes.extend(report.notes.iter().map(|note| format!("{place}{note}")));
+        if !judge.has_categories() {
+            text.extend(report.lines.iter().map(|line| format!("{line}\n")));
+            if !report.rows.is_empty() {
+                text += &grid(report.header, report.header.len(), report.rows.into_iter());
+            }
+        }
+    }
+    const SHOWN: usize = 10;
+    text.extend(
+        notes
+            .iter()
+            .take(SHOWN)
+            .map(|note| format!("Note: {note}\n")),
+    );
+    if notes.len() > SHOWN {
+        let _ = writeln!(text, "And {} more notes", notes.len() - SHOWN);
+    }
+    if text.is_empty() { text } else { text + "\n" }
 }
 
 /// The first few of `items`, and a count of the rest.
@@ -169,9 +200,15 @@ pub fn summary(summary: &Summary) -> String {
         .map_or("their category's threshold".to_owned(), |score| {
             format!("{score:.6}")
         });
+    let count = |(word, rows): &(_, _)| format!("{rows} {word}");
+    let words = match Vec::from_iter(summary.words.iter().map(count)).join(", ") {
+        words if words.is_empty() => words,
+        words => format!("By direction: {words}\n"),
+    };
+    let usual = ["unchanged", "clean"][usize::from(summary.expects_by_theory)];
     let mut text = format!(
-        "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n\
-         Expected on unchanged data: {:.0}; mean score {}\n",
+        "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n{words}\
+         Expected on {usual} data: {:.0}; mean score {}\n",
         figures.flagged,
         figures.expected_flagged,
         figure(figures.mean_score),

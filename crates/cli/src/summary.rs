@@ -59,6 +59,12 @@ pub struct Summary {
     /// How many rows the figures are estimated from, if not from all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampled: Option<u64>,
+    /// How many rows have each of the detector's words.
+    #[serde(flatten, serialize_with = "as_map")]
+    pub words: Vec<(&'static str, u64)>,
+    /// Whether the expected count comes from the detector's theory, not from its training rows.
+    #[serde(skip)]
+    pub expects_by_theory: bool,
     seconds: Seconds,
     model: serde_json::Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -67,6 +73,10 @@ pub struct Summary {
     pub accuracy: Option<Accuracy>,
     #[serde(skip)]
     kernel: String,
+}
+
+fn as_map<S: serde::Serializer>(counts: &[(&str, u64)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(counts.iter().copied())
 }
 
 #[derive(Serialize)]
@@ -92,6 +102,8 @@ impl Summary {
         Self {
             figures,
             sampled: Some(tally.examined()).filter(|&examined| examined < figures.rows),
+            words: tally.words(),
+            expects_by_theory: judge.clean_share().is_some(),
             seconds,
             model,
             categories: tally

@@ -105,7 +105,7 @@ fn train(
             Selection::all(&table).categories(pool)
         })?;
         let model = timed(&mut seconds.fit, || {
-            learn(&table, categories.as_ref(), pool)
+            learn(&table, categories.as_ref(), pool).map_err(|e| input::located(e, table.layout()))
         })?;
         if args.summary.wants_figures() {
             let score = || {
@@ -120,7 +120,7 @@ fn train(
     timed(&mut seconds.write, || model_file::save(&model, output))?;
 
     let summary = Summary::new(model.judge(), &tally, seconds, None);
-    let usual = show::groups(&model) + &wrote(path);
+    let usual = show::fit(model.judge()) + &show::groups(&model) + &wrote(path);
     args.summary
         .finish(&summary, summary_output, usual, pool, &outputs)
 }

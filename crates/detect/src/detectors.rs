@@ -3,6 +3,7 @@
 //! A detector is a module with a [`Method`] and its [`Scorer`], and a line in `registry!`.
 //! Thresholds, model files, categories, explanations, maps and streaming need no more from it.
 
+mod copula;
 mod extended;
 mod iforest;
 
@@ -12,6 +13,7 @@ use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
 pub use self::extended::ExtendedIsolationForest;
 pub use self::iforest::IsolationForest;
 use crate::{Error, Rows, Threshold};
@@ -49,6 +51,16 @@ pub(crate) trait Scorer: Debug + Send + Sync {
     /// What was fitted, as a JSON object.
     fn parameters(&self) -> serde_json::Value;
 
+    /// What a person should read about the fit, if anything.
+    fn report(&self) -> Report {
+        Report::default()
+    }
+
+    /// The share of clean rows above the detector's own threshold, where theory fixes it.
+    fn clean_share(&self) -> Option<f64> {
+        None
+    }
+
     /// The columns that follow the score in the score table.
     fn details(&self) -> &'static [Detail];
 
@@ -73,6 +85,19 @@ pub(crate) trait Scorer: Debug + Send + Sync {
     fn steps(&self) -> Option<Vec<Vec<f64>>> {
         None
     }
+}
+
+/// An account of a fit, for a person.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// Findings that take a line each.
+    pub lines: Vec<String>,
+    /// The headings of a table, if there is one.
+    pub header: &'static [&'static str],
+    /// Its cells.
+    pub rows: Vec<Vec<String>>,
+    /// What is unusual about the data or the fit.
+    pub notes: Vec<String>,
 }
 
 /// A column of the score table that is particular to a detector.
@@ -166,6 +191,8 @@ registry! {
     "iforest" => IsolationForest,
     /// The forest with slanted splits, and distances at its leaves.
     "extended" => ExtendedIsolationForest,
+    /// Conditional quantiles of a copula, for two columns that move together.
+    "copula" => Copula,
 }
 
 impl Default for Detector {
@@ -190,6 +217,19 @@ impl Fitted {
     /// What was fitted, as a JSON object.
     pub fn parameters(&self) -> serde_json::Value {
         self.scorer().parameters()
+    }
+
+    /// What a person should read about the fit. It is empty for most detectors.
+    pub fn report(&self) -> Report {
+        self.scorer().report()
+    }
+
+    /// The copula, if that is what was fitted.
+    pub fn copula(&self) -> Option<&FittedCopula> {
+        match &self.0 {
+            AnyScorer::Copula(copula) => Some(copula),
+            _ => None,
+        }
     }
 
     /// The name of the code that would score `rows` rows.

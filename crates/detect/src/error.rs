@@ -30,6 +30,20 @@ pub enum Error {
     /// No row can be trained on.
     #[error("there are no usable rows to train on")]
     NoRows,
+    /// A copula was given other than two features.
+    #[error("a copula needs exactly two features, not {0}; choose them with --features")]
+    NotAPair(usize),
+    /// A copula's feature has nothing to rank.
+    #[error("every usable row has the same value, so a copula has nothing to rank")]
+    Constant {
+        /// The feature's place among the features.
+        feature: usize,
+        /// The category of the rows, if they have one.
+        category: Vec<u8>,
+    },
+    /// The search for the best parameters of the named model did not settle.
+    #[error("the {0} fit did not converge; try another --detector")]
+    NoConvergence(&'static str),
     /// The rows are not as wide as the training rows.
     #[error("the model has {expected} features, but these rows have {found}")]
     Width {
@@ -86,6 +100,14 @@ impl Error {
             rule,
             value,
         })
+    }
+
+    /// Says which category's rows were at fault, where the error has room for that.
+    pub(crate) fn in_category(mut self, name: &[u8]) -> Self {
+        if let Self::Constant { category, .. } = &mut self {
+            *category = name.to_vec();
+        }
+        self
     }
 
     pub(crate) fn check_width(expected: usize, found: usize) -> Result<(), Self> {

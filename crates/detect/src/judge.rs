@@ -85,7 +85,7 @@ impl Group {
         Ok(Self {
             name: name.to_vec(),
             rows_seen,
-            expert: is_enough.then(fit).transpose()?,
+            expert: (is_enough.then(fit).transpose()).map_err(|error| error.in_category(name))?,
         })
     }
 }
@@ -234,6 +234,13 @@ impl Judge {
     /// The columns that the detector adds to the score table.
     pub fn details(&self) -> &'static [Detail] {
         self.first_expert().fitted.scorer().details()
+    }
+
+    /// The share of clean rows that are flagged, where the detector's theory fixes it.
+    pub fn clean_share(&self) -> Option<f64> {
+        let is_own = self.settings.threshold() == self.settings.detector.default_threshold();
+        let share = self.first_expert().fitted.scorer().clean_share();
+        share.filter(|_| is_own)
     }
 
     pub(crate) fn find(&self, name: &[u8]) -> Result<usize, usize> {

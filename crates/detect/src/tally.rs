@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use isogrove_scheduler::Pool;
 
-use crate::{Error, LIGHT_TASK_ROWS, Scored};
+use crate::{Error, Form, LIGHT_TASK_ROWS, Scored};
 
 /// A sum in fixed point, which is the same however its terms are batched.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,6 +70,8 @@ pub struct Tally {
     /// `None` stands for the rows whose category has no expert.
     sums: BTreeMap<Option<usize>, Sums>,
     cutoffs: Vec<(f64, f64)>,
+    /// The words of the first detail that has any, each with the rows that have it.
+    words: Vec<(&'static str, Sum)>,
 }
 
 /// What a [`Tally`] comes to. Where only a sample was scored, these are estimates for all rows.
@@ -120,10 +122,33 @@ impl Tally {
         for (group, sums) in parts.into_iter().flatten() {
             *self.sums.entry(group).or_default() += sums;
         }
+        self.add_words(scored, &weight);
         self.rows += rows as u64;
         self.examined += examined as u64;
         self.cutoffs.clone_from(&scored.cutoffs);
         Ok(())
+    }
+
+    fn add_words(&mut self, scored: &Scored, weight: impl Fn(usize) -> f64) {
+        let mut details = scored.kinds.iter().zip(&scored.details);
+        let Some((words, places)) = details.find_map(|(kind, values)| match kind.form {
+            Form::Words(words) => Some((words, values)),
+            Form::Decimals(_) => None,
+        }) else {
+            return;
+        };
+        if self.words.is_empty() {
+            self.words = words.iter().map(|&word| (word, Sum::default())).collect();
+        }
+        for (row, &place) in places.iter().enumerate().filter(|(_, p)| !p.is_nan()) {
+            self.words[place as usize].1.push(weight(row));
+        }
+    }
+
+    /// How many rows the detector gave each of its words, such as `low` and `high`.
+    pub fn words(&self) -> Vec<(&'static str, u64)> {
+        let count = |sum: Sum| (sum.value() * self.rows_per_weight()).round() as u64;
+        Vec::from_iter(self.words.iter().map(|&(word, sum)| (word, count(sum))))
     }
 
     /// How many rows were put to the judge: all of them, but for sampling.

@@ -20,10 +20,22 @@ fn cloud(rows: usize, features: usize, seed: u64) -> Array2<f64> {
 
 /// The detectors that take any real numbers.
 fn general_settings() -> impl Iterator<Item = Settings> {
-    Detector::all().into_iter().map(|detector| Settings {
-        detector,
+    let is_general = |detector: &Detector| detector.name() != "copula";
+    Detector::all()
+        .into_iter()
+        .filter(is_general)
+        .map(|detector| Settings {
+            detector,
+            ..Settings::default()
+        })
+}
+
+/// Those, and the detectors that take any two columns.
+fn pair_settings() -> impl Iterator<Item = Settings> {
+    general_settings().chain([Settings {
+        detector: Detector::Copula(Copula::default()),
         ..Settings::default()
-    })
+    }])
 }
 
 fn small_forest() -> Settings {
@@ -147,7 +159,7 @@ fn a_percentile_among_ties_flags_only_what_is_above_it() {
 
 #[test]
 fn fresh_rows_are_flagged_about_as_often_as_expected() {
-    for settings in general_settings() {
+    for settings in pair_settings() {
         let settings = Settings {
             threshold: Some(Threshold::Percentile(90.0)),
             ..settings
@@ -206,7 +218,7 @@ fn every_cut_and_every_changed_byte_is_an_error() {
 fn a_forged_checksum_does_not_lead_to_a_panic() {
     let (matrix, pool) = (cloud(600, 2, 7), Pool::sequential());
     let rng = &mut Pcg64::seed_from_u64(1);
-    for settings in general_settings().skip(1).chain([small_forest()]) {
+    for settings in pair_settings().skip(1).chain([small_forest()]) {
         let saved = fit(settings, matrix.slice(s![..12, ..]), None).to_bytes();
         let mut loaded = 0;
         for _ in 0..1500 {
@@ -234,7 +246,7 @@ fn a_forged_checksum_does_not_lead_to_a_panic() {
 #[test]
 fn an_update_that_fits_the_reservoir_equals_one_fit_on_all_rows() {
     let matrix = cloud(900, 2, 8);
-    for settings in general_settings() {
+    for settings in pair_settings() {
         let mut model = fit(settings.clone(), matrix.slice(s![..600, ..]), None);
         model
             .update(

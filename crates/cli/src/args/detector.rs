@@ -1,7 +1,7 @@
 //! The options that choose a detector and its settings.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use isogrove_detect::Detector;
+use isogrove_detect::{Detector, Family};
 
 use super::Switch;
 use crate::failure::WrongCall;
@@ -27,6 +27,12 @@ pub struct DetectorArgs {
     /// For extended: count the distance to the nearest training row [default: true]
     #[arg(long, switch())]
     nearest: Option<bool>,
+    /// For copula: the family to score with [default: the one with the highest likelihood]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = family_by_name())]
+    family: Option<Family>,
+    /// For copula: the band runs from this conditional quantile to one minus it [default: 0.05]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    level: Option<f64>,
     /// Decides every random choice: the same seed gives the same output
     #[arg(
         long,
@@ -46,6 +52,13 @@ pub fn by_name() -> impl TypedValueParser<Value = Detector> {
     };
     PossibleValuesParser::new(Detector::all().iter().map(Detector::name))
         .try_map(move |name| find(name).ok_or("unknown detector"))
+}
+
+fn family_by_name() -> impl TypedValueParser<Value = Family> {
+    PossibleValuesParser::new(Family::ALL.map(Family::name)).try_map(|name| {
+        let is_named = |family: &Family| family.name().eq_ignore_ascii_case(&name);
+        (Family::ALL.into_iter().find(is_named)).ok_or("unknown family")
+    })
 }
 
 /// Moves `option` into `setting`, if it was given.
@@ -72,8 +85,15 @@ impl DetectorArgs {
                 forest.extension_level = left.extension_level.take();
                 forest.seed = self.seed;
             }
+            Detector::Copula(copula) => {
+                apply(&mut left.level, &mut copula.level);
+                copula.family = left.family.take();
+                copula.seed = self.seed;
+            }
         }
         let unused = [
+            ("family", left.family.is_some()),
+            ("level", left.level.is_some()),
             ("trees", left.trees.is_some()),
             ("sample", left.sample.is_some()),
             ("extension-level", left.extension_level.is_some()),

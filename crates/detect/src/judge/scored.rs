@@ -4,7 +4,7 @@ use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
 use crate::rows::gather;
-use crate::{Categories, Error, Expert, Judge};
+use crate::{Categories, Detail, Error, Expert, Judge};
 
 /// The most values that are copied together for one category's expert.
 const TASK_VALUES: usize = 1 << 16;
@@ -19,6 +19,8 @@ pub struct Scored {
     pub scores: Vec<f64>,
     /// The values of each of [`Judge::details`].
     pub details: Vec<Vec<f64>>,
+    /// What those columns are.
+    pub(crate) kinds: &'static [Detail],
     /// The categories that have no expert, in order of name, with the number of their rows.
     pub strangers: Vec<(Vec<u8>, usize)>,
     /// Each row's place among the judge's groups, if it has categories.
@@ -39,6 +41,9 @@ impl Scored {
             let cutoff = expert.scale.cutoff(judge.settings.threshold());
             cutoffs[group] = (cutoff, expert.scale.share_above(cutoff));
         }
+        if let Some(share) = judge.clean_share() {
+            cutoffs.iter_mut().for_each(|cutoff| cutoff.1 = share);
+        }
         let mut strangers = Vec::new();
         let groups = categories.map(|categories| {
             let mut groups = vec![NO_GROUP; scores.len()];
@@ -53,6 +58,7 @@ impl Scored {
         Self {
             scores,
             details,
+            kinds: judge.details(),
             strangers,
             groups,
             cutoffs,
