@@ -102,8 +102,8 @@ impl InputArgs {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Detector")]
 pub struct JudgeArgs {
-    /// Flag rows above this: a score (0.6), a scaled score (0.5s) or a percentile of the training
-    /// scores (90%) [default: the model's, or the detector's]
+    /// Flag rows above this: a score (0.6), a scaled score (0.5s), a percentile of the training
+    /// scores (90%), or auto for about 1% of clean rows [default: the model's, or the detector's]
     #[arg(long, allow_negative_numbers = true)]
     threshold: Option<Threshold>,
     /// The radius of the clusters behind --explain, as a share of the data's [default: 0.125]

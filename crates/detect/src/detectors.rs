@@ -35,6 +35,18 @@ pub(crate) trait Method: Default {
     /// There is at least one usable row. The result must be that of fitting on the usable rows
     /// alone, and the same on any pool.
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Self::Scorer, Error>;
+
+    /// Called once, before `scorer` meets new rows, with its training rows or a uniform sample of
+    /// them. Gives the scores that such rows would get had they not been trained on, unless the
+    /// training scores are near enough.
+    fn held_out_scores(
+        &self,
+        _scorer: &mut Self::Scorer,
+        _rows: &Rows,
+        _pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        Ok(None)
+    }
 }
 
 /// One fitted detector. It is stored in model files, and must check itself as it is deserialised.
@@ -159,6 +171,20 @@ macro_rules! registry {
 
             pub(crate) fn rows_to_keep(&self) -> usize {
                 match self { $(Self::$method(method) => method.rows_to_keep(),)* }
+            }
+
+            pub(crate) fn held_out_scores(
+                &self,
+                fitted: &mut Fitted,
+                rows: &Rows,
+                pool: &Pool,
+            ) -> Result<Option<Vec<f64>>, Error> {
+                match (self, &mut fitted.0) {
+                    $((Self::$method(method), AnyScorer::$method(scorer)) => {
+                        method.held_out_scores(scorer, rows, pool)
+                    })*
+                    _ => unreachable!("an expert is fitted by its judge's detector"),
+                }
             }
 
             /// Learns what is normal from the usable rows.

@@ -11,7 +11,7 @@ pub enum Error {
     Forest(#[from] isogrove_forest::Error),
     /// Text that should have been a [`Threshold`](crate::Threshold).
     #[error(
-        "a threshold is a score (0.6), a scaled score from 0s to 1s, or a percentile from 0% to 100%"
+        "a threshold is a score (0.6), a scaled score from 0s to 1s, a percentile from 0% to 100%, or auto"
     )]
     Threshold,
     /// A ranking numbers its rows in 32 bits.

@@ -71,17 +71,31 @@ pub struct Group {
     pub expert: Option<Expert>,
 }
 
+/// Which rows an expert is fitted to flag.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    TrainingRows,
+    NewRows,
+}
+
 impl Group {
     /// Fits on `rows`, which stand for `rows_seen` rows.
     pub(crate) fn fit(
         name: &[u8],
         rows_seen: u64,
         settings: &Settings,
+        purpose: Purpose,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Self, Error> {
         let is_enough = name.is_empty() || rows_seen >= LEAST_CATEGORY_ROWS as u64;
-        let fit = || Expert::fit(settings, rows, pool).map(|training| training.expert);
+        let fit = || {
+            let mut expert = Expert::fit(settings, rows, pool)?.expert;
+            if purpose == Purpose::NewRows {
+                expert.calibrate(&settings.detector, rows, pool)?;
+            }
+            Ok::<_, Error>(expert)
+        };
         Ok(Self {
             name: name.to_vec(),
             rows_seen,
@@ -121,6 +135,16 @@ impl Judge {
         categories: Option<&Categories>,
         pool: &Pool,
     ) -> Result<Self, Error> {
+        Self::fit_for(Purpose::NewRows, settings, rows, categories, pool)
+    }
+
+    fn fit_for(
+        purpose: Purpose,
+        settings: Settings,
+        rows: &Rows,
+        categories: Option<&Categories>,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
         settings.check()?;
         Categories::check(categories, categories.is_some(), rows.matrix().nrows())?;
         let groups = match categories {
@@ -128,6 +152,7 @@ impl Judge {
                 &[],
                 rows.population()?.len() as u64,
                 &settings,
+                purpose,
                 rows,
                 pool,
             )?],
@@ -144,6 +169,7 @@ impl Judge {
                             name,
                             members.len() as u64,
                             &settings,
+                            purpose,
                             &Rows::all(own.view()),
                             pool,
                         )
@@ -155,7 +181,8 @@ impl Judge {
     }
 
     /// [`fit`](Self::fit), [`score`](Self::score) and [`rank`] on the same rows, doing nothing twice
-    /// that it need not.
+    /// that it need not. [`Threshold::Auto`] suits those rows, until the judge is made a
+    /// [`Model`](crate::Model).
     pub fn detect(
         settings: Settings,
         rows: &Rows,
@@ -163,7 +190,8 @@ impl Judge {
         pool: &Pool,
     ) -> Result<Detection, Error> {
         if categories.is_some() {
-            let (judge, fit_time) = timed(|| Self::fit(settings, rows, categories, pool))?;
+            let (judge, fit_time) =
+                timed(|| Self::fit_for(Purpose::TrainingRows, settings, rows, categories, pool))?;
             let (scored, score_time) = timed(|| judge.score(rows.matrix(), categories, pool))?;
             let ranking = rank(&scored.scores, pool)?;
             return Ok(Detection {

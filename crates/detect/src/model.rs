@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::categories::share_out;
+use crate::judge::Purpose;
 use crate::{Categories, Error, Group, Judge, Rows, Settings, Threshold, reservoir};
 
 /// A column of the table that a model was trained on.
@@ -69,7 +70,7 @@ impl Model {
 
     /// Gives `judge` a sample of the `rows` and `categories` that it was fitted on.
     pub fn new(
-        judge: Judge,
+        mut judge: Judge,
         schema: Schema,
         rows: &Rows,
         categories: Option<&Categories>,
@@ -81,7 +82,15 @@ impl Model {
         if !names.eq(judge.groups.iter().map(|group| &group.name[..])) {
             return Err(Error::CategoryMismatch);
         }
-        let reservoirs = samples.into_iter().map(|sample| sample.kept).collect();
+        let reservoirs = Vec::from_iter(samples.into_iter().map(|sample| sample.kept));
+        for (group, kept) in judge.groups.iter_mut().zip(&reservoirs) {
+            if let Some(expert) = &mut group.expert
+                && !expert.scale.is_calibrated()
+            {
+                let rows = Rows::all(kept.view());
+                expert.calibrate(&judge.settings.detector, &rows, &Pool::sequential())?;
+            }
+        }
         Ok(Self {
             judge,
             schema,
@@ -114,8 +123,14 @@ impl Model {
             pool,
             |sample| {
                 let rows = Rows::all(sample.kept.view());
-                let group =
-                    Group::fit(sample.name, sample.seen, &self.judge.settings, &rows, pool)?;
+                let group = Group::fit(
+                    sample.name,
+                    sample.seen,
+                    &self.judge.settings,
+                    Purpose::NewRows,
+                    &rows,
+                    pool,
+                )?;
                 Ok((group, sample.kept))
             },
         )?;

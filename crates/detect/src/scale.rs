@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Threshold;
+use crate::calibration::{CLEAN_SHARE, Calibration};
 
 /// Every percentile with two decimals is kept.
 const PERCENTILE_STEPS: u32 = 100 * 100;
 /// So are this many of the highest scores, where finer percentiles fall.
 const TOP_SCORES: u64 = 1000;
+const CLEAN_PERCENT: f64 = 100.0 * (1.0 - CLEAN_SHARE);
 
 /// The spread of one detector's training scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +18,8 @@ pub struct Scale {
     /// the last are always among them.
     marks: Vec<(u64, f64)>,
     ceiling: f64,
+    /// For new rows. A judge that only flags its own training rows is spared the work of it.
+    calibration: Option<Calibration>,
 }
 
 fn place(last: u64, percent: f64) -> u64 {
@@ -36,10 +40,14 @@ impl Scale {
                 .chain(top..=last)
                 .collect()
         };
-        if let Threshold::Percentile(percent) = threshold
-            && let Err(gap) = places.binary_search(&place(last, percent))
-        {
-            places.insert(gap, place(last, percent));
+        let mut keep = |place| {
+            if let Err(gap) = places.binary_search(&place) {
+                places.insert(gap, place);
+            }
+        };
+        keep(last.min(place(last, CLEAN_PERCENT) + 1));
+        if let Threshold::Percentile(percent) = threshold {
+            keep(place(last, percent));
         }
         let score_at = |place| scores[ranking[(last - place) as usize] as usize];
         Self {
@@ -48,17 +56,44 @@ impl Scale {
                 .map(|place| (place, score_at(place)))
                 .collect(),
             ceiling: ceiling.max(score_at(last)),
+            calibration: None,
         }
+    }
+
+    /// Makes [`Threshold::Auto`] suit new rows: by `held_out` scores, or else by the training scores.
+    pub(crate) fn calibrate(&mut self, held_out: Option<Vec<f64>>) {
+        let count = self.last().0 + 1;
+        let above = |cutoff| (self.share_above(cutoff) * count as f64).round() as u64;
+        let by_training = || Calibration::new(count, |at| self.score_at(at), above, self.ceiling);
+        let by_held_out = held_out.and_then(|scores| Calibration::of(scores, self.ceiling));
+        self.calibration = Some(by_held_out.unwrap_or_else(by_training));
+    }
+
+    pub(crate) fn is_calibrated(&self) -> bool {
+        self.calibration.is_some()
     }
 
     pub(crate) fn is_sound(&self) -> bool {
         self.marks.first().is_some_and(|mark| mark.0 == 0)
             && self.marks.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1)
             && self.last().1 <= self.ceiling
+            && self.calibration.is_some_and(|found| found.is_sound())
     }
 
     fn last(&self) -> (u64, f64) {
         self.marks[self.marks.len() - 1]
+    }
+
+    /// The score at the last mark up to `place`.
+    fn score_at(&self, place: u64) -> f64 {
+        self.marks[self.marks.partition_point(|mark| mark.0 <= place) - 1].1
+    }
+
+    /// Lies between two training scores, so that the highest of a few rows is above it.
+    fn interpolated(&self, percent: f64) -> f64 {
+        let position = self.last().0 as f64 * percent / 100.0;
+        let [low, high] = [0, 1].map(|step| self.score_at(position as u64 + step));
+        low + position.fract() * (high - low)
     }
 
     /// The lowest training score: 0 among scaled scores.
@@ -81,10 +116,19 @@ impl Scale {
         match threshold {
             Threshold::Raw(score) => score,
             Threshold::Scaled(fraction) => self.floor() + fraction * (self.ceiling - self.floor()),
-            Threshold::Percentile(percent) => {
-                let wanted = place(self.last().0, percent);
-                self.marks[self.marks.partition_point(|mark| mark.0 <= wanted) - 1].1
-            }
+            Threshold::Percentile(percent) => self.score_at(place(self.last().0, percent)),
+            Threshold::Auto => match self.calibration {
+                Some(calibration) => calibration.cutoff,
+                None => self.interpolated(CLEAN_PERCENT),
+            },
+        }
+    }
+
+    /// The share of rows like the training rows that `threshold` flags.
+    pub fn expected_share(&self, threshold: Threshold) -> f64 {
+        match (threshold, self.calibration) {
+            (Threshold::Auto, Some(calibration)) => calibration.share,
+            _ => self.share_above(self.cutoff(threshold)),
         }
     }
 

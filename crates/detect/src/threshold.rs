@@ -24,6 +24,10 @@ pub enum Threshold {
     Scaled(f64),
     /// The training score that this percentage of the training rows do not exceed.
     Percentile(f64),
+    /// The score that about 1% of clean rows exceed. For the training rows themselves, as
+    /// [`Judge::detect`](crate::Judge::detect) flags them, that is their 99th percentile. New rows
+    /// tend to score higher, so their cutoff comes from rows that were held out.
+    Auto,
 }
 
 impl Threshold {
@@ -32,6 +36,7 @@ impl Threshold {
             Self::Raw(score) => score.is_finite(),
             Self::Scaled(fraction) => (0.0..=1.0).contains(&fraction),
             Self::Percentile(percent) => (0.0..=100.0).contains(&percent),
+            Self::Auto => true,
         };
         if within {
             Ok(self)
@@ -47,7 +52,9 @@ impl FromStr for Threshold {
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
         let number = |number: &str| number.trim().parse().map_err(|_| Error::Threshold);
-        if let Some(percent) = text.strip_suffix('%') {
+        if text.eq_ignore_ascii_case("auto") {
+            Ok(Self::Auto)
+        } else if let Some(percent) = text.strip_suffix('%') {
             Self::Percentile(number(percent)?).check()
         } else if let Some(fraction) = text.strip_suffix(['s', 'S']) {
             Self::Scaled(number(fraction)?).check()
@@ -63,6 +70,7 @@ impl fmt::Display for Threshold {
             Self::Raw(score) => write!(f, "{score}"),
             Self::Scaled(fraction) => write!(f, "{fraction}s"),
             Self::Percentile(percent) => write!(f, "{percent}%"),
+            Self::Auto => f.write_str("auto"),
         }
     }
 }

@@ -4,8 +4,9 @@ use isogrove_forest::extended::{ExtendedForest, Scoring};
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
-use super::iforest::{PATH_LENGTH, path_lengths};
+use super::iforest::{PATH_LENGTH, SAMPLES_TO_FORGET, path_lengths};
 use super::{Detail, Method, Scorer};
+use crate::calibration::cross_validated;
 use crate::{Error, Rows, Threshold};
 
 impl Method for ExtendedIsolationForest {
@@ -29,6 +30,20 @@ impl Method for ExtendedIsolationForest {
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<ExtendedForest, Error> {
         Ok(ExtendedForest::grow(rows.population()?, *self, pool)?)
+    }
+
+    fn held_out_scores(
+        &self,
+        _: &mut ExtendedForest,
+        rows: &Rows,
+        pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        cross_validated(
+            self,
+            rows,
+            self.sample.saturating_mul(SAMPLES_TO_FORGET),
+            pool,
+        )
     }
 }
 

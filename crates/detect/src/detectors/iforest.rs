@@ -4,7 +4,11 @@ use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
 use super::{Detail, Form, Method, Scorer};
+use crate::calibration::cross_validated;
 use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
+
+/// With this many samples' worth of rows, so few trees saw any one row that it scores as a new one.
+pub(super) const SAMPLES_TO_FORGET: usize = 32;
 
 /// What any forest adds to the score table.
 pub(super) const PATH_LENGTH: &[Detail] = &[Detail {
@@ -49,6 +53,20 @@ impl Method for IsolationForest {
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Forest, Error> {
         Ok(Forest::grow(rows.population()?, *self, pool)?)
+    }
+
+    fn held_out_scores(
+        &self,
+        _: &mut Forest,
+        rows: &Rows,
+        pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        cross_validated(
+            self,
+            rows,
+            self.sample.saturating_mul(SAMPLES_TO_FORGET),
+            pool,
+        )
     }
 }
 

@@ -4,7 +4,7 @@ use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
 use super::timed;
-use crate::{Error, Fitted, Rows, Scale, Settings, rank};
+use crate::{Detector, Error, Fitted, Rows, Scale, Settings, rank};
 
 /// One fitted detector, and how its training rows scored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +25,18 @@ pub(super) struct Training {
 }
 
 impl Expert {
+    /// Readies it for new rows. `rows` are its training rows, or a uniform sample of them.
+    pub(crate) fn calibrate(
+        &mut self,
+        detector: &Detector,
+        rows: &Rows,
+        pool: &Pool,
+    ) -> Result<(), Error> {
+        let held_out = detector.held_out_scores(&mut self.fitted, rows, pool)?;
+        self.scale.calibrate(held_out);
+        Ok(())
+    }
+
     pub(super) fn fit(settings: &Settings, rows: &Rows, pool: &Pool) -> Result<Training, Error> {
         let (fitted, fit_time) = timed(|| settings.detector.fit(rows, pool))?;
         let (scores, score_time) = timed(|| fitted.score(rows.matrix(), pool))?;

@@ -25,7 +25,7 @@ pub struct Scored {
     pub strangers: Vec<(Vec<u8>, usize)>,
     /// Each row's place among the judge's groups, if it has categories.
     groups: Option<Vec<u32>>,
-    /// For each group, the cutoff and the share of its training rows above that.
+    /// For each group, the cutoff and the share of unchanged rows that are expected above that.
     pub(crate) cutoffs: Vec<(f64, f64)>,
 }
 
@@ -38,8 +38,8 @@ impl Scored {
     ) -> Self {
         let mut cutoffs = vec![(f64::NAN, 0.0); judge.groups.len()];
         for (group, expert) in judge.experts() {
-            let cutoff = expert.scale.cutoff(judge.settings.threshold());
-            cutoffs[group] = (cutoff, expert.scale.share_above(cutoff));
+            let (scale, threshold) = (&expert.scale, judge.settings.threshold());
+            cutoffs[group] = (scale.cutoff(threshold), scale.expected_share(threshold));
         }
         if let Some(share) = judge.clean_share() {
             cutoffs.iter_mut().for_each(|cutoff| cutoff.1 = share);
