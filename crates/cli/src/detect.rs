@@ -54,6 +54,9 @@ pub struct Args {
     /// Time every mode up to --workers and compare them, instead of writing a ranking
     #[arg(long, switch_from(false))]
     pub benchmark: bool,
+    /// The folder for the graphs of --benchmark [default: speedup]
+    #[arg(long, value_name = "DIR", requires = "benchmark")]
+    pub plot: Option<PathBuf>,
 }
 
 /// What the job leaves behind, besides its table.

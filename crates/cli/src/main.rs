@@ -60,6 +60,10 @@ enum Command {
     Inspect(inspect::Args),
     /// Write seeded, labelled synthetic data
     Generate(generate::Args),
+    /// Time a sweep of modes, workers and data sets
+    Bench(bench::sweep::Args),
+    /// Turn result files into tables and graphs, or compare two runs
+    Report(bench::report::Args),
 }
 
 fn main() -> ExitCode {
@@ -72,6 +76,8 @@ fn main() -> ExitCode {
         Command::Categorize(args) => categorize::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Generate(args) => generate::run(&args),
+        Command::Bench(args) => bench::sweep::run(args),
+        Command::Report(args) => bench::report::run(&args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,111 @@
+//! Figures and cases in words. Every time that a person sees is in milliseconds.
+
+use indicatif::HumanCount;
+use isogrove_harness::{Case, Config, Estimate, Results, Verdict};
+
+pub fn count(count: usize) -> String {
+    HumanCount(count as u64).to_string()
+}
+
+/// With at least three significant digits.
+pub fn figure(value: f64) -> String {
+    format!("{value:.*}", decimals(value))
+}
+
+fn decimals(value: f64) -> usize {
+    (2.0 - value.abs().log10().floor()).clamp(0.0, 6.0) as usize
+}
+
+pub fn milliseconds(seconds: f64) -> String {
+    figure(seconds * 1e3)
+}
+
+fn with_interval(estimate: Estimate, decimals: usize) -> String {
+    let value = estimate.value;
+    match estimate.interval {
+        Some([low, high]) => format!("{value:.decimals$} ({low:.decimals$}–{high:.decimals$})"),
+        None => format!("{value:.decimals$}"),
+    }
+}
+
+/// A time in seconds, as milliseconds.
+pub fn time(seconds: Estimate) -> String {
+    with_interval(seconds.scaled(1e3), decimals(seconds.value * 1e3))
+}
+
+pub fn ratio(ratio: Estimate) -> String {
+    with_interval(ratio, 2)
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub fn workers(count: usize) -> String {
+    format!("{count} worker{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn heading(case: &Case) -> String {
+    let (title, size) = (case.workload.title(), count(case.size));
+    if case.workload.takes_data() {
+        format!("{title}: {}, {size} × {}", case.data, case.features)
+    } else {
+        format!("{title}: {size} tasks")
+    }
+}
+
+pub fn settings(case: &Case) -> String {
+    match &*case.detector {
+        "" => case.settings.clone(),
+        detector => format!("{detector}: {}", case.settings),
+    }
+}
+
+pub fn machine(results: &Results) -> String {
+    let Results {
+        machine, program, ..
+    } = results;
+    let cores = machine
+        .cores
+        .map_or("unknown".into(), |cores| cores.to_string());
+    format!(
+        "Machine {}: {} with {}; usable CPUs: {}; physical cores: {cores}; {}; isogrove {}.",
+        machine.name,
+        machine.cpu,
+        machine.instructions,
+        machine.usable_cpus,
+        machine.kernel,
+        program.version,
+    )
+}
+
+pub fn verdict(verdict: &Verdict, count: usize) -> String {
+    let names = |configs: &[Config]| Vec::from_iter(configs.iter().map(Config::name)).join(", ");
+    let (slower, level) = (names(&verdict.slower), names(&verdict.level));
+    let claim = match (&*slower, &*level) {
+        (_, "") => format!("is faster than {slower}"),
+        ("", _) => format!("cannot be told apart from {level}"),
+        _ => format!("is faster than {slower}, and cannot be told apart from {level}"),
+    };
+    format!("With {}, {} {claim}.", workers(count), verdict.best.name())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seconds_are_shown_as_milliseconds() {
+        assert_eq!(
+            [12.5, 0.0125, 0.000_012_5].map(milliseconds),
+            ["12500", "12.5", "0.0125"]
+        );
+        assert_eq!(
+            time(Estimate {
+                value: 0.002,
+                interval: Some([0.001, 0.0105])
+            }),
+            "2.00 (1.00–10.50)"
+        );
+    }
+}

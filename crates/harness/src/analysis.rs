@@ -1,0 +1,139 @@
+//! What a study's samples support.
+
+use isogrove_scheduler::Mode;
+
+use crate::stats::{karp_flatt, median};
+use crate::{Config, Estimate, Series, Study};
+
+/// One is called faster only if the whole interval shows this much. The margin also keeps false
+/// calls rare when several are compared.
+const MARGIN: f64 = 1.01;
+
+/// The figures of one configuration. Times are in seconds.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// How it was run.
+    pub config: Config,
+    /// Whether it has more workers than the machine has usable CPUs.
+    pub oversubscribed: bool,
+    /// The median of a run.
+    pub time: Estimate,
+    /// The median CPU time of a run.
+    pub cpu: f64,
+    /// The sequential median over this one.
+    pub speedup: Estimate,
+    /// The serial fraction, where it means something: under Amdahl's law, on CPUs that exist.
+    pub karp_flatt: Option<f64>,
+    /// This median over that of work stealing with as many workers.
+    pub against_stealing: Option<Estimate>,
+    /// The median of each phase, and its speedup.
+    pub phases: Vec<(String, Estimate, Option<Estimate>)>,
+}
+
+impl Row {
+    fn new(series: &Series, study: &Study, cpus: usize) -> Option<Self> {
+        let config = series.config;
+        let baseline = study.series_of(config.baseline())?;
+        let speedup = Estimate::paired_ratio(&baseline.wall, &series.wall);
+        let stealing = Config {
+            mode: Mode::WorkStealing,
+            control: None,
+            ..config
+        };
+        let rival = study.series_of(stealing).filter(|_| stealing != config);
+        let phase = |(name, samples): &(String, Vec<u64>)| {
+            let sequential = baseline.phases.iter().find(|phase| phase.0 == *name);
+            let speedup = sequential.map(|phase| Estimate::paired_ratio(&phase.1, samples));
+            (
+                name.clone(),
+                Estimate::median(samples).scaled(1e-9),
+                speedup,
+            )
+        };
+        let has_fraction =
+            (2..=cpus).contains(&config.workers) && study.case.workload.obeys_amdahl();
+        Some(Self {
+            config,
+            oversubscribed: config.workers > cpus,
+            time: Estimate::median(&series.wall).scaled(1e-9),
+            cpu: median(series.cpu.clone()) * 1e-9,
+            speedup,
+            karp_flatt: has_fraction.then(|| karp_flatt(speedup.value, config.workers)),
+            against_stealing: rival.map(|rival| Estimate::paired_ratio(&series.wall, &rival.wall)),
+            phases: series.phases.iter().map(phase).collect(),
+        })
+    }
+
+    /// The speedup for each worker.
+    pub fn efficiency(&self) -> Estimate {
+        self.speedup.scaled(1.0 / self.config.workers as f64)
+    }
+
+    /// Rows, or tasks, a second.
+    pub fn throughput(&self) -> f64 {
+        self.config.size as f64 / self.time.value
+    }
+}
+
+/// Which mode won at the study's [widest](Study::widest) worker count. Controls take no part.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// The one with the lowest median.
+    pub best: Config,
+    /// Those that the samples show to be slower.
+    pub slower: Vec<Config>,
+    /// Those that the samples cannot tell from it.
+    pub level: Vec<Config>,
+}
+
+/// A study in figures.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    /// One for each series; none if no round was finished.
+    pub rows: Vec<Row>,
+    /// None if there are not two modes to compare.
+    pub verdict: Option<Verdict>,
+}
+
+impl Analysis {
+    /// For a study from a machine with `cpus` usable CPUs.
+    pub fn of(study: &Study, cpus: usize) -> Self {
+        let measured = study.series.iter().filter(|series| !series.wall.is_empty());
+        Self {
+            rows: measured
+                .filter_map(|series| Row::new(series, study, cpus))
+                .collect(),
+            verdict: verdict(study, cpus),
+        }
+    }
+
+    /// The figures of `config`.
+    pub fn row(&self, config: Config) -> Option<&Row> {
+        self.rows.iter().find(|row| row.config == config)
+    }
+}
+
+fn verdict(study: &Study, cpus: usize) -> Option<Verdict> {
+    let modes = study
+        .widest_configs(cpus)
+        .into_iter()
+        .filter(|config| config.control.is_none());
+    let mut field = Vec::from_iter(modes.filter_map(|config| study.series_of(config)));
+    field.sort_by_cached_key(|series| median(series.wall.clone()) as u64);
+    let (best, others) = field
+        .split_first()
+        .filter(|(_, others)| !others.is_empty() && study.rounds() > 0)?;
+    let mut verdict = Verdict {
+        best: best.config,
+        slower: Vec::new(),
+        level: Vec::new(),
+    };
+    for other in others {
+        if Estimate::paired_ratio(&other.wall, &best.wall).is_surely_above(MARGIN) {
+            verdict.slower.push(other.config);
+        } else {
+            verdict.level.push(other.config);
+        }
+    }
+    Some(verdict)
+}

@@ -1,0 +1,238 @@
+//! The result file, as `docs/benchmarking.md` describes it. Every time is in nanoseconds.
+
+use isogrove_scheduler::MAX_WORKERS;
+use serde::{Deserialize, Serialize};
+
+use crate::config::widest;
+use crate::{Case, Config, Error, Grid, Machine, Method, Program, Trace};
+
+const VERSION: u64 = 1;
+
+/// The studies of one build on one machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// What measured.
+    pub program: Program,
+    /// Where.
+    pub machine: Machine,
+    /// False if the sweep had studies left to do.
+    pub complete: bool,
+    /// In the order in which they were begun.
+    pub studies: Vec<Study>,
+}
+
+/// One case, run in several ways that took turns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Study {
+    /// What was run.
+    pub case: Case,
+    /// When to stop.
+    pub method: Method,
+    /// A hash of the sequential scores, which tells whether two studies had the same data.
+    pub digest: Option<String>,
+    /// The time that its rounds have taken.
+    pub spent: u64,
+    /// None until it is finished.
+    pub ending: Option<Ending>,
+    /// Each has one sample from every round.
+    pub series: Vec<Series>,
+    /// Of the baseline, and of each mode at [`Self::widest`].
+    pub traces: Vec<Trace>,
+}
+
+/// Why a study stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Every median was precise enough.
+    Precision,
+    /// Its time was up, or it had done the most rounds.
+    Budget,
+}
+
+/// The samples of one configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Series {
+    /// How it was run.
+    #[serde(flatten)]
+    pub config: Config,
+    /// The time of a run.
+    pub wall: Vec<u64>,
+    /// The CPU time of all threads.
+    pub cpu: Vec<u64>,
+    /// The parts of `wall` that were timed apart.
+    pub phases: Vec<(String, Vec<u64>)>,
+}
+
+impl Series {
+    /// Appends the samples of `more`, which has the same phases unless `self` is empty.
+    pub(crate) fn extend(&mut self, more: Self) {
+        if self.wall.is_empty() {
+            *self = more;
+            return;
+        }
+        self.wall.extend(more.wall);
+        self.cpu.extend(more.cpu);
+        for ((_, samples), (_, more)) in self.phases.iter_mut().zip(more.phases) {
+            samples.extend(more);
+        }
+    }
+}
+
+impl Study {
+    /// One that is yet to be [measured](crate::measure).
+    pub fn new(case: Case, grid: &Grid, method: Method) -> Self {
+        let empty = |config| Series {
+            config,
+            wall: Vec::new(),
+            cpu: Vec::new(),
+            phases: Vec::new(),
+        };
+        Self {
+            series: grid.configs(&case).into_iter().map(empty).collect(),
+            case,
+            method,
+            digest: None,
+            spent: 0,
+            ending: None,
+            traces: Vec::new(),
+        }
+    }
+
+    /// How many samples each series has.
+    pub fn rounds(&self) -> usize {
+        self.series.first().map_or(0, |series| series.wall.len())
+    }
+
+    /// The ways in which it is run.
+    pub fn configs(&self) -> impl Iterator<Item = Config> + Clone {
+        self.series.iter().map(|series| series.config)
+    }
+
+    /// Whether the two run the same case in the same ways.
+    pub fn has_plan_of(&self, other: &Self) -> bool {
+        self.case == other.case && self.configs().eq(other.configs())
+    }
+
+    /// The most workers that it runs without oversubscribing `cpus`, or else the fewest.
+    pub fn widest(&self, cpus: usize) -> usize {
+        let parallel = self.configs().filter(|config| !config.is_baseline());
+        widest(parallel.map(|config| config.workers), cpus)
+    }
+
+    /// The configurations at [`Self::widest`], after their baseline.
+    pub fn widest_configs(&self, cpus: usize) -> Vec<Config> {
+        let widest = self.widest(cpus);
+        let mut configs = Vec::from_iter(self.configs().filter(|config| config.workers == widest));
+        configs.extend(configs.first().map(Config::baseline));
+        configs.sort();
+        configs.dedup();
+        configs
+    }
+
+    /// The samples of `config`.
+    pub fn series_of(&self, config: Config) -> Option<&Series> {
+        self.series.iter().find(|series| series.config == config)
+    }
+
+    /// The trace of the baseline.
+    pub fn sequential_trace(&self) -> Option<&Trace> {
+        self.traces.iter().find(|trace| trace.config.is_baseline())
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let demand = |holds: bool, fault| holds.then_some(()).ok_or(Error::Damaged(fault));
+        let traced = self.traces.iter().map(|trace| trace.config);
+        for config in self.configs().chain(traced) {
+            demand(
+                (1..=MAX_WORKERS).contains(&config.workers),
+                "a worker count is out of range",
+            )?;
+            demand(
+                self.series_of(config.baseline()).is_some(),
+                "a baseline is missing",
+            )?;
+        }
+        for series in &self.series {
+            let mut columns = series
+                .phases
+                .iter()
+                .map(|phase| &phase.1)
+                .chain([&series.wall, &series.cpu]);
+            demand(
+                columns.all(|column| column.len() == self.rounds()),
+                "the series differ in length",
+            )?;
+            demand(!series.wall.contains(&0), "a run took no time")?;
+        }
+        for trace in &self.traces {
+            let mut tasks = trace.batches.iter().flat_map(|batch| &batch.tasks);
+            demand(
+                tasks.all(|task| task.worker < trace.config.workers),
+                "a task ran on an unknown worker",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Format {
+    #[serde(rename = "isogrove-benchmark")]
+    Benchmark,
+}
+
+/// What every version begins with.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: Format,
+    version: u64,
+}
+
+impl Results {
+    /// None yet, from this build on this machine.
+    pub fn here() -> Self {
+        Self {
+            program: Program::this(),
+            machine: Machine::this(),
+            complete: false,
+            studies: Vec::new(),
+        }
+    }
+
+    /// The contents of a result file.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct File<'a> {
+            #[serde(flatten)]
+            header: Header,
+            time_unit: &'static str,
+            #[serde(flatten)]
+            results: &'a Results,
+        }
+        let header = Header {
+            format: Format::Benchmark,
+            version: VERSION,
+        };
+        let file = File {
+            header,
+            time_unit: "nanosecond",
+            results: self,
+        };
+        serde_json::to_string(&file).expect("results hold nothing that JSON cannot") + "\n"
+    }
+
+    /// Reads and checks a result file.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        let header: Header = serde_json::from_slice(json)?;
+        if header.version != VERSION {
+            return Err(Error::Version(header.version));
+        }
+        let results: Self = serde_json::from_slice(json)?;
+        if results.machine.usable_cpus == 0 {
+            return Err(Error::Damaged("the machine has no CPUs"));
+        }
+        results.studies.iter().try_for_each(Study::check)?;
+        Ok(results)
+    }
+}
