@@ -69,8 +69,10 @@ pub enum ReadFault {
     Empty,
     #[error("the file has no data rows")]
     NoRows,
-    #[error("this is not a text table; save it as CSV")]
+    #[error("this is not a text table, nor a whole Parquet or NumPy file; save it as CSV")]
     NotText,
+    #[error("this {format} file cannot be read: {}", printable(.cause))]
+    Unreadable { format: &'static str, cause: String },
     #[error("line {line} is longer than the limit of {} MiB; check its quotes and line ends", MAX_LINE_BYTES >> 20)]
     LineTooLong { line: u64 },
     #[error("the table has more than the limit of {MAX_COLUMNS} columns")]

@@ -38,7 +38,7 @@ pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
 pub use read::{
     Column, DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES,
-    Notice, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
+    Notice, Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
 pub use text::{TextColumn, printable};
 pub use write::{Field, Output, TableWriter, Words, push_fixed, push_text};

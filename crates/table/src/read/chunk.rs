@@ -6,7 +6,7 @@ use super::cell::{Content, trim, unquote};
 use super::notice::PROBLEMS_SHOWN;
 use super::source::Source;
 use super::window::Window;
-use super::{DecimalMark, Flaw, Layout, MAX_LINE_BYTES, Problem, Problems};
+use super::{DecimalMark, Flaw, Layout, MAX_LINE_BYTES, Place, Problem, Problems};
 use crate::ReadFault;
 use crate::text::{TextColumn, lossy};
 
@@ -199,7 +199,7 @@ impl Chunk {
             }
             if self.problems.first.len() < PROBLEMS_SHOWN {
                 self.problems.first.push(Problem {
-                    line: window.lines_before(cells.start),
+                    place: Place::Line(window.lines_before(cells.start)),
                     flaw: flaw(),
                 });
             }

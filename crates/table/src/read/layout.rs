@@ -235,7 +235,7 @@ fn objection(column: &Column, head: &Head, sample: &Sample) -> Option<Reason> {
     match column.name.as_deref().map(str::to_lowercase).as_deref() {
         Some("label" | "id") => Some(Reason::Name),
         // What pandas calls an unnamed index that it has read and written again.
-        Some("unnamed: 0") => Some(Reason::Index),
+        Some("unnamed: 0" | "__index_level_0__") => Some(Reason::Index),
         None if column.position == 0 && head.names.is_some() => Some(Reason::Index),
         _ => sample.objection(column.position),
     }

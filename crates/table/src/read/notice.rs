@@ -69,10 +69,28 @@ impl fmt::Display for Notice {
 /// A place that makes a row unusable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    /// The line on which the row starts, counting from one.
-    pub line: u64,
+    /// The row.
+    pub place: Place,
     /// What is wrong there.
     pub flaw: Flaw,
+}
+
+/// Where a row is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The line on which it starts, counting from one.
+    Line(u64),
+    /// Its `PointID`, in a file without lines.
+    Row(u64),
+}
+
+impl Place {
+    fn after(self, first: u64) -> Self {
+        match self {
+            Self::Line(line) => Self::Line(first + line),
+            Self::Row(row) => Self::Row(first + row),
+        }
+    }
 }
 
 /// What makes a row unusable.
@@ -87,7 +105,10 @@ pub enum Flaw {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}", self.line)?;
+        match self.place {
+            Place::Line(line) => write!(f, "line {line}")?,
+            Place::Row(row) => write!(f, "PointID {row}")?,
+        }
         match &self.flaw {
             Flaw::NotANumber { column, text } if text.is_empty() => {
                 write!(f, ", {}: the cell is empty", column.described())
@@ -132,8 +153,8 @@ impl Problems {
         };
     }
 
-    /// Adds the problems of the rows that follow, whose lines count from `first_line`.
-    pub(super) fn absorb(&mut self, later: &mut Self, first_line: u64) {
+    /// Adds the problems of the rows that follow, whose places count from `first_place`.
+    pub(super) fn absorb(&mut self, later: &mut Self, first_place: u64) {
         self.separator_rows += later.separator_rows;
         if later.rows > 0 {
             self.rows += later.rows;
@@ -142,7 +163,7 @@ impl Problems {
                 .drain(..)
                 .take(PROBLEMS_SHOWN - self.first.len());
             self.first.extend(shown.map(|problem| Problem {
-                line: first_line + problem.line,
+                place: problem.place.after(first_place),
                 ..problem
             }));
             self.per_feature

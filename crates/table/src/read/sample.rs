@@ -73,6 +73,15 @@ impl<'a> Sample<'a> {
         })
     }
 
+    /// For a head whose rows are the sample.
+    pub fn of_head(head: &'a Head) -> Self {
+        Self {
+            head,
+            spread: Vec::new(),
+            row_bytes: head.row_bytes,
+        }
+    }
+
     /// Why a column is no feature by default, unless at least half of its cells are numbers.
     pub fn objection(&self, position: usize) -> Option<Reason> {
         let rows = if self.spread.is_empty() {

@@ -1,7 +1,7 @@
 //! The input as UTF-8 or ASCII-compatible bytes that tasks can read at any offset.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -98,6 +98,24 @@ impl Source {
             feed: Some(Mutex::new(feed)),
             held: Vec::new(),
             base: 0,
+        }
+    }
+
+    /// The whole input as a file, for formats that are not read from start to end.
+    pub fn into_file(mut self) -> io::Result<File> {
+        if let Self::File { file, .. } = self {
+            return Ok(file);
+        }
+        let mut copy = tempfile::tempfile()?;
+        loop {
+            if let Self::Stream { held, .. } = &mut self {
+                copy.write_all(held)?;
+                held.clear();
+            }
+            if self.has_ended() {
+                return Ok(copy);
+            }
+            self.fill(1 << 20, Wait::ForAll)?;
         }
     }
 
@@ -201,12 +219,12 @@ fn decoded(mut input: impl Read + Send + 'static) -> io::Result<Box<dyn Read + S
 }
 
 #[cfg(unix)]
-fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+pub(super) fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
 }
 
 #[cfg(windows)]
-fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+pub(super) fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     let len = std::os::windows::fs::FileExt::seek_read(file, buffer, offset)?;
     if len == buffer.len() {
         Ok(())

@@ -44,11 +44,14 @@ fn see(text: &[u8], options: &ReadOptions, cuts: Option<(u64, u64)>) -> Result<S
     };
     let mut reader = Reader::open(file.path(), options).map_err(fault)?;
     if let Some((batch_bytes, chunk_bytes)) = cuts {
-        (reader.batch_bytes, reader.chunk_bytes) = (batch_bytes, chunk_bytes);
-        if batch_bytes % 2 == 0 && matches!(reader.source, Source::File { skip: 0, .. }) {
-            let (head, rest) = text.split_at(reader.cursor.offset as usize);
+        let Input::Delimited(input) = &mut reader.input else {
+            panic!("the file is text")
+        };
+        (input.batch_bytes, input.chunk_bytes) = (batch_bytes, chunk_bytes);
+        if batch_bytes % 2 == 0 && matches!(input.source, Source::File { skip: 0, .. }) {
+            let (head, rest) = text.split_at(input.cursor.offset as usize);
             let feed = source::Feed::Decoder(Box::new(std::io::Cursor::new(rest.to_vec())));
-            reader.source = Source::Stream {
+            input.source = Source::Stream {
                 feed: Some(feed.into()),
                 held: head.to_vec(),
                 base: 0,

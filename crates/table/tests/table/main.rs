@@ -5,6 +5,7 @@ mod forms;
 mod generate;
 mod output;
 mod rows;
+mod typed;
 mod write;
 
 use std::io::Write;

@@ -83,7 +83,10 @@ fn a_large_file_is_the_same_on_every_pool_whole_or_in_batches() {
                 .eq((0..60_000).map(f64::from))
         );
         assert!((0..=60_000).all(|row| whole.kept()[0].text(row).ends_with(&row.to_string())));
-        assert_eq!(whole.problems().first[0].line, 2 + 60_000 + 2000 * 250);
+        assert_eq!(
+            whole.problems().first[0].place,
+            isogrove_table::Place::Line(2 + 60_000 + 2000 * 250)
+        );
 
         let mut reader = Reader::open(&input, &options).unwrap();
         let mut rows = 0;

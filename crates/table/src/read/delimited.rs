@@ -1,0 +1,229 @@
+//! Reads delimited text in one parallel pass.
+//!
+//! `head`, `sample` and `layout` settle what the file looks like. Its bytes are then cut into
+//! chunks. A task guesses where its chunk's first record starts and parses from there. The chunks
+//! are joined in order: that checks each guess against the end of the chunk before, reads the chunk
+//! again if it was wrong, and gives it its place in the matrix, to which it is copied in parallel.
+
+use isogrove_scheduler::{Cancelled, Pool};
+
+use super::chunk::{Chunk, Plan};
+use super::head::Head;
+use super::sample::Sample;
+use super::source::{Source, Wait};
+use super::window::Window;
+use super::{Amount, BATCH_BYTES, Features, Halt, Layout, MAX_LINE_BYTES, ReadOptions, Table};
+use crate::ReadFault;
+use crate::pipeline::Pipeline;
+
+/// With its index and values, a chunk stays in a core's own cache.
+const CHUNK_BYTES: u64 = 128 << 10;
+
+pub(super) struct Delimited {
+    pub source: Source,
+    pipeline: Pipeline<Window, Chunk>,
+    pub chunk_bytes: u64,
+    pub batch_bytes: u64,
+    /// The mean length of the sampled rows.
+    row_bytes: u64,
+    pub cursor: Cursor,
+}
+
+/// The start of the next record.
+pub(super) struct Cursor {
+    pub offset: u64,
+    line: u64,
+    /// Whether the rest of that record has yet to arrive.
+    is_starved: bool,
+}
+
+/// Why chunks stopped being joined.
+enum Stop {
+    /// The matrix needs room for this many values.
+    Full(usize),
+    Halt(Halt),
+}
+
+impl From<Cancelled> for Stop {
+    fn from(_: Cancelled) -> Self {
+        Self::Halt(Halt::Cancelled)
+    }
+}
+
+impl Delimited {
+    pub fn open(mut source: Source, options: &ReadOptions) -> Result<(Self, Layout), ReadFault> {
+        let (head, layout) = examine(&mut source, options)?;
+        let row_bytes = head.row_bytes as u64;
+        let matrix_row_bytes = (layout.features.len() * size_of::<f64>()) as u64;
+        let input = Self {
+            source,
+            pipeline: Pipeline::default(),
+            chunk_bytes: (4 * row_bytes).clamp(CHUNK_BYTES, MAX_LINE_BYTES as u64 / 4),
+            batch_bytes: (BATCH_BYTES * row_bytes / matrix_row_bytes)
+                .clamp(CHUNK_BYTES, BATCH_BYTES),
+            row_bytes,
+            cursor: Cursor {
+                offset: head.data_offset,
+                line: head.lines_before_data + 1,
+                is_starved: false,
+            },
+        };
+        Ok((input, layout))
+    }
+
+    pub fn estimated_rows(&self) -> Option<u64> {
+        self.source
+            .has_ended()
+            .then(|| (self.source.len() - self.cursor.offset) / self.row_bytes)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.source.has_ended() && self.cursor.offset == self.source.len()
+    }
+
+    /// Adds the records that start within the next batch, or all that is at hand, to the table.
+    pub fn advance(&mut self, table: &mut Table, amount: Amount, pool: &Pool) -> Result<(), Halt> {
+        let span = match amount {
+            Amount::All if self.source.has_ended() => self.source.len(),
+            _ => self.batch_bytes,
+        };
+        if !self.source.has_ended() {
+            let needs_more = std::mem::take(&mut self.cursor.is_starved)
+                || self.cursor.offset == self.source.len();
+            let (from, wait) = match needs_more {
+                true => (self.source.len(), Wait::ForSome),
+                false => (self.cursor.offset, Wait::Briefly),
+            };
+            let filled = pool.map("read stream", [&mut self.source], |source| {
+                source.release(self.cursor.offset);
+                source.fill(from + span, wait)
+            })?;
+            filled.into_iter().collect::<Result<(), _>>()?;
+        }
+        let stop = self.source.len().min(self.cursor.offset + span);
+        let features = table.layout.features.len();
+        let expected_rows = ((stop - self.cursor.offset) / self.row_bytes) as usize;
+        let mut room = (table.rows + expected_rows + expected_rows / 4).saturating_mul(features);
+        loop {
+            if room > table.storage.values().len() {
+                let room = room.max(table.storage.values().len() / 2 * 3);
+                table
+                    .storage
+                    .reserve(room)
+                    .map_err(|_| ReadFault::OutOfMemory)?;
+            }
+            match self.join_chunks(table, stop, pool) {
+                Ok(()) => return Ok(()),
+                Err(Stop::Full(needed)) => room = needed,
+                Err(Stop::Halt(halt)) => return Err(halt),
+            }
+        }
+    }
+
+    fn join_chunks(&mut self, table: &mut Table, stop: u64, pool: &Pool) -> Result<(), Stop> {
+        let Self {
+            source,
+            pipeline,
+            chunk_bytes,
+            cursor,
+            ..
+        } = self;
+        let Table {
+            layout,
+            storage,
+            rows,
+            unusable,
+            texts,
+            problems,
+            ..
+        } = table;
+        let plan = Plan {
+            source,
+            layout,
+            feature_positions: layout
+                .features
+                .iter()
+                .map(|column| column.position)
+                .collect(),
+            text_positions: layout
+                .text_columns()
+                .map(|column| column.position)
+                .collect(),
+            overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
+                .min(MAX_LINE_BYTES as u64 / 2),
+        };
+        let features = layout.features.len();
+        let mut free = &mut storage.values_mut()[*rows * features..];
+        let (first, size) = (cursor.offset, *chunk_bytes);
+        let range =
+            |index: usize| first + index as u64 * size..stop.min(first + (index as u64 + 1) * size);
+
+        pipeline.run(
+            pool,
+            "read rows",
+            (stop - first).div_ceil(size) as usize,
+            |window, index, chunk| chunk.attempt(&plan, window, range(index)),
+            |window, index, chunk| {
+                let end = range(index).end;
+                if cursor.is_starved || cursor.offset >= end {
+                    return Ok(Default::default());
+                }
+                if chunk.start != Some(cursor.offset) {
+                    chunk
+                        .read(&plan, window, cursor.offset..end, cursor.line)
+                        .map_err(|fault| Stop::Halt(fault.into()))?;
+                }
+                let place = free.split_off_mut(..chunk.rows * features);
+                let place = place.ok_or(Stop::Full((*rows + chunk.rows) * features))?;
+                unusable.extend(chunk.unusable.iter().map(|row| *rows + row));
+                texts
+                    .iter_mut()
+                    .zip(&chunk.texts)
+                    .for_each(|(column, cells)| column.append(cells));
+                problems.absorb(&mut chunk.problems, cursor.line);
+                if chunk.rows > 0 {
+                    problems.totals_line =
+                        chunk.problems.totals_line.map(|line| cursor.line + line);
+                }
+                *rows += chunk.rows;
+                *cursor = Cursor {
+                    offset: chunk.end,
+                    line: cursor.line + chunk.lines,
+                    is_starved: chunk.end < end,
+                };
+                Ok(place)
+            },
+            |chunk, place: &mut [f64]| place.copy_from_slice(&chunk.values[..place.len()]),
+        )
+    }
+}
+
+fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout), ReadFault> {
+    loop {
+        let (head, may_change) = Head::find(source, options);
+        let examined = head.and_then(|mut head| {
+            let sample = Sample::take(source, &head)?;
+            let layout = Layout::new(&head, &sample, options)?;
+            let has_numbers = layout
+                .features
+                .iter()
+                .any(|column| sample.has_numbers(column.position));
+            head.row_bytes = sample.row_bytes;
+            Ok((head, layout, has_numbers))
+        });
+        // Title lines alone may have arrived, so a fault counts only once the head is whole.
+        if !may_change || matches!(examined, Ok((.., true))) {
+            return examined.map(|(head, layout, _)| (head, layout));
+        }
+        fill_head(source, options)?;
+    }
+}
+
+/// Reads as much of a stream as is needed to work out its layout.
+pub(super) fn fill_head(source: &mut Source, options: &ReadOptions) -> std::io::Result<()> {
+    let wait = match options.features {
+        Features::Saved(_) => Wait::ForSome,
+        _ => Wait::ForAll,
+    };
+    source.fill(MAX_LINE_BYTES as u64 + 1, wait)
+}
