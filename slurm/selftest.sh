@@ -1,0 +1,134 @@
+#!/usr/bin/env bash
+# Tests submit.sh on a private two-node SLURM cluster that listens on loopback only.
+# Needs root, and Debian's slurmctld, slurmd, slurm-client and munge.
+# Usage: [PORT=16817] slurm/selftest.sh [ISOGROVE]; it takes that port and the next two.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+port=${PORT:-16817}
+PATH=$PATH:/usr/sbin
+
+fail() {
+  printf 'error: %s\n' "$1" >&2
+  exit 1
+}
+
+# The local addresses, in hexadecimal, of the TCP sockets that listen on a port.
+listeners() {
+  awk -v port="$(printf '%04X' "$1")" '$4 == "0A" && split($2, part, ":") && part[2] == port { print part[1] }' /proc/net/tcp*
+}
+
+((EUID == 0)) || fail "the daemons need root"
+# The daemons bind whatever the host's name resolves to.
+addresses=$(getent ahostsv4 "$(hostname)") || fail "the host's name does not resolve"
+! grep -qv '^127\.' <<<"$addresses" || fail "the host's name resolves beyond loopback, where the daemons would listen"
+for offset in 0 1 2; do
+  [[ ! $(listeners $((port + offset))) ]] || fail "port $((port + offset)) is taken; set PORT"
+done
+
+if (($#)); then
+  binary=$(realpath -- "$1")
+else
+  target=${CARGO_TARGET_DIR:-$here/../target}
+  cargo build --locked --manifest-path "$here/../Cargo.toml" --target-dir "$target" --package isogrove
+  binary=$(realpath -- "$target/debug/isogrove")
+fi
+
+dir=$(mktemp -d)
+daemons=()
+finish() {
+  local status=$? pid
+  if ((status != 0)); then
+    tail -n 15 "$dir"/*.log "$dir"/*/logs/*.log >&2 || true
+    ((${#daemons[@]} < 4)) || timeout 5 scancel --user=root || true
+  fi
+  for pid in "${daemons[@]}"; do
+    if kill "$pid" 2>/dev/null; then wait "$pid" || true; fi
+  done
+  rm -rf -- "$dir"
+}
+trap finish EXIT
+chmod 755 "$dir"
+cd "$dir"
+
+# Starts a daemon, with its output in NAME.log. The newest is stopped first.
+start() {
+  "${@:2}" >"$1.log" 2>&1 &
+  daemons=("$!" "${daemons[@]}")
+}
+
+SECONDS=0
+await() {
+  until "${@:2}"; do
+    kill -0 "${daemons[0]}" 2>/dev/null || fail "a daemon ended while waiting for $1"
+    ((SECONDS < 50)) || fail "gave up waiting for $1"
+    sleep 0.1
+  done
+}
+is_listening() { [[ $(listeners "$1") ]]; }
+nodes_are_idle() { [[ $(sinfo --noheader --format='%D %t') == '2 idle' ]]; }
+queue_is_empty() { jobs=$(squeue --noheader) && [[ ! $jobs ]]; }
+
+# Nothing of a real cluster's settings may reach this one, or lead the clients away from it.
+unset "${!SLURM_@}" "${!SBATCH_@}" "${!SQUEUE_@}" "${!SINFO_@}" "${!SCANCEL_@}"
+export SLURM_CONF=$dir/slurm.conf
+mkdir state spool-n1 spool-n2
+node='NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1'
+cat >"$SLURM_CONF" <<EOF
+ClusterName=selftest
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort=$port
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthInfo=socket=$dir/munge.sock
+StateSaveLocation=$dir/state
+SlurmdSpoolDir=$dir/spool-%n
+SlurmctldPidFile=$dir/controller.pid
+SlurmdPidFile=$dir/%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/affinity
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+EnforcePartLimits=ALL
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
+NodeName=n1 Port=$((port + 1)) $node
+NodeName=n2 Port=$((port + 2)) $node
+PartitionName=test Nodes=ALL
+EOF
+
+mungekey --create --keyfile="$dir/munge.key"
+start munge munged --foreground --socket="$dir/munge.sock" --key-file="$dir/munge.key" \
+  --pid-file="$dir/munge.pid" --seed-file="$dir/munge.seed"
+await munge test -S munge.sock
+start controller slurmctld -D
+await "the controller" is_listening "$port"
+start n1 slurmd -D -N n1
+start n2 slurmd -D -N n2
+await "the nodes" nodes_are_idle
+for offset in 0 1 2; do
+  [[ $(listeners $((port + offset))) =~ ^[0-9A-F]{6}7F$ ]] || fail "port $((port + offset)) is not on loopback alone"
+done
+
+"$binary" generate --rows 5000 --output 'my data.csv'
+submit() { "$here/submit.sh" --binary "$binary" --partition test --time 2 "$@" --seconds 0; }
+sweep='a sweep%j'
+! submit --output "$sweep" --cpus 64 -- 2>/dev/null || fail "an impossible allocation was accepted"
+submit --output "$sweep" -- --input 'my data.csv' --input missing.csv --generate 4000x5 --workloads fit-score
+submit --output narrow --cpus=1 -- --generate 2000x5 --workloads fit-score --workers 1,2
+await "the jobs" queue_is_empty
+
+expect() { grep -qF -- "$2" "$1" || fail "$1 lacks '$2'"; }
+expect "$sweep/report.html" 'Task 1 (fit-score missing.csv) failed'
+expect "$sweep/logs/task-1.log" missing.csv
+[[ $(grep -c 'failed; see' "$sweep/report.md") == 1 ]] || fail "a task that should work failed"
+for data in my_data-5000x10 gaussian-4000x5; do
+  expect "$sweep/speedup-fit-score-$data.svg" workstealing
+  expect "$sweep/speedup-fit-score-$data.png" PNG
+done
+for task in 0 2; do
+  grep -qE '"machine":\{"name":"n[12]"' "$sweep/parts/$task/results.json" || fail "task $task did not record its node"
+  expect "$sweep/parts/$task/summary.csv" ,sequential,1,total,
+  expect "$sweep/parts/$task/summary.csv" ,workstealing,2,total,
+done
+expect narrow/summary.csv ,workstealing,1,total,
+! grep -q ,2,total, narrow/summary.csv || fail "a task with one CPU ran two workers"
+echo "The SLURM jobs work ($SECONDS s)."
