@@ -43,7 +43,7 @@ impl Judge {
             lowest.fill(f64::NAN);
             for (group, expert) in self.experts() {
                 let cutoff = limit.map_or(f64::INFINITY, |limit| expert.scale.cutoff(limit));
-                let scores = expert.fitted.score(rows, pool)?;
+                let scores = expert.score(rows, pool)?;
                 for ((best, lowest), score) in groups.iter_mut().zip(&mut *lowest).zip(scores) {
                     let scaled = expert.scale.scaled(score);
                     let wins = (scaled < *lowest) | lowest.is_nan();

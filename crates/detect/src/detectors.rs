@@ -32,6 +32,12 @@ pub(crate) trait Method: Default {
     /// How many training rows a model should keep, to be fitted again on them at an update.
     fn rows_to_keep(&self) -> usize;
 
+    /// How many rows `fit` needs at once. Of more, it gets an even sample, so that any table can be
+    /// trained on in bounded memory.
+    fn needs(&self, features: usize) -> Needs {
+        Needs::Reads(TRAINING_VALUES / features)
+    }
+
     /// There is at least one usable row. The result must be that of fitting on the usable rows
     /// alone, and the same on any pool.
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Self::Scorer, Error>;
@@ -46,6 +52,25 @@ pub(crate) trait Method: Default {
         _pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {
         Ok(None)
+    }
+}
+
+/// About 100 MB.
+const TRAINING_VALUES: usize = 12 << 20;
+
+/// The most rows that a [`Method`] is fitted on, and how it gets at them.
+#[derive(Clone, Copy)]
+pub(crate) enum Needs {
+    /// It goes through the whole matrix.
+    Reads(usize),
+    /// It only draws from [`Rows::population`], so its rows need not be copied out of a larger one.
+    Draws(usize),
+}
+
+impl Needs {
+    pub(crate) fn rows(self) -> usize {
+        let (Self::Reads(rows) | Self::Draws(rows)) = self;
+        rows.max(1024)
     }
 }
 
@@ -169,6 +194,10 @@ macro_rules! registry {
                 match self { $(Self::$method(method) => method.seed(),)* }
             }
 
+            pub(crate) fn needs(&self, features: usize) -> Needs {
+                match self { $(Self::$method(method) => method.needs(features.max(1)),)* }
+            }
+
             pub(crate) fn rows_to_keep(&self) -> usize {
                 match self { $(Self::$method(method) => method.rows_to_keep(),)* }
             }
@@ -187,12 +216,7 @@ macro_rules! registry {
                 }
             }
 
-            /// Learns what is normal from the usable rows.
-            pub fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
-                self.check()?;
-                if rows.population()?.len() == 0 {
-                    return Err(Error::NoRows);
-                }
+            fn fit_on_all(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
                 Ok(Fitted(match self {
                     $(Self::$method(method) => AnyScorer::$method(method.fit(rows, pool)?),)*
                 }))
@@ -219,6 +243,22 @@ registry! {
     "extended" => ExtendedIsolationForest,
     /// Conditional quantiles of a copula, for two columns that move together.
     "copula" => Copula,
+}
+
+impl Detector {
+    /// Learns what is normal from the usable rows.
+    pub fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
+        self.check()?;
+        let (usable, needs) = (rows.population()?.len(), self.needs(rows.matrix().ncols()));
+        let sample = rows.at_most(needs.rows(), self.seed());
+        match needs {
+            _ if usable == 0 => Err(Error::NoRows),
+            Needs::Reads(_) if usable > needs.rows() => {
+                self.fit_on_all(&Rows::all(sample.members()?.view()), pool)
+            }
+            _ => self.fit_on_all(&sample, pool),
+        }
+    }
 }
 
 impl Default for Detector {

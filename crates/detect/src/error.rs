@@ -64,6 +64,22 @@ pub enum Error {
         "no category has the {LEAST_CATEGORY_ROWS} usable rows that a model needs; check --category"
     )]
     CategoriesTooSmall,
+    /// The detector needs more rows at once than memory holds.
+    #[error(
+        "this detector needs {rows} rows of {features} features at once, which do not fit in memory"
+    )]
+    OutOfMemory {
+        /// How many rows.
+        rows: usize,
+        /// How wide they are.
+        features: usize,
+    },
+    /// A [`Source`](crate::Source) gave other rows in one pass than in another.
+    #[error("the input changed while it was being read; try again once it is complete")]
+    SourceChanged,
+    /// Scores that do not fit in memory could not be kept in a file.
+    #[error("cannot use a temporary file: {0}; set TMPDIR to a folder with room")]
+    Spool(std::io::Error),
     /// The bytes do not start as a model does.
     #[error("this is not an isogrove model")]
     NotAModel,

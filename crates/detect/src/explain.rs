@@ -87,7 +87,7 @@ impl<'a> Explainer<'a> {
                     .collect()
             },
         )?;
-        for row in unusable_rows(rows) {
+        for row in unusable_rows(rows).filter(|_| !judge.settings.fill_missing) {
             scores.iter_mut().for_each(|column| column[row] = f64::NAN);
         }
         Ok(Explanation { scores })

@@ -102,6 +102,9 @@ impl Model {
             expert.fitted.name() == judge.settings.detector.name()
                 && expert.fitted.scorer().features() == features
                 && expert.scale.is_sound()
+                && (expert.medians.iter()).all(|medians| {
+                    medians.len() == features && medians.iter().all(|m| m.is_finite())
+                })
         });
         if !names_are_sound || !experts_are_sound || body.reservoirs.len() != judge.groups.len() {
             return Err(damaged("its parts do not fit together"));

@@ -6,6 +6,7 @@ mod scored;
 use std::time::{Duration, Instant};
 
 use isogrove_scheduler::Pool;
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 pub use self::expert::Expert;
@@ -26,6 +27,9 @@ pub struct Settings {
     pub threshold: Option<Threshold>,
     /// The radius of the clusters behind explanations, as a share of the data's. 0.125 by default.
     pub cluster_size: f64,
+    /// Whether a value that is not finite counts as its feature's median in training. By default it
+    /// does not, and its row is neither trained on nor scored.
+    pub fill_missing: bool,
 }
 
 impl Default for Settings {
@@ -34,6 +38,7 @@ impl Default for Settings {
             detector: Detector::default(),
             threshold: None,
             cluster_size: 0.125,
+            fill_missing: false,
         }
     }
 }
@@ -50,6 +55,15 @@ impl Settings {
             "above 0 and at most 1",
             size,
         )
+    }
+
+    /// `rows`, of which all are usable if their gaps are to be filled.
+    pub(crate) fn usable<'a>(&self, rows: &Rows<'a>) -> Rows<'a> {
+        if self.fill_missing {
+            Rows::all(rows.matrix())
+        } else {
+            rows.clone()
+        }
     }
 
     /// The threshold that was given, or else the detector's own.
@@ -146,6 +160,7 @@ impl Judge {
         pool: &Pool,
     ) -> Result<Self, Error> {
         settings.check()?;
+        let rows = &settings.usable(rows);
         Categories::check(categories, categories.is_some(), rows.matrix().nrows())?;
         let groups = match categories {
             None => vec![Group::fit(
@@ -203,9 +218,14 @@ impl Judge {
             });
         }
         settings.check()?;
+        let rows = &settings.usable(rows);
         let training = Expert::fit(&settings, rows, pool)?;
         let scorer = training.expert.fitted.scorer();
-        let details = scorer.detail_values(rows.matrix(), &training.scores, pool)?;
+        let details = scorer.detail_values(
+            training.expert.filled(rows.matrix()).view(),
+            &training.scores,
+            pool,
+        )?;
         let group = Group {
             name: Vec::new(),
             rows_seen: rows.population()?.len() as u64,
@@ -226,6 +246,30 @@ impl Judge {
             return Err(Error::CategoriesTooSmall);
         }
         Ok(Self { settings, groups })
+    }
+
+    /// Readies each expert for new rows, given its training rows or a uniform sample of them.
+    pub(crate) fn calibrate<'a>(
+        &mut self,
+        rows: impl Iterator<Item = ArrayView2<'a, f64>>,
+        pool: &Pool,
+    ) -> Result<(), Error> {
+        let jobs = self
+            .groups
+            .iter_mut()
+            .zip(rows)
+            .filter_map(|(group, rows)| Some((group.expert.as_mut()?, rows)));
+        let jobs = jobs
+            .filter(|(expert, _)| !expert.scale.is_calibrated())
+            .collect();
+        share_out(
+            "calibrate",
+            jobs,
+            |(_, rows)| rows.nrows(),
+            pool,
+            |(expert, rows)| expert.calibrate(&self.settings.detector, &Rows::all(rows), pool),
+        )?;
+        Ok(())
     }
 
     /// What it was fitted with.

@@ -3,6 +3,7 @@
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
+use crate::medians::median;
 use crate::{Error, Model};
 
 /// The most points on a side of a [`Grid`].
@@ -58,10 +59,6 @@ impl Grid {
         }
         let values =
             |feature| Vec::from_iter(kept.iter().flat_map(|rows| rows.column(feature)).copied());
-        let median = |mut values: Vec<f64>| {
-            let middle = values.len() / 2;
-            *values.select_nth_unstable_by(middle, f64::total_cmp).1
-        };
         Ok(Self {
             features,
             axes: features.map(|feature| axis(&values(feature), margin, resolution)),

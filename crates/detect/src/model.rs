@@ -1,12 +1,16 @@
 //! A judge that can be saved and updated.
 
+mod intake;
+
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+use self::intake::{Intake, Sample};
 use crate::categories::share_out;
 use crate::judge::Purpose;
-use crate::{Categories, Error, Group, Judge, Rows, Settings, Threshold, reservoir};
+use crate::medians::medians;
+use crate::{Categories, Error, Group, Judge, Rows, Settings, Source, Threshold};
 
 /// A column of the table that a model was trained on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +56,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// [`Judge::fit`], then [`new`](Self::new).
+    /// Trains on rows in memory.
     pub fn fit(
         settings: Settings,
         schema: Schema,
@@ -60,12 +64,56 @@ impl Model {
         categories: Option<&Categories>,
         pool: &Pool,
     ) -> Result<Self, Error> {
-        Self::new(
-            Judge::fit(settings, rows, categories, pool)?,
+        Self::fit_from(settings, schema, &mut (rows, categories), pool)
+    }
+
+    /// Trains on any number of rows, in up to three passes. It holds only what the detector needs of
+    /// them, and gives the scores and thresholds that [`Judge::detect`] would.
+    pub fn fit_from<S: Source>(
+        settings: Settings,
+        schema: Schema,
+        source: &mut S,
+        pool: &Pool,
+    ) -> Result<Self, S::Error> {
+        settings.check()?;
+        let mut intake = Intake {
+            source,
+            settings: &settings,
+            features: schema.features.len(),
+            has_categories: None,
+        };
+        let samples = intake.samples(|_| None, true)?;
+        let size = |sample: &Sample| sample.training.nrows();
+        let mut groups = share_out(
+            "fit",
+            Vec::from_iter(&samples),
+            |sample| size(sample),
+            pool,
+            |sample| {
+                let rows = Rows::all(sample.training.view());
+                Group::fit(
+                    &sample.name,
+                    sample.seen,
+                    &settings,
+                    Purpose::TrainingRows,
+                    &rows,
+                    pool,
+                )
+            },
+        )?;
+        let sampled = groups
+            .iter_mut()
+            .zip(&samples)
+            .filter(|(_, sample)| sample.seen > size(sample) as u64);
+        intake.rescale(sampled.map(|(group, _)| group).collect(), pool)?;
+
+        let mut judge = Judge::new(settings, groups)?;
+        judge.calibrate(samples.iter().map(|sample| sample.training.view()), pool)?;
+        Ok(Self {
+            judge,
             schema,
-            rows,
-            categories,
-        )
+            reservoirs: samples.into_iter().map(|sample| sample.kept).collect(),
+        })
     }
 
     /// Gives `judge` a sample of the `rows` and `categories` that it was fitted on.
@@ -76,21 +124,20 @@ impl Model {
         categories: Option<&Categories>,
     ) -> Result<Self, Error> {
         Error::check_width(judge.features(), schema.features.len())?;
-        let nothing = Array2::zeros((0, judge.features()));
-        let samples = extend_reservoirs(&judge, rows, categories, |_| (nothing.view(), 0))?;
-        let names = samples.iter().map(|sample| sample.name);
-        if !names.eq(judge.groups.iter().map(|group| &group.name[..])) {
+        let samples =
+            Intake::for_judge(&judge, &mut (rows, categories)).samples(|_| None, false)?;
+        if !samples
+            .iter()
+            .map(|sample| &sample.name)
+            .eq(judge.groups.iter().map(|group| &group.name))
+        {
             return Err(Error::CategoryMismatch);
         }
         let reservoirs = Vec::from_iter(samples.into_iter().map(|sample| sample.kept));
-        for (group, kept) in judge.groups.iter_mut().zip(&reservoirs) {
-            if let Some(expert) = &mut group.expert
-                && !expert.scale.is_calibrated()
-            {
-                let rows = Rows::all(kept.view());
-                expert.calibrate(&judge.settings.detector, &rows, &Pool::sequential())?;
-            }
-        }
+        judge.calibrate(
+            reservoirs.iter().map(|kept| kept.view()),
+            &Pool::sequential(),
+        )?;
         Ok(Self {
             judge,
             schema,
@@ -106,27 +153,30 @@ impl Model {
         categories: Option<&Categories>,
         pool: &Pool,
     ) -> Result<(), Error> {
-        let nothing = Array2::zeros((0, self.judge.features()));
-        let samples = extend_reservoirs(&self.judge, rows, categories, |name| {
-            match self.judge.find(name) {
-                Ok(group) => (
-                    self.reservoirs[group].view(),
-                    self.judge.groups[group].rows_seen,
-                ),
-                Err(_) => (nothing.view(), 0),
-            }
-        })?;
+        self.update_from(&mut (rows, categories), pool)
+    }
+
+    /// Like [`update`](Self::update), for any number of rows, in two passes.
+    pub fn update_from<S: Source>(&mut self, source: &mut S, pool: &Pool) -> Result<(), S::Error> {
+        let before = |name: &[u8]| {
+            let group = self.judge.find(name).ok()?;
+            Some((
+                self.reservoirs[group].view(),
+                self.judge.groups[group].rows_seen,
+            ))
+        };
+        let samples = Intake::for_judge(&self.judge, source).samples(before, false)?;
         let refitted = share_out(
             "fit",
             samples,
             |sample| sample.kept.nrows(),
             pool,
             |sample| {
-                let rows = Rows::all(sample.kept.view());
+                let (settings, rows) = (&self.judge.settings, Rows::all(sample.kept.view()));
                 let group = Group::fit(
-                    sample.name,
+                    &sample.name,
                     sample.seen,
-                    &self.judge.settings,
+                    settings,
                     Purpose::NewRows,
                     &rows,
                     pool,
@@ -143,6 +193,24 @@ impl Model {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Changes [`Settings::fill_missing`]. A model that was fitted without it takes the medians of
+    /// the rows that it keeps.
+    pub fn set_fill_missing(&mut self, fill: bool) -> Result<(), Error> {
+        for (group, kept) in self.judge.groups.iter_mut().zip(&self.reservoirs) {
+            if let Some(expert) = group
+                .expert
+                .as_mut()
+                .filter(|expert| expert.medians.is_some() != fill)
+            {
+                expert.medians = fill
+                    .then(|| medians(kept.view(), &Pool::sequential()))
+                    .transpose()?;
+            }
+        }
+        self.judge.settings.fill_missing = fill;
         Ok(())
     }
 
@@ -177,55 +245,4 @@ impl Model {
     pub fn kept_rows(&self) -> impl ExactSizeIterator<Item = ArrayView2<'_, f64>> {
         self.reservoirs.iter().map(|rows| rows.view())
     }
-}
-
-/// A group's reservoir.
-struct Sample<'a> {
-    name: &'a [u8],
-    kept: Array2<f64>,
-    seen: u64,
-}
-
-/// The reservoirs of the groups that `rows` add to. `before` gives a group's rows kept and seen.
-fn extend_reservoirs<'a, 'b>(
-    judge: &Judge,
-    rows: &Rows,
-    categories: Option<&'a Categories>,
-    before: impl Fn(&[u8]) -> (ArrayView2<'b, f64>, u64),
-) -> Result<Vec<Sample<'a>>, Error> {
-    Error::check_width(judge.features(), rows.matrix().ncols())?;
-    Categories::check(categories, judge.has_categories(), rows.matrix().nrows())?;
-    let extend = |name: &'a [u8], added: usize, row: &dyn Fn(usize) -> usize| {
-        let (kept, seen) = before(name);
-        let kept = reservoir::extended(
-            kept,
-            seen,
-            rows.matrix(),
-            added,
-            row,
-            &judge.settings.detector,
-        )?;
-        Ok(Sample {
-            name,
-            kept,
-            seen: seen + added as u64,
-        })
-    };
-    let population = rows.population()?;
-    let samples: Result<Vec<_>, Error> = match categories {
-        None if population.len() == 0 => Ok(Vec::new()),
-        None => Ok(vec![extend(&[], population.len(), &|member| {
-            population.row(member)
-        })?]),
-        Some(categories) => (rows.by_category(categories).into_iter())
-            .map(|(name, members)| extend(name, members.len(), &|member| members[member]))
-            .collect(),
-    };
-    samples.and_then(|samples| {
-        if samples.is_empty() {
-            Err(Error::NoRows)
-        } else {
-            Ok(samples)
-        }
-    })
 }

@@ -56,7 +56,7 @@ pub fn rank(scores: &[f64], pool: &Pool) -> Result<Vec<u32>, Error> {
 }
 
 /// An integer that rises as the score falls.
-fn key(score: f64) -> u64 {
+pub(crate) fn key(score: f64) -> u64 {
     // Adding zero turns -0 into 0, with which it ties.
     let bits = (score + 0.0).to_bits();
     let falling = if bits >> 63 == 0 {

@@ -1,9 +1,7 @@
 //! The sample of training rows that a model keeps.
 
 use isogrove_forest::draw_members;
-use ndarray::{Array2, ArrayView2, Axis, concatenate};
 
-use crate::rows::gather;
 use crate::{Detector, Error};
 
 /// Bounds a reservoir to 32 MB, where that leaves [`LEAST_ROWS`].
@@ -18,16 +16,15 @@ pub(crate) fn capacity(detector: &Detector, features: usize) -> usize {
         .max(LEAST_ROWS)
 }
 
-/// Given `kept`, a uniform sample of `seen` rows, returns a uniform sample of those rows and `added`
-/// more, in their order. The *i*th added row is `matrix`'s row `row(i)`.
-pub(crate) fn extended(
-    kept: ArrayView2<f64>,
+/// A reservoir holds `kept` of `seen` rows, and `added` more arrive. Returns which of the kept rows
+/// and which of the added ones make a uniform sample of them all.
+pub(crate) fn draw(
+    kept: usize,
     seen: u64,
-    matrix: ArrayView2<f64>,
     added: usize,
-    row: impl Fn(usize) -> usize,
     detector: &Detector,
-) -> Result<Array2<f64>, Error> {
+    features: usize,
+) -> Result<(Vec<usize>, Vec<usize>), Error> {
     let total = usize::try_from(seen)
         .ok()
         .and_then(|seen| seen.checked_add(added));
@@ -36,15 +33,11 @@ pub(crate) fn extended(
 
     // Draw as though every row were still at hand. The earlier rows that this asks for are a uniform
     // sample of them, and so is any uniform choice of as many from those that were kept.
-    let drawn = draw_members(capacity(detector, matrix.ncols()), total, seed, purpose);
+    let drawn = draw_members(capacity(detector, features), total, seed, purpose);
     let (earlier, later) = drawn.split_at(drawn.partition_point(|&member| member < total - added));
-    let earlier = gather(
-        kept,
-        draw_members(earlier.len(), kept.nrows(), seed, purpose + 1).into_iter(),
-    );
-    let later = gather(
-        matrix,
-        later.iter().map(|member| row(member - (total - added))),
-    );
-    Ok(concatenate![Axis(0), earlier, later])
+    let later = later.iter().map(|member| member - (total - added));
+    Ok((
+        draw_members(earlier.len(), kept, seed, purpose + 1),
+        later.collect(),
+    ))
 }

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use isogrove_forest::Population;
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, CowArray, Ix2};
 
 use crate::{Categories, Error};
 
@@ -11,6 +11,8 @@ use crate::{Categories, Error};
 pub struct Rows<'a> {
     matrix: ArrayView2<'a, f64>,
     unusable: Cow<'a, [usize]>,
+    /// The most rows that a detector may draw from, and the seed that picks them.
+    limit: (usize, u64),
 }
 
 impl<'a> Rows<'a> {
@@ -24,14 +26,20 @@ impl<'a> Rows<'a> {
             Vec::from_iter(isogrove_forest::unusable_rows(rows).map(|row| first + row))
         })?;
         let unusable = found.concat().into();
-        Ok(Self { matrix, unusable })
+        Ok(Self {
+            unusable,
+            ..Self::all(matrix)
+        })
     }
 
     /// For a caller who already knows every unusable row, as a reader does. They must be in
     /// ascending order.
     pub fn with_unusable(matrix: ArrayView2<'a, f64>, unusable: &'a [usize]) -> Self {
-        let unusable = unusable.into();
-        Self { matrix, unusable }
+        Self {
+            matrix,
+            unusable: unusable.into(),
+            limit: (usize::MAX, 0),
+        }
     }
 
     /// Every row, usable or not.
@@ -56,7 +64,36 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn population(&self) -> Result<Population<'_>, Error> {
-        Ok(Population::without(self.matrix.view(), &self.unusable)?)
+        let (most, seed) = self.limit;
+        Ok(Population::without(self.matrix.view(), &self.unusable)?.at_most(most, seed))
+    }
+
+    /// The same rows, for a shorter time.
+    pub(crate) fn borrowed(&self) -> Rows<'_> {
+        self.at_most(self.limit.0, self.limit.1)
+    }
+
+    /// The same matrix, with no more than `most` rows in its [`population`](Self::population).
+    pub(crate) fn at_most(&self, most: usize, seed: u64) -> Rows<'_> {
+        let limit = (most, seed);
+        Rows {
+            limit,
+            ..Rows::with_unusable(self.matrix.view(), &self.unusable)
+        }
+    }
+
+    /// The rows of the population, copied unless they are the whole matrix.
+    pub(crate) fn members(&self) -> Result<CowArray<'a, f64, Ix2>, Error> {
+        let population = self.population()?;
+        Ok(if population.len() == self.matrix.nrows() {
+            self.matrix.into()
+        } else {
+            gather(
+                self.matrix,
+                (0..population.len()).map(|member| population.row(member)),
+            )
+            .into()
+        })
     }
 }
 

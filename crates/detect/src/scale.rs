@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Threshold;
 use crate::calibration::{CLEAN_SHARE, Calibration};
+use crate::{Error, Threshold};
 
 /// Every percentile with two decimals is kept.
 const PERCENTILE_STEPS: u32 = 100 * 100;
@@ -27,9 +27,15 @@ fn place(last: u64, percent: f64) -> u64 {
 }
 
 impl Scale {
-    /// `ranking` orders `scores`, of which at least one is a number. `threshold` will be exact.
-    pub(crate) fn new(scores: &[f64], ranking: &[u32], ceiling: f64, threshold: Threshold) -> Self {
-        let last = ranking.partition_point(|&row| !scores[row as usize].is_nan()) as u64 - 1;
+    /// Of `count` scores, which `select` looks up by their ascending places in ascending order.
+    /// `threshold` will be exact.
+    pub(crate) fn new(
+        count: usize,
+        select: impl FnOnce(&[u64]) -> Result<Vec<f64>, Error>,
+        ceiling: f64,
+        threshold: Threshold,
+    ) -> Result<Self, Error> {
+        let last = count.checked_sub(1).ok_or(Error::NoRows)? as u64;
         let top = last.saturating_sub(TOP_SCORES);
         let mut places: Vec<_> = if last <= PERCENTILE_STEPS.into() {
             (0..=last).collect()
@@ -49,15 +55,12 @@ impl Scale {
         if let Threshold::Percentile(percent) = threshold {
             keep(place(last, percent));
         }
-        let score_at = |place| scores[ranking[(last - place) as usize] as usize];
-        Self {
-            marks: places
-                .into_iter()
-                .map(|place| (place, score_at(place)))
-                .collect(),
-            ceiling: ceiling.max(score_at(last)),
+        let scores = select(&places)?;
+        Ok(Self {
+            ceiling: ceiling.max(scores[scores.len() - 1]),
+            marks: places.into_iter().zip(scores).collect(),
             calibration: None,
-        }
+        })
     }
 
     /// Makes [`Threshold::Auto`] suit new rows: by `held_out` scores, or else by the training scores.

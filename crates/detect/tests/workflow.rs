@@ -496,3 +496,137 @@ fn thinning_picks_the_promised_number_and_its_weights_undo_the_bias() {
         .sum();
     assert!((late / 100_000.0 - 1.0).abs() < 0.07);
 }
+
+/// A matrix and its category names, `batch` rows at a time.
+struct Batches<'a> {
+    matrix: ArrayView2<'a, f64>,
+    names: Option<&'a [&'a str]>,
+    batch: usize,
+}
+
+impl Source for Batches<'_> {
+    type Error = Error;
+
+    fn pass(&mut self, visit: &mut Visit) -> Result<(), Error> {
+        for (index, batch) in self
+            .matrix
+            .axis_chunks_iter(Axis(0), self.batch)
+            .enumerate()
+        {
+            let names = self
+                .names
+                .map(|names| categories(&names[index * self.batch..][..batch.nrows()]));
+            visit(&rows(batch), names.as_ref())?;
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn fitting_in_batches_gives_what_detect_gives_beyond_the_rows_that_a_forest_needs() {
+    let (mut matrix, pool) = (
+        cloud(420_000, 2, 17),
+        Pool::new(Mode::WorkStealing, 2).unwrap(),
+    );
+    (0..420_000)
+        .step_by(97)
+        .for_each(|row| matrix[[row, row % 2]] = f64::NAN);
+    let names = Vec::from_iter((0..420_000).map(|row| ["many", "many", "few"][row % 3]));
+    for (names, fill_missing) in [(None, false), (None, true), (Some(&names[..]), true)] {
+        let settings = Settings {
+            fill_missing,
+            threshold: Some(Threshold::Percentile(97.123)),
+            ..small_forest()
+        };
+        let mut source = Batches {
+            matrix: matrix.view(),
+            names,
+            batch: 33_333,
+        };
+        let model =
+            Model::fit_from(settings.clone(), Schema::unnamed(2), &mut source, &pool).unwrap();
+        let names = names.map(categories);
+        assert!(
+            model.to_bytes() == fit(settings.clone(), matrix.view(), names.as_ref()).to_bytes()
+        );
+
+        let found = Judge::detect(settings, &rows(matrix.view()), names.as_ref(), &pool)
+            .unwrap()
+            .scored;
+        let scored = score(&model, matrix.view(), names.as_ref());
+        assert!(
+            scored
+                .scores
+                .iter()
+                .map(|s| s.to_bits())
+                .eq(found.scores.iter().map(|s| s.to_bits()))
+        );
+        assert_eq!(figures(&scored), figures(&found));
+        assert_eq!(
+            figures(&scored).unscored,
+            if fill_missing { 0 } else { 4330 }
+        );
+    }
+}
+
+#[test]
+fn a_source_that_changes_between_passes_is_an_error() {
+    struct Growing(Array2<f64>, usize);
+    impl Source for Growing {
+        type Error = Error;
+        fn pass(&mut self, visit: &mut Visit) -> Result<(), Error> {
+            self.1 += 10;
+            visit(&rows(self.0.slice(s![..self.1, ..])), None)
+        }
+    }
+    let fitted = Model::fit_from(
+        small_forest(),
+        Schema::unnamed(2),
+        &mut Growing(cloud(99, 2, 1), 20),
+        &Pool::sequential(),
+    );
+    assert!(matches!(fitted, Err(Error::SourceChanged)));
+}
+
+#[test]
+fn missing_values_are_scored_as_the_training_medians() {
+    let nan = f64::NAN;
+    let gappy = array![
+        [1.0, nan],
+        [2.0, 40.0],
+        [nan, 10.0],
+        [9.0, 20.0],
+        [4.0, f64::INFINITY]
+    ];
+    let by_hand = array![
+        [1.0, 20.0],
+        [2.0, 40.0],
+        [3.0, 10.0],
+        [9.0, 20.0],
+        [4.0, 20.0]
+    ];
+    let expected = score(
+        &fit(Settings::default(), by_hand.view(), None),
+        by_hand.view(),
+        None,
+    )
+    .scores;
+    let filling = fit(
+        Settings {
+            fill_missing: true,
+            ..Settings::default()
+        },
+        gappy.view(),
+        None,
+    );
+    assert_eq!(score(&filling, gappy.view(), None).scores, expected);
+    let explained = Explainer::new(&filling)
+        .explain(gappy.view(), None, &Pool::sequential())
+        .unwrap();
+    assert!(explained.leading(0).is_some());
+
+    let mut plain = fit(Settings::default(), by_hand.view(), None);
+    assert!(score(&plain, gappy.view(), None).scores[0].is_nan());
+    plain.set_fill_missing(true).unwrap();
+    assert_eq!(score(&plain, gappy.view(), None).scores, expected);
+}

@@ -41,5 +41,5 @@ pub use finite::unusable_rows;
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
 pub use kernel::{InstructionSet, Kernel};
 pub use path::{expected_path_length, mean_path_lengths};
-pub use sample::{Population, draw_members};
+pub use sample::{Population, Strata, draw_members};
 pub use tree::{Node, Tree};

@@ -16,6 +16,7 @@ use crate::Error;
 pub struct Population<'a> {
     pub(crate) matrix: ArrayView2<'a, f64>,
     left_out: &'a [usize],
+    strata: Strata,
 }
 
 impl<'a> Population<'a> {
@@ -24,6 +25,7 @@ impl<'a> Population<'a> {
         Self {
             matrix,
             left_out: &[],
+            strata: Strata::new(matrix.nrows(), usize::MAX, 0),
         }
     }
 
@@ -31,20 +33,33 @@ impl<'a> Population<'a> {
     pub fn without(matrix: ArrayView2<'a, f64>, left_out: &'a [usize]) -> Result<Self, Error> {
         let within = left_out.last().is_none_or(|&row| row < matrix.nrows());
         if within && left_out.is_sorted_by(|a, b| a < b) {
-            Ok(Self { matrix, left_out })
+            let strata = Strata::new(matrix.nrows() - left_out.len(), usize::MAX, 0);
+            Ok(Self {
+                matrix,
+                left_out,
+                strata,
+            })
         } else {
             Err(Error::Exclusions)
         }
     }
 
+    /// Keeps no more than `most` of the rows, as [`Strata`] picks them.
+    #[must_use]
+    pub fn at_most(self, most: usize, seed: u64) -> Self {
+        let strata = Strata::new(self.strata.total, most, seed);
+        Self { strata, ..self }
+    }
+
     /// How many rows may be drawn.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
-        self.matrix.nrows() - self.left_out.len()
+        self.strata.count()
     }
 
     /// The matrix row of the population's member number `member`.
     pub fn row(&self, member: usize) -> usize {
+        let member = self.strata.member(member);
         // `left_out[i] - i` members come before gap `i`, and that never decreases.
         let (mut low, mut high) = (0, self.left_out.len());
         while low < high {
@@ -56,6 +71,48 @@ impl<'a> Population<'a> {
             }
         }
         member + low
+    }
+}
+
+/// A sample that needs no list: one member, picked at random, from each of equal stretches of a
+/// population. A reader can collect it in one pass, and a table in memory need not copy it.
+#[derive(Clone, Copy, Debug)]
+pub struct Strata {
+    total: usize,
+    stretch: usize,
+    seed: u64,
+}
+
+impl Strata {
+    /// All of `total` members if they are no more than `most`, and otherwise over half of `most`.
+    pub fn new(total: usize, most: usize, seed: u64) -> Self {
+        let stretch = total.div_ceil(most.max(1)).max(1);
+        Self {
+            total,
+            stretch,
+            seed,
+        }
+    }
+
+    /// How many members are picked.
+    pub fn count(&self) -> usize {
+        self.total.div_ceil(self.stretch)
+    }
+
+    /// The member that is picked from stretch number `stratum`.
+    #[inline]
+    pub fn member(&self, stratum: usize) -> usize {
+        if self.stretch == 1 {
+            return stratum;
+        }
+        let start = stratum * self.stretch;
+        // Two rounds of multiplying and folding are enough to scatter consecutive numbers.
+        let mixed = |bits: u64| {
+            let product = u128::from(bits) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        let random = mixed(mixed(stratum as u64 + 1) ^ self.seed);
+        start + scaled(random, self.stretch.min(self.total - start))
     }
 }
 
@@ -71,7 +128,11 @@ pub(crate) fn stream(seed: u64, tree: usize) -> Pcg64 {
 /// A number below `bound`. `rand` does not promise the same numbers in its next release, and the
 /// bias of skipping rejection is only `bound` / 2⁶⁴.
 pub(crate) fn below(bound: usize, rng: &mut Pcg64) -> usize {
-    ((u128::from(rng.next_u64()) * bound as u128) >> 64) as usize
+    scaled(rng.next_u64(), bound)
+}
+
+fn scaled(random: u64, bound: usize) -> usize {
+    ((u128::from(random) * bound as u128) >> 64) as usize
 }
 
 /// A uniform draw from `0.0..1.0`.
@@ -154,6 +215,21 @@ mod tests {
         }
         // Each count is binomial with mean 2000 and deviation 39.
         assert!(counts.iter().all(|count| count.abs_diff(2000) < 160));
+    }
+
+    #[test]
+    fn strata_favour_no_place_in_a_pattern() {
+        let strata = Strata::new(60_001, 25_000, 7);
+        let members = Vec::from_iter((0..strata.count()).map(|stratum| strata.member(stratum)));
+        assert!(members.is_sorted_by(|a, b| a < b));
+        assert_eq!((members.len(), members[20_000]), (20_001, 60_000));
+        let mut counts = [0u32; 12];
+        members.iter().for_each(|member| counts[member % 12] += 1);
+        // Each count has mean 1667 and deviation 33.
+        assert!(
+            counts.iter().all(|count| count.abs_diff(1667) < 130),
+            "{counts:?}"
+        );
     }
 
     #[test]

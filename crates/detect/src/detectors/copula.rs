@@ -20,7 +20,7 @@ pub use self::family::{Family, Law};
 pub use self::likelihood::FamilyFit;
 pub use self::margin::Margin;
 use self::margin::Ranked;
-use super::{Detail, Form, Method, Report, Scorer};
+use super::{Detail, Form, Method, Needs, Report, Scorer};
 use crate::{Error, Rows, Threshold};
 
 /// The rows in a task that evaluates a few special functions for each.
@@ -74,6 +74,11 @@ impl Method for Copula {
 
     fn rows_to_keep(&self) -> usize {
         1 << 20
+    }
+
+    /// Ranks are among all the rows.
+    fn needs(&self, _: usize) -> Needs {
+        Needs::Reads(usize::MAX)
     }
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<FittedCopula, Error> {

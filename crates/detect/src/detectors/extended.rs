@@ -4,8 +4,8 @@ use isogrove_forest::extended::{ExtendedForest, Scoring};
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
-use super::iforest::{PATH_LENGTH, SAMPLES_TO_FORGET, path_lengths};
-use super::{Detail, Method, Scorer};
+use super::iforest::{PATH_LENGTH, SAMPLES_TO_FORGET, forest_needs, path_lengths};
+use super::{Detail, Method, Needs, Scorer};
 use crate::calibration::cross_validated;
 use crate::{Error, Rows, Threshold};
 
@@ -26,6 +26,10 @@ impl Method for ExtendedIsolationForest {
 
     fn rows_to_keep(&self) -> usize {
         self.rows_to_draw()
+    }
+
+    fn needs(&self, features: usize) -> Needs {
+        forest_needs(self.sample, features)
     }
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<ExtendedForest, Error> {

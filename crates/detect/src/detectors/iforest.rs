@@ -3,7 +3,7 @@ use isogrove_forest::{Forest, Node, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
-use super::{Detail, Form, Method, Scorer};
+use super::{Detail, Form, Method, Needs, Scorer, TRAINING_VALUES};
 use crate::calibration::cross_validated;
 use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
 
@@ -32,6 +32,15 @@ pub(super) fn path_lengths(
     Ok(vec![lengths])
 }
 
+/// What a forest draws its samples of `sample` rows from. With more, its trees would be no less alike.
+pub(super) fn forest_needs(sample: usize, features: usize) -> Needs {
+    Needs::Draws(
+        (TRAINING_VALUES / features)
+            .min(1 << 18)
+            .max(sample.saturating_mul(4)),
+    )
+}
+
 impl Method for IsolationForest {
     type Scorer = Forest;
 
@@ -49,6 +58,10 @@ impl Method for IsolationForest {
 
     fn rows_to_keep(&self) -> usize {
         self.trees.saturating_mul(self.sample)
+    }
+
+    fn needs(&self, features: usize) -> Needs {
+        forest_needs(self.sample, features)
     }
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Forest, Error> {

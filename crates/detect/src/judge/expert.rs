@@ -1,9 +1,12 @@
 use std::time::Duration;
 
 use isogrove_scheduler::Pool;
+use ndarray::{ArrayView2, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
 use super::timed;
+use crate::medians::{filled, medians};
+use crate::spool::select;
 use crate::{Detector, Error, Fitted, Rows, Scale, Settings, rank};
 
 /// One fitted detector, and how its training rows scored.
@@ -13,6 +16,8 @@ pub struct Expert {
     pub fitted: Fitted,
     /// Turns thresholds into scores.
     pub scale: Scale,
+    /// What stands in for each feature's missing values, if rows that have them are scored.
+    pub medians: Option<Vec<f64>>,
 }
 
 /// An expert, and what was worked out on the way to it.
@@ -25,6 +30,15 @@ pub(super) struct Training {
 }
 
 impl Expert {
+    /// The score of each row, after any [`medians`](Self::medians) are filled in.
+    pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        self.fitted.score(self.filled(rows).view(), pool)
+    }
+
+    pub(crate) fn filled<'a>(&self, rows: ArrayView2<'a, f64>) -> CowArray<'a, f64, Ix2> {
+        filled(rows, self.medians.as_deref())
+    }
+
     /// Readies it for new rows. `rows` are its training rows, or a uniform sample of them.
     pub(crate) fn calibrate(
         &mut self,
@@ -32,25 +46,50 @@ impl Expert {
         rows: &Rows,
         pool: &Pool,
     ) -> Result<(), Error> {
+        let matrix = self.filled(rows.matrix());
+        let rows = if self.medians.is_some() {
+            &Rows::all(matrix.view())
+        } else {
+            &rows.borrowed()
+        };
         let held_out = detector.held_out_scores(&mut self.fitted, rows, pool)?;
         self.scale.calibrate(held_out);
         Ok(())
     }
 
     pub(super) fn fit(settings: &Settings, rows: &Rows, pool: &Pool) -> Result<Training, Error> {
-        let (fitted, fit_time) = timed(|| settings.detector.fit(rows, pool))?;
+        let detector = &settings.detector;
+        let sample = rows.at_most(
+            detector.needs(rows.matrix().ncols()).rows(),
+            detector.seed(),
+        );
+        let medians = settings
+            .fill_missing
+            .then(|| medians(sample.members()?.view(), pool))
+            .transpose()?;
+        let matrix = filled(rows.matrix(), medians.as_deref());
+        let rows = if medians.is_some() {
+            &Rows::all(matrix.view())
+        } else {
+            &rows.borrowed()
+        };
+
+        let (fitted, fit_time) = timed(|| detector.fit(rows, pool))?;
         let (scores, score_time) = timed(|| fitted.score(rows.matrix(), pool))?;
         let ranking = rank(&scores, pool)?;
-        if scores[ranking[0] as usize].is_nan() {
-            return Err(Error::NoRows);
-        }
+        let count = ranking.partition_point(|&row| !scores[row as usize].is_nan());
+        let select = |places: &[u64]| Ok(select(&scores, &ranking, places));
         let scale = Scale::new(
-            &scores,
-            &ranking,
+            count,
+            select,
             fitted.scorer().ceiling(pool)?,
             settings.threshold(),
-        );
-        let expert = Self { fitted, scale };
+        )?;
+        let expert = Self {
+            fitted,
+            scale,
+            medians,
+        };
         Ok(Training {
             expert,
             scores,

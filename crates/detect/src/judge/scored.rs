@@ -124,7 +124,8 @@ impl Judge {
         Error::check_width(self.features(), rows.ncols())?;
         Categories::check(categories, self.has_categories(), rows.nrows())?;
         let Some(categories) = categories else {
-            return work(0, self.first_expert(), rows);
+            let expert = self.first_expert();
+            return work(0, expert, expert.filled(rows).view());
         };
         let task_rows = (TASK_VALUES / rows.ncols()).next_power_of_two().max(1024);
         let known = categories
@@ -135,7 +136,10 @@ impl Judge {
         });
         let parts = pool.try_map("score", tasks, |((group, expert), members)| {
             let own = gather(rows, members.iter().copied());
-            Ok::<_, Error>((members, work(group, expert, own.view())?))
+            Ok::<_, Error>((
+                members,
+                work(group, expert, expert.filled(own.view()).view())?,
+            ))
         })?;
         Ok(pool.map("merge", 0..width, |column| {
             let mut merged = vec![f64::NAN; rows.nrows()];
