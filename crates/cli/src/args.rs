@@ -119,6 +119,7 @@ impl JudgeArgs {
             cluster_size: self
                 .cluster_size
                 .unwrap_or(Settings::default().cluster_size),
+            ..Settings::default()
         };
         settings.check().map_err(WrongCall::from_error)?;
         Ok(settings)
