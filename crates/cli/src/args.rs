@@ -40,9 +40,9 @@ impl Switch for Arg {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// The table to read
-    #[arg(long, value_name = "FILE")]
-    pub input: PathBuf,
+    /// The table to read; the commands that work with a model take several
+    #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
+    pub input: Vec<PathBuf>,
     /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: every numeric
     /// column but the label and one named label or id; or those of the model]
     #[arg(long, value_name = "COLUMNS")]
@@ -67,6 +67,9 @@ pub struct InputArgs {
     /// The column of categories; each gets a detector of its own
     #[arg(long, value_name = "COLUMN")]
     pub category: Option<String>,
+    /// What becomes of rows with missing values [default: skip, or the model's]
+    #[arg(long, value_name = "RULE")]
+    pub missing: Option<Missing>,
     /// Whether the first row names the columns [default: detected]
     #[arg(long, switch())]
     pub header: Option<bool>,
@@ -78,7 +81,27 @@ pub struct InputArgs {
     pub decimal: Option<DecimalMark>,
 }
 
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+pub enum Missing {
+    /// Leave them unscored, and count them
+    Skip,
+    /// Put the training medians in their place
+    Median,
+    /// Stop at the first
+    Error,
+}
+
 impl InputArgs {
+    /// For a command that needs all its rows at once.
+    pub fn only_file(&self) -> Result<&PathBuf, WrongCall> {
+        match &self.input[..] {
+            [file] => Ok(file),
+            _ => Err(WrongCall(
+                "--input takes one file here; `fit` and `score` take several".into(),
+            )),
+        }
+    }
+
     pub fn read_options(&self) -> ReadOptions {
         ReadOptions {
             features: match &self.features[..] {
@@ -112,14 +135,14 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn settings(&self, detector: Detector) -> Result<Settings, WrongCall> {
+    pub fn settings(&self, detector: Detector, input: &InputArgs) -> Result<Settings, WrongCall> {
         let settings = Settings {
             detector,
             threshold: self.threshold,
             cluster_size: self
                 .cluster_size
                 .unwrap_or(Settings::default().cluster_size),
-            ..Settings::default()
+            fill_missing: input.missing == Some(Missing::Median),
         };
         settings.check().map_err(WrongCall::from_error)?;
         Ok(settings)

@@ -1,17 +1,19 @@
 //! `categorize`: gives each row the category that it fits best.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use isogrove_detect::Threshold;
+use isogrove_table::Table;
 
 use crate::args::{InputArgs, PoolArgs};
 use crate::console::Console;
+use crate::input::Input;
 use crate::outputs::{Outputs, wrote};
 use crate::sheet::{FormatArgs, Results, SheetWriter};
 use crate::summary::{Seconds, timed, write_json};
-use crate::{input, model_file, show};
+use crate::{model_file, show};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -44,43 +46,43 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let format = args.format.resolve(&args.output)?;
     format.refuse_explanation()?;
-    let mut outputs = Outputs::apart_from([&args.input.input, &args.model]);
+    let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let destination = format.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary = outputs.create_if(args.summary.as_deref())?;
-    let model = model_file::load_for(&args.input.input, &args.model)?;
+    let model = model_file::load_for(&args.input, &args.model)?;
     let (judge, pool) = (model.judge(), &args.pool.pool()?);
     if !judge.has_categories() {
         return Err(isogrove_detect::Error::NoCategories.into());
     }
 
-    let mut options = format.reading(input::options_for(model.schema(), &args.input));
-    options.saved_category = None;
+    let mut input = Input::for_model(&args.input, &model);
+    input.options = format.reading(input.options);
+    input.options.saved_category = None;
     let mut writer = SheetWriter::new(format, output);
     let (mut seconds, mut streaming) = (Seconds::default(), 0.0);
     let (mut assigned, mut rows, mut unscored) = (vec![0u64; judge.groups().len()], 0, 0);
+    let work = |file: &Path, table: &Table| {
+        let best = timed(&mut seconds.score, || {
+            judge.categorize(table.matrix(), args.threshold, pool)
+        })?;
+        for &group in best.groups.iter().flatten() {
+            assigned[group as usize] += 1;
+        }
+        rows += table.rows() as u64;
+        unscored += best
+            .scaled_scores
+            .iter()
+            .filter(|score| score.is_nan())
+            .count() as u64;
+        let mut results = Results::of_best_fit(judge, table, best);
+        if input.has_several_files() {
+            results.name_file(file);
+        }
+        timed(&mut seconds.write, || writer.write(&results, pool))
+    };
     Console::during(pool, |console| {
-        timed(&mut streaming, || {
-            input::stream(
-                input::open(&args.input, &options, console)?,
-                pool,
-                console,
-                |table| {
-                    let best = timed(&mut seconds.score, || {
-                        judge.categorize(table.matrix(), args.threshold, pool)
-                    })?;
-                    best.groups
-                        .iter()
-                        .flatten()
-                        .for_each(|&group| assigned[group as usize] += 1);
-                    rows += table.rows() as u64;
-                    unscored += table.unusable().len() as u64;
-                    timed(&mut seconds.write, || {
-                        writer.write(&Results::of_best_fit(judge, table, best), pool)
-                    })
-                },
-            )
-        })
+        timed(&mut streaming, || input.stream(pool, console, work))
     })?;
     seconds.read = streaming - seconds.score - seconds.write;
     timed(&mut seconds.write, || writer.commit())?;

@@ -14,19 +14,23 @@ const BAR_DELAY: Duration = Duration::from_millis(400);
 const BAR_REFRESH: Duration = Duration::from_millis(80);
 
 pub struct Console {
-    /// None when notices are unwanted.
     bar: Option<ProgressBar>,
+    has_notices: bool,
 }
 
 impl Console {
     /// Says nothing, for a job that is repeated only to be timed.
-    pub const SILENT: Self = Self { bar: None };
+    pub const SILENT: Self = Self {
+        bar: None,
+        has_notices: false,
+    };
 
     /// Does `work`, showing how far `pool` has come if that takes long.
     pub fn during<T>(pool: &Pool, work: impl FnOnce(&Self) -> T) -> T {
         let bar = ProgressBar::hidden();
         let console = Self {
             bar: Some(bar.clone()),
+            has_notices: true,
         };
         thread::scope(|scope| {
             // Dropped when the work returns or panics, which ends the watcher.
@@ -48,8 +52,16 @@ impl Console {
         }
     }
 
+    /// Still shows progress.
+    pub fn without_notices(&self) -> Self {
+        Self {
+            bar: self.bar.clone(),
+            has_notices: false,
+        }
+    }
+
     pub fn notice(&self, notice: impl Display) {
-        if let Some(bar) = &self.bar {
+        if let Some(bar) = self.bar.as_ref().filter(|_| self.has_notices) {
             // A notice that cannot be shown is no reason to stop.
             let _ = bar.suspend(|| io::stderr().write_all(format!("{notice}\n").as_bytes()));
         }

@@ -9,6 +9,7 @@ use isogrove_table::Output;
 
 use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs, Switch};
 use crate::console::Console;
+use crate::input::Input;
 use crate::outputs::{Outputs, wrote};
 use crate::selection::Selection;
 use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
@@ -68,7 +69,7 @@ pub struct Outcome {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut outputs = Outputs::apart_from([&args.input.input]);
+    let mut outputs = Outputs::apart_from(&args.input.input);
     let destination = args.format.resolve(&args.output)?.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
@@ -82,14 +83,15 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// The whole file-to-file job.
 pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Result<Outcome> {
-    let settings = args.judge.settings(args.detector.detector()?)?;
+    let settings = args
+        .judge
+        .settings(args.detector.detector()?, &args.input)?;
     let format = args.format.resolve(&args.output)?;
     let mut seconds = Seconds::default();
 
-    let options = format.reading(args.input.read_options());
-    let table = timed(&mut seconds.read, || {
-        input::read(&args.input, &options, pool, console)
-    })?;
+    let mut input = Input::new(&args.input);
+    input.options = format.reading(input.options);
+    let table = timed(&mut seconds.read, || input.read(pool, console))?;
     let (rows, everything) = (input::rows(&table), Selection::all(&table));
     let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
     let categories = timed(&mut seconds.read, || everything.categories(pool))?;

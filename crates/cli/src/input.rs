@@ -1,64 +1,148 @@
 //! Reading tables for training, or for a saved model.
 
-use anyhow::Result;
-use isogrove_detect::{self as detect, Rows, Schema};
+mod passes;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use isogrove_detect::{self as detect, Model, Rows, Schema};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Column, Features, Layout, Notice, ReadOptions, Reader, Table};
 
-use crate::args::InputArgs;
+pub use self::passes::Passes;
+use crate::args::{InputArgs, Missing};
 use crate::console::Console;
+use crate::outputs::shown;
 use crate::show;
 
-/// Opens a table, and tells the user what is made of its columns.
-pub fn open(input: &InputArgs, options: &ReadOptions, console: &Console) -> Result<Reader> {
-    let reader = Reader::open(&input.input, options)?;
-    console.notice(show::columns(reader.layout()));
-    Ok(reader)
+/// The input files, and how to read them. The user is told what is made of them.
+pub struct Input<'a> {
+    args: &'a InputArgs,
+    pub options: ReadOptions,
+    fills_missing: bool,
 }
 
-/// Reads a whole table, and tells the user what was wrong with it.
-pub fn read(
-    input: &InputArgs,
-    options: &ReadOptions,
-    pool: &Pool,
-    console: &Console,
-) -> Result<Table> {
-    let table = open(input, options, console)?.read_to_end(pool)?;
-    note(&table.notices(), console);
-    Ok(table)
-}
-
-/// Hands `work` each batch of `reader`, and tells the user what was wrong with them.
-pub fn stream(
-    mut reader: Reader,
-    pool: &Pool,
-    console: &Console,
-    mut work: impl FnMut(&Table) -> Result<()>,
-) -> Result<()> {
-    note(&reader.layout().notices, console);
-    let rows = reader.estimated_rows();
-    while let Some(batch) = reader.next_batch(pool)? {
-        work(batch)?;
-        console.streamed(batch.first_row() + batch.rows() as u64, rows);
+impl<'a> Input<'a> {
+    pub fn new(args: &'a InputArgs) -> Self {
+        Self {
+            args,
+            options: args.read_options(),
+            fills_missing: args.missing == Some(Missing::Median),
+        }
     }
-    note(&reader.row_notices(), console);
-    Ok(())
-}
 
-fn note(notices: &[Notice], console: &Console) {
-    for notice in notices {
-        console.notice(format_args!("note: {notice}"));
+    /// Asks for a model's columns, except where the user names others to stand for them.
+    pub fn for_model(args: &'a InputArgs, model: &Model) -> Self {
+        let (mut options, schema) = (args.read_options(), model.schema());
+        if args.features.is_empty() {
+            options.features = Features::Saved(schema.features.iter().map(table_column).collect());
+        }
+        options.saved_category = schema.category.as_ref().map(table_column);
+        Self {
+            args,
+            options,
+            fills_missing: model.judge().settings().fill_missing,
+        }
+    }
+
+    /// Reads the only file, whole.
+    pub fn read(&self, pool: &Pool, console: &Console) -> Result<Table> {
+        let path = self.args.only_file()?;
+        let reader = Reader::open(path, &self.options)?;
+        console.notice(show::columns(reader.layout()));
+        self.read_whole(path, reader, pool, console)
+    }
+
+    /// Hands `work` each batch of each file.
+    pub fn stream(
+        &self,
+        pool: &Pool,
+        console: &Console,
+        mut work: impl FnMut(&Path, &Table) -> Result<()>,
+    ) -> Result<()> {
+        for (index, path) in self.args.input.iter().enumerate() {
+            let reader = Reader::open(path, &self.options)?;
+            if index == 0 {
+                console.notice(show::columns(reader.layout()));
+            }
+            self.batches(path, reader, pool, console, |table| work(path, table))?;
+        }
+        Ok(())
+    }
+
+    pub fn has_several_files(&self) -> bool {
+        self.args.input.len() > 1
+    }
+
+    fn read_whole(
+        &self,
+        path: &Path,
+        reader: Reader,
+        pool: &Pool,
+        console: &Console,
+    ) -> Result<Table> {
+        let table = reader.read_to_end(pool)?;
+        self.check_missing(path, &table)?;
+        self.note(path, &table.notices(), console);
+        Ok(table)
+    }
+
+    fn batches(
+        &self,
+        path: &Path,
+        mut reader: Reader,
+        pool: &Pool,
+        console: &Console,
+        mut work: impl FnMut(&Table) -> Result<()>,
+    ) -> Result<()> {
+        self.note(path, &reader.layout().notices, console);
+        let rows = reader.estimated_rows();
+        while let Some(batch) = reader.next_batch(pool)? {
+            self.check_missing(path, batch)?;
+            work(batch)?;
+            console.streamed(batch.first_row() + batch.rows() as u64, rows);
+        }
+        self.note(path, &reader.row_notices(), console);
+        Ok(())
+    }
+
+    fn check_missing(&self, path: &Path, table: &Table) -> Result<()> {
+        if let (Some(Missing::Error), Some(problem)) =
+            (self.args.missing, table.problems().first.first())
+        {
+            bail!(
+                "{}: {problem}; mend it, or give --missing skip or --missing median",
+                shown(path)
+            );
+        }
+        Ok(())
+    }
+
+    fn note(&self, path: &Path, notices: &[Notice], console: &Console) {
+        let file = if self.has_several_files() {
+            shown(path) + ": "
+        } else {
+            String::new()
+        };
+        for notice in notices {
+            match notice {
+                Notice::UnusableRows { unusable, rows, .. } if self.fills_missing => {
+                    console.notice(format_args!("note: {file}{unusable} of {rows} rows have gaps, filled with the training medians"));
+                }
+                _ => console.notice(format_args!("note: {file}{notice}")),
+            }
+        }
     }
 }
 
-/// Asks for a model's columns, except where the user names others to stand for them.
-pub fn options_for(schema: &Schema, input: &InputArgs) -> ReadOptions {
-    let mut options = input.read_options();
-    if input.features.is_empty() {
-        options.features = Features::Saved(schema.features.iter().map(table_column).collect());
+/// `options`, changed to find in another file the features and the category of `layout`.
+fn same_columns(options: &ReadOptions, layout: &Layout) -> ReadOptions {
+    ReadOptions {
+        features: Features::Saved(layout.features.clone()),
+        category: None,
+        saved_category: layout.category.clone(),
+        ..options.clone()
     }
-    options.saved_category = schema.category.as_ref().map(table_column);
-    options
 }
 
 pub fn table_column(column: &detect::Column) -> Column {

@@ -4,7 +4,6 @@ mod args;
 mod argv;
 mod bench;
 mod categorize;
-mod colour;
 mod console;
 mod detect;
 mod failure;
@@ -13,6 +12,8 @@ mod generate;
 mod huge_pages;
 mod input;
 mod inspect;
+mod leaders;
+mod map;
 mod model_file;
 mod outputs;
 mod score;
@@ -56,6 +57,8 @@ enum Command {
     Update(train::UpdateArgs),
     /// Give each row the category that it fits best
     Categorize(categorize::Args),
+    /// Draw a model's scores or categories over two features
+    Map(map::Args),
     /// Show what a model holds
     Inspect(inspect::Args),
     /// Write seeded, labelled synthetic data
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
         Command::Score(args) => score::run(&args),
         Command::Update(args) => train::update(&args),
         Command::Categorize(args) => categorize::run(&args),
+        Command::Map(args) => map::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::sweep::run(args),

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use isogrove_detect::{MAGIC, Model};
 use isogrove_table::Output;
 
+use crate::args::{InputArgs, Missing};
 use crate::failure::WrongCall;
 use crate::outputs::{Outputs, is_stream, shown};
 
@@ -22,12 +23,16 @@ pub fn load(path: &Path) -> Result<Model> {
     model.with_context(|| shown(path))
 }
 
-/// Loads the model that a table will be read for.
-pub fn load_for(input: &Path, path: &Path) -> Result<Model> {
-    if is_stream(input) && is_stream(path) {
+/// Loads the model that `input` will be read for.
+pub fn load_for(input: &InputArgs, path: &Path) -> Result<Model> {
+    if is_stream(path) && input.input.iter().any(|file| is_stream(file)) {
         return Err(WrongCall("--input and --model cannot both be standard input".into()).into());
     }
-    load(path)
+    let mut model = load(path)?;
+    if let Some(missing) = input.missing {
+        model.set_fill_missing(missing == Missing::Median)?;
+    }
+    Ok(model)
 }
 
 /// Opens `path` for a model, unless that would replace something else.

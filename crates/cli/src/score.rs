@@ -1,19 +1,24 @@
 //! `score`: streams rows through a saved model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
-use isogrove_detect::{Explainer, Tally, Thinning};
+use isogrove_detect::{Explainer, Judge, Tally, Thinning};
+use isogrove_scheduler::Pool;
+use isogrove_table::{Output, Table};
 
 use crate::args::{InputArgs, JudgeArgs, PoolArgs};
 use crate::console::Console;
+use crate::failure::WrongCall;
+use crate::input::Input;
+use crate::leaders::Leaders;
 use crate::outputs::{Outputs, wrote};
 use crate::selection::Selection;
-use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
+use crate::sheet::{ExtraArgs, Format, FormatArgs, Results, SheetWriter};
 use crate::strangers::Strangers;
 use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, model_file, show};
+use crate::{model_file, show};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -39,6 +44,9 @@ pub struct Args {
         help_heading = "Output"
     )]
     output: PathBuf,
+    /// Write only the N highest rows, in order of score and with their file
+    #[arg(long, value_name = "N", help_heading = "Output", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    top: Option<usize>,
     #[command(flatten)]
     extras: ExtraArgs,
     #[command(flatten)]
@@ -52,76 +60,130 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut seconds = Seconds::default();
     let format = args.format.resolve(&args.output)?;
-    let mut outputs = Outputs::apart_from([&args.input.input, &args.model]);
+    if args.top.is_some() && !matches!(format, Format::Csv) {
+        return Err(WrongCall("--top writes CSV only; leave out --format".into()).into());
+    }
+    let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let destination = format.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let mut model = timed(&mut seconds.read, || {
-        model_file::load_for(&args.input.input, &args.model)
+        model_file::load_for(&args.input, &args.model)
     })?;
     args.judge.adjust(&mut model)?;
 
     let (judge, pool) = (model.judge(), &args.pool.pool()?);
-    let options = format.reading(input::options_for(model.schema(), &args.input));
+    let mut input = Input::for_model(&args.input, &model);
+    input.options = format.reading(input.options);
     let explainer = args
         .extras
         .wants_explanation(&format)
         .then(|| Explainer::new(&model));
-    let mut thinning = args
-        .analyze_sampling
-        .map(|least| Thinning::new(least, args.seed));
-    let (mut tally, mut strangers) = (Tally::default(), Strangers::default());
-    let mut writer = SheetWriter::new(format, output);
+    let mut batches = Batches {
+        judge,
+        only_flagged: args.extras.only_anomalies,
+        thinning: args
+            .analyze_sampling
+            .map(|least| Thinning::new(least, args.seed)),
+        tally: Tally::default(),
+        strangers: Strangers::default(),
+    };
+    let mut sink = match args.top {
+        Some(most) => Sink::Top(Leaders::new(most), output),
+        None => Sink::All(SheetWriter::new(format, output)),
+    };
 
     Console::during(pool, |console| -> Result<()> {
         let mut streaming = 0.0;
-        timed(&mut streaming, || {
-            let reader = input::open(&args.input, &options, console)?;
-            input::stream(reader, pool, console, |table| {
-                let picked = thinning
-                    .as_mut()
-                    .map(|thinning| thinning.pick(table.rows() as u32));
-                let selection = Selection {
-                    table,
-                    rows: picked.as_deref(),
-                };
-                let results = timed(&mut seconds.score, || -> Result<_> {
-                    let scored = judge.score(
-                        selection.matrix().view(),
-                        selection.categories(pool)?.as_ref(),
-                        pool,
-                    )?;
-                    let point_id = |place| table.first_row() + selection.row(place) as u64;
-                    match &thinning {
-                        Some(thinning) => tally.add_sample(
-                            &scored,
-                            table.rows(),
-                            |place| thinning.weight(point_id(place)),
-                            pool,
-                        )?,
-                        None => tally.add(&scored, pool)?,
-                    }
-                    strangers.add(&scored);
-                    let mut results = Results::of_scores(
-                        judge,
-                        selection,
-                        scored,
-                        None,
-                        args.extras.only_anomalies,
-                    );
-                    results.explain(explainer.as_ref(), pool)?;
-                    Ok(results)
-                })?;
-                timed(&mut seconds.write, || writer.write(&results, pool))
-            })
-        })?;
+        let work = |file: &Path, table: &Table| {
+            let mut results = timed(&mut seconds.score, || batches.score(table, pool))?;
+            if input.has_several_files() || args.top.is_some() {
+                results.name_file(file);
+            }
+            if let Sink::Top(leaders, _) = &sink {
+                leaders.shortlist(&mut results);
+            }
+            timed(&mut seconds.score, || {
+                results.explain(explainer.as_ref(), pool)
+            })?;
+            timed(&mut seconds.write, || sink.write(&results, pool))
+        };
+        timed(&mut streaming, || input.stream(pool, console, work))?;
         seconds.read += streaming - seconds.score - seconds.write;
-        strangers.report(judge, console);
-        timed(&mut seconds.write, || writer.commit())
+        batches.strangers.report(judge, console);
+        timed(&mut seconds.write, || sink.commit(pool))
     })?;
 
-    let summary = Summary::new(judge, &tally, seconds, None);
+    let summary = Summary::new(judge, &batches.tally, seconds, None);
     let usual = show::summary(&summary) + &wrote(destination);
     args.summary
         .finish(&summary, summary_output, usual, pool, &outputs)
+}
+
+/// What is carried from one batch to the next.
+struct Batches<'a> {
+    judge: &'a Judge,
+    only_flagged: bool,
+    thinning: Option<Thinning>,
+    tally: Tally,
+    strangers: Strangers,
+}
+
+impl<'a> Batches<'a> {
+    fn score<'t>(&mut self, table: &'t Table, pool: &Pool) -> Result<Results<'t>>
+    where
+        'a: 't,
+    {
+        let picked = self
+            .thinning
+            .as_mut()
+            .map(|thinning| thinning.pick(table.rows() as u32));
+        let selection = Selection {
+            table,
+            rows: picked.as_deref(),
+        };
+        let categories = selection.categories(pool)?;
+        let scored = self
+            .judge
+            .score(selection.matrix().view(), categories.as_ref(), pool)?;
+        match &self.thinning {
+            Some(thinning) => {
+                let first = thinning.seen() - table.rows() as u64;
+                let weight = |place| thinning.weight(first + selection.row(place) as u64);
+                self.tally.add_sample(&scored, table.rows(), weight, pool)?;
+            }
+            None => self.tally.add(&scored, pool)?,
+        }
+        self.strangers.add(&scored);
+        Ok(Results::of_scores(
+            self.judge,
+            selection,
+            scored,
+            None,
+            self.only_flagged,
+        ))
+    }
+}
+
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Sink {
+    All(SheetWriter),
+    Top(Leaders, Output),
+}
+
+impl Sink {
+    fn write(&mut self, results: &Results, pool: &Pool) -> Result<()> {
+        match self {
+            Self::All(writer) => writer.write(results, pool)?,
+            Self::Top(leaders, _) => leaders.add(results),
+        }
+        Ok(())
+    }
+
+    fn commit(self, pool: &Pool) -> Result<()> {
+        match self {
+            Self::All(writer) => writer.commit(),
+            Self::Top(leaders, output) => leaders.write(output, pool),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use isogrove_scheduler::Pool;
 use isogrove_table::{Output, ReadOptions, TableWriter};
 
 use self::lines::RowTemplate;
-pub use self::results::Results;
+pub use self::results::{Results, cell_text};
 use crate::args::Switch;
 use crate::failure::WrongCall;
 

@@ -7,7 +7,7 @@ use isogrove_detect::{Accuracy, Detector, Judge, Model};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Layout, printable};
 
-use crate::sheet::Results;
+use crate::sheet::{Results, cell_text};
 use crate::summary::{Seconds, Summary};
 
 /// Rows under a header. The first `numbers` columns are set flush right.
@@ -78,7 +78,7 @@ pub fn fit(judge: &Judge) -> String {
 }
 
 /// The first few of `items`, and a count of the rest.
-fn listed(items: &[impl Display]) -> String {
+pub fn listed(items: &[impl Display]) -> String {
     const SHOWN: usize = 40;
     let shown = Vec::from_iter(items.iter().take(SHOWN).map(ToString::to_string)).join(", ");
     match items.len().saturating_sub(SHOWN) {
@@ -136,7 +136,11 @@ pub fn top_rows(results: &Results, top: usize) -> String {
     );
     let lines = rows.iter().zip(1usize..).map(|(&row, rank)| {
         let mut cells = vec![rank.to_string()];
-        cells.extend(columns.iter().map(|(_, field)| cell(field, row)));
+        cells.extend(
+            columns
+                .iter()
+                .map(|(_, field)| name(&cell_text(field, row))),
+        );
         let flag = if results.is_flagged(row) { "yes" } else { "no" };
         cells.insert(
             numbers,
@@ -156,15 +160,6 @@ pub fn top_rows(results: &Results, top: usize) -> String {
         results.table.rows(),
         grid(&header, numbers, lines)
     )
-}
-
-fn cell(field: &Field, row: usize) -> String {
-    match *field {
-        Field::RowId { offset } => (offset + row as u64).to_string(),
-        Field::Number { values, decimals } => format!("{:.*}", usize::from(decimals), values[row]),
-        Field::Text(cells) => name(cells.bytes(row)),
-        Field::Word(words) => words.get(row).to_owned(),
-    }
 }
 
 fn leading_columns(results: &Results, row: usize) -> Option<String> {

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::{Categories, Model, Tally};
+use isogrove_detect::{Model, Tally};
 use isogrove_scheduler::Pool;
-use isogrove_table::{ReadOptions, Table};
 
 use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs};
 use crate::console::Console;
+use crate::input::{Input, Passes};
 use crate::outputs::{Outputs, wrote};
 use crate::selection::Selection;
 use crate::summary::{Seconds, Summary, SummaryArgs, timed};
@@ -49,72 +49,65 @@ struct Common {
 }
 
 pub fn fit(args: &FitArgs) -> Result<()> {
-    let settings = args.common.judge.settings(args.detector.detector()?)?;
-    let options = args.input.read_options();
+    let settings = args
+        .common
+        .judge
+        .settings(args.detector.detector()?, &args.input)?;
     train(
         &args.input,
-        &options,
+        &Input::new(&args.input),
         &args.model,
         &args.common,
-        |table, categories, pool| {
-            Ok(Model::fit(
-                settings,
-                input::schema(table.layout()),
-                &input::rows(table),
-                categories,
-                pool,
-            )?)
-        },
+        |passes, pool| Model::fit_from(settings, input::schema(&passes.layout), passes, pool),
     )
 }
 
 pub fn update(args: &UpdateArgs) -> Result<()> {
-    let mut model = model_file::load_for(&args.input.input, &args.model)?;
+    let mut model = model_file::load_for(&args.input, &args.model)?;
     args.common.judge.adjust(&mut model)?;
-    let options = input::options_for(model.schema(), &args.input);
+    let input = Input::for_model(&args.input, &model);
     train(
         &args.input,
-        &options,
+        &input,
         &args.model,
         &args.common,
-        |table, categories, pool| {
-            model.update(&input::rows(table), categories, pool)?;
+        |passes, pool| {
+            model.update_from(passes, pool)?;
             Ok(model)
         },
     )
 }
 
 fn train(
-    input: &InputArgs,
-    options: &ReadOptions,
+    files: &InputArgs,
+    input: &Input,
     path: &Path,
     args: &Common,
-    learn: impl FnOnce(&Table, Option<&Categories>, &Pool) -> Result<Model>,
+    learn: impl FnOnce(&mut Passes, &Pool) -> Result<Model>,
 ) -> Result<()> {
-    let mut outputs = Outputs::apart_from([&input.input]);
+    let mut outputs = Outputs::apart_from(&files.input);
     let output = model_file::create(path, &mut outputs)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let pool = &args.pool.pool()?;
 
     let (mut seconds, mut tally) = (Seconds::default(), Tally::default());
     let model = Console::during(pool, |console| -> Result<_> {
-        let table = timed(&mut seconds.read, || {
-            input::read(input, options, pool, console)
-        })?;
-        let categories = timed(&mut seconds.read, || {
-            Selection::all(&table).categories(pool)
-        })?;
-        let model = timed(&mut seconds.fit, || {
-            learn(&table, categories.as_ref(), pool).map_err(|e| input::located(e, table.layout()))
-        })?;
+        let mut passes = timed(&mut seconds.fit, || Passes::open(input, pool, console))?;
+        let model = timed(&mut seconds.fit, || learn(&mut passes, pool));
+        let model = model.map_err(|error| input::located(error, &passes.layout))?;
+        seconds.fit -= passes.seconds_reading;
         if args.summary.wants_figures() {
-            let score = || {
-                model
-                    .judge()
-                    .score(table.matrix(), categories.as_ref(), pool)
-            };
-            tally.add(&timed(&mut seconds.score, score)?, pool)?;
+            passes.each_batch(|table| {
+                let categories = Selection::all(table).categories(pool)?;
+                let score = || {
+                    model
+                        .judge()
+                        .score(table.matrix(), categories.as_ref(), pool)
+                };
+                Ok(tally.add(&timed(&mut seconds.score, score)?, pool)?)
+            })?;
         }
+        seconds.read = passes.seconds_reading;
         Ok(model)
     })?;
     timed(&mut seconds.write, || model_file::save(&model, output))?;

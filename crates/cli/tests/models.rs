@@ -453,3 +453,157 @@ fn a_sampled_summary_is_not_biased_toward_early_rows() {
         );
     }
 }
+
+#[test]
+fn several_files_and_a_pipe_train_the_model_that_one_file_does() {
+    let folder = with_model("-threshold 95%");
+    let table = folder.table("old.csv");
+    let lines = |rows: &[Vec<String>], order: [usize; 3]| {
+        String::from_iter(
+            rows.iter()
+                .map(|row| order.map(|c| &row[c][..]).join(",") + "\n"),
+        )
+    };
+    folder.write("a.csv", lines(&table[..700], [0, 1, 2]));
+    folder.write(
+        "b.csv",
+        lines(&table[..1], [2, 1, 0]) + &lines(&table[700..], [2, 1, 0]),
+    );
+    folder.run("fit -input a.csv b.csv -model files.iso -threshold 95%");
+    folder.finish(
+        folder.command("fit -input - -model pipe.iso -threshold 95%"),
+        0,
+        &folder.read("old.csv"),
+    );
+    let bytes = |name| std::fs::read(folder.path(name)).unwrap();
+    assert!(bytes("files.iso") == bytes("m.iso") && bytes("pipe.iso") == bytes("m.iso"));
+
+    let whole = cells(&folder.run("score -input old.csv -model m.iso").stdout);
+    let mut parts = cells(
+        &folder
+            .run("score -input a.csv -input b.csv -model m.iso")
+            .stdout,
+    );
+    assert!(
+        parts
+            .iter()
+            .map(|row| &row[1])
+            .eq(whole.iter().map(|row| &row[1]))
+    );
+    assert_eq!(
+        [&parts[0][4], &parts[699][4], &parts[700][4], &parts[700][0]],
+        ["File", "a.csv", "b.csv", "0"]
+    );
+
+    parts[1..].sort_by(|a, b| b[1].cmp(&a[1]));
+    let top = folder.run("score -input a.csv b.csv -model m.iso -top 1500");
+    assert!(cells(&top.stdout) == parts[..=1500]);
+    folder.fails("-input a.csv b.csv", 2, &["one file"]);
+}
+
+#[test]
+fn missing_values_are_skipped_filled_or_refused() {
+    let folder = Folder::new();
+    folder.write("gappy.csv", "a,b\n1,\n2,40\nNA,10\n9,20\n4,25\n5,2\n");
+    folder.write("filled.csv", "a,b\n1,20\n2,40\n4,10\n9,20\n4,25\n5,2\n");
+    let expected = folder.run("-input filled.csv -output -").stdout;
+    let run = folder.run("-input gappy.csv -output - -missing median");
+    assert!(run.stdout == expected && run.stderr.contains("2 of 6 rows have gaps"));
+
+    folder.run("fit -input gappy.csv -model m.iso -missing median");
+    let score = |option| {
+        cells(
+            &folder
+                .run(&format!("score -input gappy.csv -model m.iso {option}"))
+                .stdout,
+        )
+    };
+    assert_eq!(score(""), by_point_id(cells(&expected)));
+    assert_eq!(
+        score("-missing skip")
+            .iter()
+            .filter(|row| row[1].is_empty())
+            .count(),
+        2
+    );
+    for command in ["", "fit -model other.iso", "score -model m.iso"] {
+        folder.fails(
+            &format!("{command} -input gappy.csv -missing error"),
+            1,
+            &["gappy.csv", "line 2", "\"b\""],
+        );
+    }
+}
+
+#[test]
+fn a_map_is_a_picture_or_the_scores_of_its_grid() {
+    let folder = with_model("-detector extended");
+    folder.run("map -model m.iso -output grid.csv -resolution 5 -margin 0");
+    let (grid, scored) = (
+        folder.table("grid.csv"),
+        cells(&folder.run("score -input grid.csv -model m.iso").stdout),
+    );
+    assert_eq!(
+        (grid.len(), &grid[0][..]),
+        (
+            26,
+            &["f0", "f1", "AnomalyScore", "Colour"].map(String::from)[..]
+        )
+    );
+    assert!(
+        grid.iter()
+            .map(|row| &row[2])
+            .eq(scored.iter().map(|row| &row[1]))
+    );
+    let highest = |table: &[Vec<String>]| {
+        table[1..]
+            .iter()
+            .map(|row| row[1].parse().unwrap())
+            .fold(f64::MIN, f64::max)
+    };
+    assert!((highest(&grid) - highest(&folder.table("old.csv"))).abs() < 1e-9);
+
+    folder.run("map -model m.iso -output map.png -resolution 40");
+    assert!(
+        std::fs::read(folder.path("map.png"))
+            .unwrap()
+            .starts_with(b"\x89PNG")
+    );
+    folder.fails("map -model m.iso -output map.gif", 2, &[".png"]);
+    folder.fails(
+        "map -model m.iso -output map.png -resolution 99999",
+        2,
+        &["--resolution"],
+    );
+
+    folder.run("generate -rows 100 -features 3 -output wide.csv");
+    folder.run("fit -input wide.csv -model wide.iso");
+    folder.fails(
+        "map -model wide.iso -output map.svg",
+        2,
+        &["--features", "f0, f1, f2"],
+    );
+    folder.run("map -model wide.iso -output map.svg -features f2,0 -resolution 20");
+    assert!(
+        folder
+            .read("map.svg")
+            .contains("Held at their medians: f1 =")
+    );
+}
+
+#[test]
+fn a_map_of_categories_names_them_as_text() {
+    let folder = with_categories();
+    folder.run("map -model m.iso -output map.svg -resolution 20");
+    assert!(folder.read("map.svg").contains("&lt;east&gt;"));
+    let grid = cells(
+        &folder
+            .run("map -model m.iso -output - -resolution 6 -margin 0 -threshold 0.5s")
+            .stdout,
+    );
+    assert_eq!(
+        [1, 6, 36].map(|row| &grid[row][4]),
+        ["'=west", "", "<east>"]
+    );
+    assert_eq!(grid[6][3], "#FFFFFF");
+}

@@ -33,6 +33,11 @@ impl Thinning {
         (0..rows).filter(is_picked).collect()
     }
 
+    /// How many rows have gone by, picked or not.
+    pub fn seen(&self) -> u64 {
+        self.seen
+    }
+
     /// How many rows the stream's row number `row`, counted from zero, stands for if it is picked.
     pub fn weight(&self, row: u64) -> f64 {
         ((row + 1) as f64 / self.least as f64).max(1.0)

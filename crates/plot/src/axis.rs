@@ -72,6 +72,15 @@ impl Axis {
         self.spread(value).is_finite()
     }
 
+    /// Spans `range` and no more, unless that is empty.
+    pub(crate) fn fit_exactly(&self, range: Range<f64>, pixels: Range<f64>) -> Scale<'_> {
+        let mut scale = self.fit([range.start, range.end].into_iter(), pixels);
+        if !range.is_empty() {
+            scale.range = range;
+        }
+        scale
+    }
+
     /// Fits the axis to `values`, from the pixel of the least to that of the greatest.
     pub(crate) fn fit(&self, values: impl Iterator<Item = f64>, pixels: Range<f64>) -> Scale<'_> {
         let zero = (self.kind == Kind::FromZero).then_some(0.0);

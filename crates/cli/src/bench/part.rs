@@ -113,7 +113,7 @@ impl Setup {
                 (recipe.shape.name(), path)
             }
         };
-        args.input.input = path;
+        args.input.input = vec![path];
         let data = Console::during(&pool, |console| Data::read(&args, &pool, console))?;
         drop(pool);
 
@@ -237,7 +237,7 @@ impl Data {
     pub fn read(args: &detect::Args, pool: &Pool, console: &Console) -> Result<Self> {
         let detector = args.detector.detector()?;
         Ok(Self {
-            table: input::read(&args.input, &args.input.read_options(), pool, console)?,
+            table: input::Input::new(&args.input).read(pool, console)?,
             detector,
         })
     }

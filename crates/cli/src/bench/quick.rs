@@ -36,7 +36,7 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
     let plot = args.plot.as_deref().unwrap_or(Path::new("speedup"));
     let pool = Pool::builder(Mode::WorkStealing).build()?;
     let data = Console::during(&pool, |console| Data::read(args, &pool, console))?;
-    let folder = Folder::create(plot, vec![args.input.input.clone()])?;
+    let folder = Folder::create(plot, args.input.input.clone())?;
     let mut recorder = Recorder::new(&folder, false)?;
 
     let grid = Grid {
@@ -46,7 +46,7 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
     };
     let (workload, whole) = (
         data.fit_and_score(),
-        data.case(Kind::FitScore, &args.input.input.to_string_lossy()),
+        data.case(Kind::FitScore, &args.input.only_file()?.to_string_lossy()),
     );
     let size = affordable_rows(
         &workload,

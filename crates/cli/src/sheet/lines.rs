@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
+use isogrove_plot::Colour;
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Output, TextColumn, push_fixed};
 
 use super::Results;
-use crate::colour;
 use crate::failure::WrongCall;
 use crate::selection::Selection;
 use crate::template::{Escape, Template, push_display};
@@ -182,7 +182,9 @@ impl RowTemplate {
             self.row.render(text, |text, what| match what {
                 OfRow::Score => escape.push_number(text, results.scores[row]),
                 OfRow::ScaledScore => escape.push_number(text, results.scaled_score(row)),
-                OfRow::Colour => text.extend(colour::hex(results.scaled_score(row)).bytes()),
+                OfRow::Colour => {
+                    text.extend(Colour::of_share(results.scaled_score(row)).hex().bytes())
+                }
                 OfRow::PointId => push_display(text, table.first_row() + row as u64),
                 OfRow::Number => push_display(text, table.first_row() + row as u64 + 1),
                 OfRow::Cells => push_list(text, table.kept(), |text, cells| {

@@ -1,11 +1,14 @@
 //! What was found out about a table's rows, as columns.
 
+use std::path::Path;
+
 use anyhow::Result;
 use isogrove_detect::{BestFit, Explainer, Explanation, Form, Judge, Scored};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Table, TextColumn, Words};
+use isogrove_table::{Field, Table, TextColumn, Words, push_fixed};
 
 use crate::selection::Selection;
+use crate::template::push_display;
 
 /// Every column here has a value for each row of the table.
 pub struct Results<'a> {
@@ -19,6 +22,8 @@ pub struct Results<'a> {
     /// The name of the feature that leads the explanation.
     leading: TextColumn,
     blank: TextColumn,
+    /// The name of the input, where there are several.
+    file: Option<TextColumn>,
     /// The rows to write, unless that is all of them in their order.
     order: Option<Vec<u32>>,
 }
@@ -34,6 +39,7 @@ impl<'a> Results<'a> {
             best_fit: None,
             leading: TextColumn::default(),
             blank: TextColumn::blank(table.rows()),
+            file: None,
             order: None,
         }
     }
@@ -72,6 +78,16 @@ impl<'a> Results<'a> {
             best_fit: Some(best.groups.iter().map(name).collect()),
             ..Self::new(judge, table, best.scaled_scores)
         }
+    }
+
+    /// Adds a column that says which input the rows are from.
+    pub fn name_file(&mut self, path: &Path) {
+        let name = path.as_os_str().as_encoded_bytes();
+        self.file = Some(std::iter::repeat_n(name, self.table.rows()).collect());
+    }
+
+    pub fn show_only(&mut self, rows: Vec<u32>) {
+        self.order = Some(rows);
     }
 
     /// The rows to write.
@@ -193,6 +209,9 @@ impl<'a> Results<'a> {
                 Field::Text(categories),
             );
         }
+        if let Some(file) = &self.file {
+            add("File", Field::Text(file));
+        }
         if let Some(explanation) = explanation {
             add("LeadingColumn", Field::Text(&self.leading));
             for (feature, scores) in layout.features.iter().zip(&explanation.scores) {
@@ -215,4 +234,16 @@ impl<'a> Results<'a> {
         }
         columns
     }
+}
+
+/// A cell as a table would show it, before any quoting.
+pub fn cell_text(field: &Field, row: usize) -> Vec<u8> {
+    let mut text = Vec::new();
+    match *field {
+        Field::RowId { offset } => push_display(&mut text, offset + row as u64),
+        Field::Number { values, decimals } => push_fixed(&mut text, values[row], decimals),
+        Field::Text(cells) => text.extend(cells.bytes(row)),
+        Field::Word(words) => text.extend(words.get(row).bytes()),
+    }
+    text
 }

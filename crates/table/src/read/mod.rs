@@ -116,6 +116,15 @@ impl Reader {
         Self::start(Source::open(path.as_ref()), path.as_ref(), options)
     }
 
+    /// Like [`open`](Self::open), for a file that is open and at its start. Errors call it `name`.
+    pub fn from_file(
+        file: std::fs::File,
+        name: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<Self, Error> {
+        Self::start(Source::file(file), name.as_ref(), options)
+    }
+
     /// Like [`open`](Self::open), for any stream of bytes. Errors call it `name`.
     pub fn from_stream(
         stream: impl Read + Send + 'static,

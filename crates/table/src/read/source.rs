@@ -49,7 +49,10 @@ impl Source {
         if is_standard_stream(path) {
             return Self::pipe(io::stdin());
         }
-        let mut file = File::open(path)?;
+        Self::file(File::open(path)?)
+    }
+
+    pub fn file(mut file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         if !metadata.is_file() || metadata.len() == 0 {
             return Self::pipe(file);

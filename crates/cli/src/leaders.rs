@@ -1,0 +1,81 @@
+//! The highest-scoring rows of a stream of any length.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use isogrove_scheduler::Pool;
+use isogrove_table::{Field, Output, TableWriter, TextColumn};
+
+use crate::sheet::{Results, cell_text};
+
+/// Ranks by the score as it is written, and then by input order. So the lists of several files can
+/// be merged from their text alone, with the result that one run over all the files would give.
+pub struct Leaders {
+    most: usize,
+    header: Vec<String>,
+    /// In order, each with its cells.
+    rows: Vec<(Key, Vec<Vec<u8>>)>,
+}
+
+type Key = Reverse<i128>;
+
+fn key(score: f64) -> Key {
+    Reverse((score * 1e6).round_ties_even() as i128)
+}
+
+impl Leaders {
+    pub fn new(most: usize) -> Self {
+        Self {
+            most,
+            header: Vec::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// Narrows `results` to the rows that are among the highest so far.
+    pub fn shortlist(&self, results: &mut Results) {
+        let bar = self
+            .rows
+            .get(self.most - 1)
+            .map_or(f64::NEG_INFINITY, |(key, _)| key.0 as f64 / 1e6);
+        let shown = results.shown();
+        let rows = (0..shown.len())
+            .map(|place| shown.row(place))
+            .filter(|&row| results.scores[row] > bar);
+        let mut rows = Vec::from_iter(rows.map(|row| (key(results.scores[row]), row as u32)));
+        if rows.len() > self.most {
+            rows.select_nth_unstable(self.most);
+            rows.truncate(self.most);
+        }
+        rows.sort_unstable();
+        results.show_only(rows.into_iter().map(|(_, row)| row).collect());
+    }
+
+    pub fn add(&mut self, results: &Results) {
+        let fields: Vec<_>;
+        (self.header, fields) = results.columns().into_iter().unzip();
+        let shown = results.shown();
+        for row in (0..shown.len()).map(|place| shown.row(place)) {
+            self.rows.push((
+                key(results.scores[row]),
+                fields.iter().map(|field| cell_text(field, row)).collect(),
+            ));
+        }
+        self.rows.sort_by_key(|&(key, _)| key);
+        self.rows.truncate(self.most);
+    }
+
+    pub fn write(self, output: Output, pool: &Pool) -> Result<()> {
+        let column = |column: usize| {
+            TextColumn::from_iter(self.rows.iter().map(|(_, cells)| &cells[column]))
+        };
+        let columns = Vec::from_iter((0..self.header.len()).map(column));
+        let mut writer = TableWriter::new(output, &self.header)?;
+        writer.write(
+            self.rows.len(),
+            &Vec::from_iter(columns.iter().map(Field::Text)),
+            pool,
+        )?;
+        Ok(writer.commit()?)
+    }
+}

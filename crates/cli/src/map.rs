@@ -1,0 +1,323 @@
+//! `map`: draws a model's scores or categories over two features, or writes that grid.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use isogrove_detect::{Expert, Grid, Model, Threshold};
+use isogrove_plot::{Colour, Map, Paint};
+use isogrove_scheduler::Pool;
+use isogrove_table::{Field, Output, TableWriter, TextColumn};
+
+use crate::args::PoolArgs;
+use crate::console::Console;
+use crate::failure::WrongCall;
+use crate::input::table_column;
+use crate::outputs::{Outputs, is_stream, wrote};
+use crate::{model_file, show};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// The saved model
+    #[arg(long, value_name = "FILE")]
+    model: PathBuf,
+    /// A picture (.png or .svg), or the grid with its scores and colours (.csv or -)
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    /// The two features to draw, across and up, by name or by index in the training table; the
+    /// others are held at their medians [default: the only two]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Draw this category's scores, instead of where each category fits best
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    category: Option<String>,
+    /// Where to draw the contour; on a map of categories, beyond what to leave the plane white
+    #[arg(long, allow_negative_numbers = true)]
+    threshold: Option<Threshold>,
+    /// How much wider than the training rows the map is: 1 doubles their range
+    #[arg(
+        long,
+        value_name = "SHARE",
+        default_value_t = 0.5,
+        allow_negative_numbers = true
+    )]
+    margin: f64,
+    /// The points on each side of the grid
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 256,
+        allow_negative_numbers = true
+    )]
+    resolution: usize,
+    #[command(flatten)]
+    pool: PoolArgs,
+}
+
+/// What is found at the points of a grid.
+enum Found<'a> {
+    Scores(&'a Expert, Vec<f64>),
+    /// The best category of each point, and its scaled score there.
+    Categories(Vec<Option<u32>>, Vec<f64>),
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let ending = args
+        .output
+        .extension()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    let ending = if is_stream(&args.output) {
+        "csv"
+    } else {
+        ending.to_str().unwrap_or_default()
+    };
+    if !["png", "svg", "csv"].contains(&ending) {
+        return Err(WrongCall("--output must end in .png, .svg or .csv".into()).into());
+    }
+    let mut outputs = Outputs::apart_from([&args.model]);
+    let mut output = outputs.create(&args.output)?;
+    let model = model_file::load(&args.model)?;
+    let (judge, pool) = (model.judge(), &args.pool.pool()?);
+
+    let chosen = match &args.category {
+        Some(name) => Some(judge.expert_for(name.as_bytes()).ok_or_else(|| {
+            let name = show::name(name.as_bytes());
+            WrongCall(format!("--category: the model has no detector for \"{name}\"; `isogrove inspect` lists its categories"))
+        })?),
+        None => judge.expert_for(&[]),
+    };
+    let groups = chosen.map_or_else(
+        || judge.experts().map(|expert| expert.0).collect(),
+        |(group, _)| vec![group],
+    );
+    let grid = Grid::over(
+        &model,
+        &groups,
+        two_features(&model, &args.features)?,
+        args.margin,
+        args.resolution,
+    );
+    let grid = grid.map_err(WrongCall::from_error)?;
+
+    Console::during(pool, |_| -> Result<()> {
+        let found = match chosen {
+            Some((_, expert)) => Found::Scores(
+                expert,
+                grid.visit(pool, |points| expert.fitted.score(points, pool))?
+                    .concat(),
+            ),
+            None => {
+                let bands = grid.visit(pool, |points| {
+                    judge.categorize(points, args.threshold, pool)
+                })?;
+                let groups = bands
+                    .iter()
+                    .flat_map(|band| &band.groups)
+                    .copied()
+                    .collect();
+                Found::Categories(
+                    groups,
+                    bands
+                        .into_iter()
+                        .flat_map(|band| band.scaled_scores)
+                        .collect(),
+                )
+            }
+        };
+        if ending == "csv" {
+            return write_grid(&model, &grid, &found, output, pool);
+        }
+        let picture = picture(&model, &grid, &groups, found, args.threshold).draw();
+        output.write_bytes(&if ending == "png" {
+            picture.png()?
+        } else {
+            picture.svg()?.into_bytes()
+        })?;
+        Ok(output.commit()?)
+    })?;
+    outputs.print(wrote(&args.output).trim_start())
+}
+
+fn feature_name(model: &Model, feature: usize) -> String {
+    table_column(&model.schema().features[feature]).to_string()
+}
+
+fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], WrongCall> {
+    let features = &model.schema().features;
+    let find = |wanted: &str| {
+        let is_named = |column: &isogrove_detect::Column| {
+            column
+                .name
+                .as_ref()
+                .is_some_and(|name| name.to_lowercase() == wanted.to_lowercase())
+        };
+        let by_index = features
+            .iter()
+            .position(|column| wanted.parse() == Ok(column.position));
+        by_index.or_else(|| features.iter().position(is_named))
+    };
+    let given = match given {
+        [range] if find(range).is_none() => range.split('-').map(str::trim).collect(),
+        given => Vec::from_iter(given.iter().map(|name| name.trim())),
+    };
+    match given[..] {
+        [] if features.len() == 2 => Some([0, 1]),
+        [across, up] => find(across)
+            .zip(find(up))
+            .filter(|(a, b)| a != b)
+            .map(Into::into),
+        _ => None,
+    }
+    .ok_or_else(|| {
+        let names = Vec::from_iter((0..features.len()).map(|feature| feature_name(model, feature)));
+        WrongCall(format!(
+            "a map needs two of the model's features; give them with --features, from {}",
+            show::listed(&names)
+        ))
+    })
+}
+
+fn picture(
+    model: &Model,
+    grid: &Grid,
+    groups: &[usize],
+    found: Found,
+    threshold: Option<Threshold>,
+) -> Map {
+    let judge = model.judge();
+    let category = |group: usize| show::name(&judge.groups()[group].name);
+    let (title, paint) = match found {
+        Found::Scores(expert, values) => {
+            let threshold = threshold.unwrap_or(judge.settings().threshold());
+            let title = if judge.has_categories() {
+                format!("Anomaly scores in category {}", category(groups[0]))
+            } else {
+                "Anomaly scores".into()
+            };
+            let paint = Paint::Values {
+                values,
+                range: expert.scale.floor()..expert.scale.ceiling(),
+                label: "Anomaly score".into(),
+                contour: Some((
+                    expert.scale.cutoff(threshold),
+                    format!("threshold {threshold}"),
+                )),
+            };
+            (title, paint)
+        }
+        Found::Categories(places, _) => {
+            let names = (0..judge.groups().len()).map(category).collect();
+            (
+                "The category that fits best".into(),
+                Paint::Regions { places, names },
+            )
+        }
+    };
+    let held = (0..judge.features()).filter(|feature| !grid.features.contains(feature));
+    let held = Vec::from_iter(held.map(|feature| {
+        format!(
+            "{} = {:?}",
+            feature_name(model, feature),
+            grid.typical()[feature]
+        )
+    }));
+    let mut subtitle = format!("Detector: {}.", judge.settings().detector.name());
+    if !held.is_empty() {
+        subtitle += &format!(" Held at their medians: {}.", show::listed(&held));
+    }
+    let mut dots = Vec::new();
+    for (group, rows) in model
+        .kept_rows()
+        .enumerate()
+        .filter(|(group, _)| groups.binary_search(group).is_ok())
+    {
+        let region = matches!(paint, Paint::Regions { .. }).then_some(group as u32);
+        dots.extend(
+            rows.rows()
+                .into_iter()
+                .map(|row| (grid.features.map(|feature| row[feature]), region)),
+        );
+    }
+    let axes = [0, 1].map(|axis| {
+        (
+            feature_name(model, grid.features[axis]),
+            grid.axes[axis].clone(),
+        )
+    });
+    Map {
+        title,
+        subtitle,
+        axes,
+        paint,
+        dots,
+        dots_name: "training rows".into(),
+    }
+}
+
+fn write_grid(
+    model: &Model,
+    grid: &Grid,
+    found: &Found,
+    output: Output,
+    pool: &Pool,
+) -> Result<()> {
+    // As text, with every digit: a fixed number of decimals would not suit all units.
+    let [across, up] = grid
+        .axes
+        .each_ref()
+        .map(|axis| Vec::from_iter(axis.iter().map(|value| format!("{value:?}"))));
+    let xs: TextColumn = up.iter().flat_map(|_| &across).collect();
+    let ys: TextColumn = up
+        .iter()
+        .flat_map(|y| std::iter::repeat_n(y, across.len()))
+        .collect();
+    let (scores, colours, categories): (_, TextColumn, Option<TextColumn>) = match found {
+        Found::Scores(expert, scores) => {
+            let colour =
+                |&score: &f64| format!("#{}", Colour::of_share(expert.scale.scaled(score)).hex());
+            (scores, scores.iter().map(colour).collect(), None)
+        }
+        Found::Categories(groups, scores) => {
+            let colour = |group: &Option<u32>| {
+                format!(
+                    "#{}",
+                    group
+                        .map_or(Colour::WHITE, |g| Colour::of_category(g as usize))
+                        .hex()
+                )
+            };
+            let name = |group: &Option<u32>| {
+                group.map_or(&[][..], |group| {
+                    &model.judge().groups()[group as usize].name
+                })
+            };
+            (
+                scores,
+                groups.iter().map(colour).collect(),
+                Some(groups.iter().map(name).collect()),
+            )
+        }
+    };
+    let [x_name, y_name] = grid.features.map(|feature| feature_name(model, feature));
+    let mut columns = vec![
+        (&x_name[..], Field::Text(&xs)),
+        (&y_name[..], Field::Text(&ys)),
+        (
+            "AnomalyScore",
+            Field::Number {
+                values: scores,
+                decimals: 6,
+            },
+        ),
+        ("Colour", Field::Text(&colours)),
+    ];
+    columns.extend(
+        categories
+            .as_ref()
+            .map(|names| ("Category", Field::Text(names))),
+    );
+    let (header, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+    let mut writer = TableWriter::new(output, header)?;
+    writer.write(scores.len(), &fields, pool)?;
+    Ok(writer.commit()?)
+}
