@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests submit.sh on a private two-node SLURM cluster that listens on loopback only.
+# Tests submit.sh and score.sh on a private two-node SLURM cluster that listens on loopback only.
 # Needs root, and Debian's slurmctld, slurmd, slurm-client and munge.
 # Usage: [PORT=16817] slurm/selftest.sh [ISOGROVE]; it takes that port and the next two.
 set -euo pipefail
@@ -114,6 +114,13 @@ sweep='a sweep%j'
 ! submit --output "$sweep" --cpus 64 -- 2>/dev/null || fail "an impossible allocation was accepted"
 submit --output "$sweep" -- --input 'my data.csv' --input missing.csv --generate 4000x5 --workloads fit-score
 submit --output narrow --cpus=1 -- --generate 2000x5 --workloads fit-score --workers 1,2
+"$binary" fit --input 'my data.csv' --model model.iso >/dev/null 2>&1
+mkdir tables
+cp 'my data.csv' 'tables/a, first.csv'
+cp 'my data.csv' tables/b.csv
+: >tables/c.csv
+score() { "$here/score.sh" --binary "$binary" --partition test --model model.iso --input tables --output scored --top 25 --tasks 2 -- --keep f0; }
+score
 await "the jobs" queue_is_empty
 
 expect() { grep -qF -- "$2" "$1" || fail "$1 lacks '$2'"; }
@@ -131,4 +138,13 @@ for task in 0 2; do
 done
 expect narrow/summary.csv ,workstealing,1,total,
 ! grep -q ,2,total, narrow/summary.csv || fail "a task with one CPU ran two workers"
+
+expect scored/logs/merge.log 'tables/c.csv was not scored'
+[[ ! -e scored/top.csv ]] || fail "a list that lacks a file was written"
+"$binary" generate --rows 3000 --seed 7 --output tables/c.csv
+[[ $(score) == 'Scoring 1 of 3 files'* ]] || fail "a rerun did not keep to the missing file"
+await "the rerun" queue_is_empty
+alone() { "$binary" score --model model.iso --keep f0 "$@" 2>/dev/null; }
+alone --input tables/* --top 25 | cmp - scored/top.csv || fail "the top rows differ from one machine's"
+alone --input tables/c.csv | cmp - scored/scores/c.csv.csv || fail "the scores differ from one machine's"
 echo "The SLURM jobs work ($SECONDS s)."
