@@ -598,12 +598,12 @@ fn a_map_of_categories_names_them_as_text() {
     assert!(folder.read("map.svg").contains("&lt;east&gt;"));
     let grid = cells(
         &folder
-            .run("map -model m.iso -output - -resolution 6 -margin 0 -threshold 0.5s")
+            .run("map -model m.iso -output - -resolution 11 -margin 0 -threshold 0.5s")
             .stdout,
     );
     assert_eq!(
-        [1, 6, 36].map(|row| &grid[row][4]),
+        [13, 11, 109].map(|row| &grid[row][4]),
         ["'=west", "", "<east>"]
     );
-    assert_eq!(grid[6][3], "#FFFFFF");
+    assert_eq!(grid[11][3], "#FFFFFF");
 }
