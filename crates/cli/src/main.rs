@@ -4,6 +4,7 @@ mod args;
 mod argv;
 mod bench;
 mod categorize;
+mod check;
 mod console;
 mod detect;
 mod failure;
@@ -53,6 +54,8 @@ enum Command {
     Fit(train::FitArgs),
     /// Stream rows through a saved model, in input order
     Score(score::Args),
+    /// Judge a whole batch by a saved model: pass, warn, or fail with exit status 3
+    Check(check::Args),
     /// Add training rows to a saved model
     Update(train::UpdateArgs),
     /// Give each row the category that it fits best
@@ -75,6 +78,9 @@ fn main() -> ExitCode {
         Command::Detect(args) => detect::run(&args),
         Command::Fit(args) => train::fit(&args),
         Command::Score(args) => score::run(&args),
+        Command::Check(args) => {
+            return check::run(&args).unwrap_or_else(|error| failure::report(&error));
+        }
         Command::Update(args) => train::update(&args),
         Command::Categorize(args) => categorize::run(&args),
         Command::Map(args) => map::run(&args),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use isogrove_detect::{Accuracy, Figures, Judge, Tally};
+use isogrove_detect::{Accuracy, Figures, Finding, Judge, Tally};
 use isogrove_scheduler::Pool;
 use isogrove_table::Output;
 use serde::Serialize;
@@ -55,6 +55,8 @@ pub fn timed<T>(phase: &mut f64, work: impl FnOnce() -> T) -> T {
 #[derive(Serialize)]
 pub struct Summary {
     #[serde(flatten)]
+    pub finding: Option<Finding>,
+    #[serde(flatten)]
     pub figures: Figures,
     /// How many rows the figures are estimated from, if not from all.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,6 +102,7 @@ impl Summary {
             figures,
         };
         Self {
+            finding: None,
             figures,
             sampled: Some(tally.examined()).filter(|&examined| examined < figures.rows),
             words: tally.words(),

@@ -5,6 +5,7 @@
 
 mod copula;
 mod extended;
+mod hbos;
 mod iforest;
 
 use std::fmt::Debug;
@@ -15,7 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
 pub use self::extended::ExtendedIsolationForest;
+pub use self::hbos::{Bins, Hbos};
 pub use self::iforest::IsolationForest;
+use crate::check::Screen;
 use crate::{Error, Rows, Threshold};
 
 /// The settings of one detector.
@@ -115,6 +118,21 @@ pub(crate) trait Scorer: Debug + Send + Sync {
     /// Scores that put the middles of clusters first, if the usual ones would not.
     fn score_for_centres(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         self.score(rows, pool)
+    }
+
+    /// By feature and then by row, the terms that add up to the scores, if there are such. They
+    /// then serve as the explanation.
+    fn contributions(
+        &self,
+        _rows: ArrayView2<f64>,
+        _pool: &Pool,
+    ) -> Result<Option<Vec<Vec<f64>>>, Error> {
+        Ok(None)
+    }
+
+    /// What a batch is checked by, if not by the scores.
+    fn screen(&self) -> Option<&dyn Screen> {
+        None
     }
 
     /// For each feature, the ascending values just above which the score can change, if it is
@@ -241,6 +259,8 @@ registry! {
     "iforest" => IsolationForest,
     /// The forest with slanted splits, and distances at its leaves.
     "extended" => ExtendedIsolationForest,
+    /// A histogram for each column.
+    "hbos" => Hbos,
     /// Conditional quantiles of a copula, for two columns that move together.
     "copula" => Copula,
 }

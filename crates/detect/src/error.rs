@@ -80,6 +80,11 @@ pub enum Error {
     /// Scores that do not fit in memory could not be kept in a file.
     #[error("cannot use a temporary file: {0}; set TMPDIR to a folder with room")]
     Spool(std::io::Error),
+    /// No batch could fail a [`Check`](crate::Check) by this model.
+    #[error(
+        "the model has too few training rows to tell a bad batch from a clean one; fit it on more rows, or with fewer --bins"
+    )]
+    CannotCheck,
     /// The bytes do not start as a model does.
     #[error("this is not an isogrove model")]
     NotAModel,

@@ -1,7 +1,8 @@
 //! Which columns make a row odd.
 //!
 //! A column's score is the lowest that any cluster centre gets when that one value of the row is
-//! put into it. It is high only if no ordinary row could have such a value.
+//! put into it. It is high only if no ordinary row could have such a value. A detector whose score
+//! is a sum over the columns gives the terms of that sum instead.
 
 use std::sync::OnceLock;
 
@@ -69,6 +70,9 @@ impl<'a> Explainer<'a> {
             rows.ncols(),
             pool,
             |group, expert, rows| {
+                if let Some(terms) = expert.fitted.scorer().contributions(rows, pool)? {
+                    return Ok(terms);
+                }
                 let prober = get_or_try_init(&self.groups[group], || {
                     let kept = self.model.reservoirs[group].view();
                     Ok(Prober {

@@ -29,6 +29,7 @@ mod calibration;
 mod categories;
 mod categorize;
 mod centres;
+mod check;
 mod detectors;
 mod error;
 mod explain;
@@ -50,6 +51,7 @@ mod threshold;
 
 pub use categories::Categories;
 pub use categorize::BestFit;
+pub use check::{Check, Finding, Limits, Verdict};
 pub use detectors::*;
 pub use error::Error;
 pub use explain::{Explainer, Explanation};

@@ -63,6 +63,26 @@ impl<'a> Rows<'a> {
         all.filter(|(_, rows)| !rows.is_empty()).collect()
     }
 
+    /// For each `task_rows` rows in turn, the unbroken runs of usable rows among them.
+    pub(crate) fn usable_runs(&self, task_rows: usize) -> Vec<Vec<ArrayView2<'a, f64>>> {
+        let mut unusable = self.unusable.iter().copied().peekable();
+        let task = |mut start: usize| {
+            let (end, mut runs) = (self.matrix.nrows().min(start + task_rows), Vec::new());
+            while start < end {
+                let stop = unusable.next_if(|&row| row < end).unwrap_or(end);
+                if start < stop {
+                    runs.push(self.matrix.slice_axis_move(Axis(0), (start..stop).into()));
+                }
+                start = stop + 1;
+            }
+            runs
+        };
+        (0..self.matrix.nrows())
+            .step_by(task_rows)
+            .map(task)
+            .collect()
+    }
+
     pub(crate) fn population(&self) -> Result<Population<'_>, Error> {
         let (most, seed) = self.limit;
         Ok(Population::without(self.matrix.view(), &self.unusable)?.at_most(most, seed))

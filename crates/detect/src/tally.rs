@@ -123,7 +123,7 @@ impl Tally {
             *self.sums.entry(group).or_default() += sums;
         }
         self.add_words(scored, &weight);
-        self.rows += rows as u64;
+        self.rows = self.rows.saturating_add(rows as u64);
         self.examined += examined as u64;
         self.cutoffs.clone_from(&scored.cutoffs);
         Ok(())

@@ -98,7 +98,10 @@ fn a_loaded_model_scores_as_the_fresh_one_and_as_detect() {
         let found = Judge::detect(settings, &rows(matrix.view()), None, &pool).unwrap();
         let scored = score(&loaded, matrix.view(), None);
         assert!(scored.scores == found.scored.scores && scored.details == found.scored.details);
-        assert_eq!(figures(&scored), figures(&found.scored));
+        // The automatic cutoff for new rows is not that for the training rows.
+        if loaded.judge().settings().threshold() != Threshold::Auto {
+            assert_eq!(figures(&scored), figures(&found.scored));
+        }
         assert!(loaded.to_bytes() == saved);
     }
 }

@@ -33,6 +33,9 @@ pub struct DetectorArgs {
     /// For copula: the band runs from this conditional quantile to one minus it [default: 0.05]
     #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
     level: Option<f64>,
+    /// For hbos: the bins of each column, or sqrt for the square root of the rows [default: 20]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    bins: Option<isogrove_detect::Bins>,
     /// Decides every random choice: the same seed gives the same output
     #[arg(
         long,
@@ -90,8 +93,13 @@ impl DetectorArgs {
                 copula.family = left.family.take();
                 copula.seed = self.seed;
             }
+            Detector::Hbos(hbos) => {
+                apply(&mut left.bins, &mut hbos.bins);
+                hbos.seed = self.seed;
+            }
         }
         let unused = [
+            ("bins", left.bins.is_some()),
             ("family", left.family.is_some()),
             ("level", left.level.is_some()),
             ("trees", left.trees.is_some()),

@@ -21,6 +21,7 @@ pub use self::likelihood::FamilyFit;
 pub use self::margin::Margin;
 use self::margin::Ranked;
 use super::{Detail, Form, Method, Needs, Report, Scorer};
+use crate::calibration::cross_validated;
 use crate::{Error, Rows, Threshold};
 
 /// The rows in a task that evaluates a few special functions for each.
@@ -79,6 +80,20 @@ impl Method for Copula {
     /// Ranks are among all the rows.
     fn needs(&self, _: usize) -> Needs {
         Needs::Reads(usize::MAX)
+    }
+
+    /// Among few rows, the chosen family and its parameter follow the very rows that they score.
+    fn held_out_scores(
+        &self,
+        _: &mut FittedCopula,
+        rows: &Rows,
+        pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        match cross_validated(self, rows, 2000, pool) {
+            // A fold can be degenerate though the whole is not.
+            Err(Error::Constant { .. } | Error::NoConvergence(_)) => Ok(None),
+            scores => scores,
+        }
     }
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<FittedCopula, Error> {

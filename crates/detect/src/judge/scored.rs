@@ -30,7 +30,7 @@ pub struct Scored {
 }
 
 impl Scored {
-    pub(super) fn new(
+    pub(crate) fn new(
         judge: &Judge,
         scores: Vec<f64>,
         details: Vec<Vec<f64>>,

@@ -1,0 +1,132 @@
+//! `check`: a verdict on a whole batch, by a saved model.
+
+use std::num::ParseFloatError;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use isogrove_detect::{Check, Limits, Verdict};
+use isogrove_table::ReadFault;
+
+use crate::args::{InputArgs, PoolArgs};
+use crate::console::Console;
+use crate::failure::{self, WrongCall};
+use crate::outputs::{Outputs, shown};
+use crate::selection::Selection;
+use crate::strangers::Strangers;
+use crate::summary::{Seconds, Summary, SummaryArgs, timed};
+use crate::{input, model_file, show};
+
+const FAILED: u8 = 3;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// The saved model
+    #[arg(long, value_name = "FILE")]
+    model: PathBuf,
+    /// Warn from this share of flagged or unscorable rows [default: 5%, or --fail if that is less]
+    #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
+    warn: Option<f64>,
+    /// Fail, with exit status 3, from this share [default: 10%]
+    #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
+    fail: Option<f64>,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    summary: SummaryArgs,
+    #[command(flatten)]
+    pool: PoolArgs,
+}
+
+/// Reads `0.05` or `5%`.
+fn share(text: &str) -> Result<f64, ParseFloatError> {
+    match text.trim().strip_suffix('%') {
+        // Dividing would not always give the number that the fraction's own digits do.
+        Some(percent) => format!("{}e-2", percent.trim()).parse(),
+        None => text.trim().parse(),
+    }
+}
+
+fn is_empty_table(error: &anyhow::Error) -> bool {
+    let Some(isogrove_table::Error::Read { fault, .. }) = error.downcast_ref() else {
+        return false;
+    };
+    matches!(fault, ReadFault::Empty | ReadFault::NoRows)
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let fail = args.fail.unwrap_or(Limits::default().fail);
+    let warn = args.warn.unwrap_or(Limits::default().warn.min(fail));
+    let limits = Limits { warn, fail }
+        .check()
+        .map_err(WrongCall::from_error)?;
+
+    let mut seconds = Seconds::default();
+    let mut outputs = Outputs::apart_from([&args.input.input, &args.model]);
+    let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
+    let model = timed(&mut seconds.read, || {
+        model_file::load_for(&args.input.input, &args.model)
+    })?;
+    let mut check = Check::new(&model, limits).with_context(|| shown(&args.model))?;
+    let (judge, pool) = (model.judge(), &args.pool.pool()?);
+    let options = input::options_for(model.schema(), &args.input);
+
+    Console::during(pool, |console| -> Result<()> {
+        let mut strangers = Strangers::default();
+        timed(&mut seconds.read, || {
+            let reader = match input::open(&args.input, &options, console) {
+                Err(error) if is_empty_table(&error) => {
+                    console.notice(format_args!("note: {error}"));
+                    return Ok(());
+                }
+                reader => reader?,
+            };
+            input::stream(reader, pool, console, |table| {
+                timed(&mut seconds.score, || {
+                    let categories = Selection::all(table).categories(pool)?;
+                    strangers.add(&check.add(table.matrix(), categories.as_ref(), pool)?);
+                    Ok(())
+                })
+            })
+        })?;
+        seconds.read -= seconds.score;
+        strangers.report(judge, console);
+        let groups = check
+            .tally()
+            .by_group()
+            .map(|(group, _)| &judge.groups()[group]);
+        let mut blind = groups.filter(|group| {
+            group
+                .expert
+                .as_ref()
+                .is_some_and(|expert| !expert.can_check())
+        });
+        if let Some(first) = blind.next() {
+            console.notice(format_args!(
+                "note: categories with too few training rows to flag any row: {}, such as \"{}\"",
+                1 + blind.count(),
+                show::name(&first.name)
+            ));
+        }
+        Ok(())
+    })?;
+
+    let finding = check.finding();
+    let (verdict, usual) = (
+        finding.verdict,
+        format!("{}: {}\n", finding.verdict, finding.sentence),
+    );
+    let mut summary = Summary::new(judge, check.tally(), seconds, None);
+    (summary.sampled, summary.finding) = (None, Some(finding));
+    let reported = args
+        .summary
+        .finish(&summary, summary_output, usual, pool, &outputs);
+    if verdict != Verdict::Fail {
+        return reported.map(|()| ExitCode::SUCCESS);
+    }
+    // A closed pipe counts as success elsewhere, and must not turn this batch into one.
+    if let Err(error) = reported {
+        failure::report(&error);
+    }
+    Ok(ExitCode::from(FAILED))
+}
