@@ -6,16 +6,16 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use isogrove_detect::{Check, Limits, Verdict};
-use isogrove_table::ReadFault;
 
 use crate::args::{InputArgs, PoolArgs};
 use crate::console::Console;
 use crate::failure::{self, WrongCall};
+use crate::input::Input;
 use crate::outputs::{Outputs, shown};
 use crate::selection::Selection;
 use crate::strangers::Strangers;
 use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, model_file, show};
+use crate::{model_file, show};
 
 const FAILED: u8 = 3;
 
@@ -47,13 +47,6 @@ fn share(text: &str) -> Result<f64, ParseFloatError> {
     }
 }
 
-fn is_empty_table(error: &anyhow::Error) -> bool {
-    let Some(isogrove_table::Error::Read { fault, .. }) = error.downcast_ref() else {
-        return false;
-    };
-    matches!(fault, ReadFault::Empty | ReadFault::NoRows)
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     let fail = args.fail.unwrap_or(Limits::default().fail);
     let warn = args.warn.unwrap_or(Limits::default().warn.min(fail));
@@ -62,26 +55,20 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .map_err(WrongCall::from_error)?;
 
     let mut seconds = Seconds::default();
-    let mut outputs = Outputs::apart_from([&args.input.input, &args.model]);
+    let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let model = timed(&mut seconds.read, || {
-        model_file::load_for(&args.input.input, &args.model)
+        model_file::load_for(&args.input, &args.model)
     })?;
     let mut check = Check::new(&model, limits).with_context(|| shown(&args.model))?;
     let (judge, pool) = (model.judge(), &args.pool.pool()?);
-    let options = input::options_for(model.schema(), &args.input);
+    let mut input = Input::for_model(&args.input, &model);
+    input.skips_empty = true;
 
     Console::during(pool, |console| -> Result<()> {
         let mut strangers = Strangers::default();
         timed(&mut seconds.read, || {
-            let reader = match input::open(&args.input, &options, console) {
-                Err(error) if is_empty_table(&error) => {
-                    console.notice(format_args!("note: {error}"));
-                    return Ok(());
-                }
-                reader => reader?,
-            };
-            input::stream(reader, pool, console, |table| {
+            input.stream(pool, console, |_, table| {
                 timed(&mut seconds.score, || {
                     let categories = Selection::all(table).categories(pool)?;
                     strangers.add(&check.add(table.matrix(), categories.as_ref(), pool)?);

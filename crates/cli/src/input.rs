@@ -19,6 +19,8 @@ use crate::show;
 pub struct Input<'a> {
     args: &'a InputArgs,
     pub options: ReadOptions,
+    /// Whether streaming passes over a file without rows, which is otherwise an error.
+    pub skips_empty: bool,
     fills_missing: bool,
 }
 
@@ -27,6 +29,7 @@ impl<'a> Input<'a> {
         Self {
             args,
             options: args.read_options(),
+            skips_empty: false,
             fills_missing: args.missing == Some(Missing::Median),
         }
     }
@@ -41,6 +44,7 @@ impl<'a> Input<'a> {
         Self {
             args,
             options,
+            skips_empty: false,
             fills_missing: model.judge().settings().fill_missing,
         }
     }
@@ -61,7 +65,13 @@ impl<'a> Input<'a> {
         mut work: impl FnMut(&Path, &Table) -> Result<()>,
     ) -> Result<()> {
         for (index, path) in self.args.input.iter().enumerate() {
-            let reader = Reader::open(path, &self.options)?;
+            let reader = match Reader::open(path, &self.options) {
+                Err(error) if self.skips_empty && error.is_empty_table() => {
+                    console.notice(format_args!("note: {error}"));
+                    continue;
+                }
+                reader => reader?,
+            };
             if index == 0 {
                 console.notice(show::columns(reader.layout()));
             }
@@ -99,7 +109,7 @@ impl<'a> Input<'a> {
         let rows = reader.estimated_rows();
         while let Some(batch) = reader.next_batch(pool)? {
             self.check_missing(path, batch)?;
-            work(batch)?;
+            work(batch).map_err(|error| located(error, batch.layout()))?;
             console.streamed(batch.first_row() + batch.rows() as u64, rows);
         }
         self.note(path, &reader.row_notices(), console);
@@ -163,6 +173,9 @@ pub fn schema(layout: &Layout) -> Schema {
 
 /// Names the column that a detector knows only by its place.
 pub fn located(error: anyhow::Error, layout: &Layout) -> anyhow::Error {
+    if let Some(&detect::Error::NotACount { feature, .. }) = error.downcast_ref() {
+        return error.context(format!("column {}", layout.features[feature]));
+    }
     let Some(detect::Error::Constant { feature, category }) = error.downcast_ref() else {
         return error;
     };

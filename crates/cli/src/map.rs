@@ -90,6 +90,7 @@ pub fn run(args: &Args) -> Result<()> {
         || judge.experts().map(|expert| expert.0).collect(),
         |(group, _)| vec![group],
     );
+    Grid::suits(&model)?;
     let grid = Grid::over(
         &model,
         &groups,

@@ -96,13 +96,18 @@ fn every_detector_can_be_timed() {
             .iter()
             .map(|detector| detector.name()),
     );
-    let detectors = names.join(",");
-    folder.run(&format!("bench --input data.csv --workloads fit-score --detector {detectors} {BRIEFLY} -- --features 0-1"));
-    let lines = totals(&folder, "scaling/summary.csv");
-    assert_eq!(
-        Vec::from_iter(lines.iter().step_by(2).map(|line| &line["detector"])),
-        names
-    );
+    folder.run("generate --shape fusionrp --rows 2000 --output counts.csv");
+    let (of_counts, of_points): (Vec<_>, _) =
+        names.into_iter().partition(|&name| name == "fusionrp");
+    for (names, input, features) in [(of_points, "data", "0-1"), (of_counts, "counts", "0-2")] {
+        let detectors = names.join(",");
+        folder.run(&format!("bench --input {input}.csv --output {input} --workloads fit-score --detector {detectors} {BRIEFLY} -- --features {features}"));
+        let lines = totals(&folder, &format!("{input}/summary.csv"));
+        assert_eq!(
+            Vec::from_iter(lines.iter().step_by(2).map(|line| &line["detector"])),
+            names
+        );
+    }
 }
 
 #[test]

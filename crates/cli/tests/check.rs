@@ -87,6 +87,18 @@ fn an_empty_batch_passes() {
 }
 
 #[test]
+fn an_empty_file_does_not_hide_the_files_after_it() {
+    let folder = folder();
+    folder.write("empty.csv", "f0,f1\n");
+    folder.write("bad.csv", batch(50, "90,90\n"));
+    folder.finish(
+        folder.command("check --input empty.csv --input bad.csv --model m.iso"),
+        3,
+        "",
+    );
+}
+
+#[test]
 fn a_failed_batch_fails_though_nobody_reads_the_report() {
     let folder = folder();
     folder.write("bad.csv", batch(50, "90,90\n"));

@@ -3,7 +3,7 @@
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 
-use crate::{Error, Judge, Threshold};
+use crate::{Error, Job, Judge, Threshold};
 
 /// Few enough rows to stay in the cache while every category scores them.
 const TASK_ROWS: usize = 4096;
@@ -26,6 +26,7 @@ impl Judge {
         limit: Option<Threshold>,
         pool: &Pool,
     ) -> Result<BestFit, Error> {
+        self.settings.detector.allow(Job::Categorize)?;
         if !self.has_categories() {
             return Err(Error::NoCategories);
         }

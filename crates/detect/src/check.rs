@@ -115,7 +115,7 @@ impl<'a> Check<'a> {
         let judge = &self.model.judge;
         let mut columns = judge.by_expert(rows, categories, 2, pool, |_, expert, rows| {
             Ok(match expert.fitted.scorer().screen() {
-                Some(screen) => screen.scores_and_weights(rows, pool)?.into(),
+                Some(screen) => screen.scores_and_weights(rows, pool)?,
                 None => vec![expert.fitted.score(rows, pool)?, vec![1.0; rows.nrows()]],
             })
         })?;
@@ -144,7 +144,11 @@ impl<'a> Check<'a> {
     pub fn finding(&self) -> Finding {
         let (figures, limits) = (self.tally.figures(), self.limits);
         let (rows, flagged, unscored) = (figures.rows, figures.flagged, figures.unscored);
-        let fraction = flagged.saturating_add(unscored) as f64 / rows.max(1) as f64;
+        let fraction = match (rows, self.tally.examined()) {
+            (0, 0) => 0.0,
+            (0, _) => 1.0,
+            _ => flagged.saturating_add(unscored) as f64 / rows as f64,
+        };
         let verdict = limits.verdict(fraction);
 
         let percent = |share: f64| (share * 1e4 + 1e-6).floor() / 100.0;
@@ -161,6 +165,9 @@ impl<'a> Check<'a> {
         };
         let (share, expected) = (percent(fraction), figures.expected_flagged);
         let sentence = match rows {
+            0 if fraction > 0.0 => {
+                format!("The batch has rows, but no {units} that can be scored.")
+            }
             0 => format!("The batch has no {units}."),
             _ => format!(
                 "{found}, which is {share}% and {against}; unchanged data would give about {expected:.0}."
@@ -182,12 +189,12 @@ pub(crate) trait Screen {
 
     fn calibration(&self) -> Calibration;
 
-    /// A score for each row, and the whole number of units that the row stands for.
+    /// Two columns: a score for each row, and the whole number of units that the row stands for.
     fn scores_and_weights(
         &self,
         rows: ArrayView2<f64>,
         pool: &Pool,
-    ) -> Result<[Vec<f64>; 2], Error>;
+    ) -> Result<Vec<Vec<f64>>, Error>;
 }
 
 impl Expert {

@@ -5,6 +5,7 @@
 
 mod copula;
 mod extended;
+mod fusionrp;
 mod hbos;
 mod iforest;
 
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
 pub use self::extended::ExtendedIsolationForest;
+pub(crate) use self::fusionrp::GREATEST_COUNT;
+pub use self::fusionrp::{FittedFusionRp, FusionRp};
 pub use self::hbos::{Bins, Hbos};
 pub use self::iforest::IsolationForest;
 use crate::check::Screen;
@@ -41,6 +44,11 @@ pub(crate) trait Method: Default {
         Needs::Reads(TRAINING_VALUES / features)
     }
 
+    /// Why `job` makes no sense for this method, if it does not.
+    fn objection(&self, _job: Job) -> Option<&'static str> {
+        None
+    }
+
     /// There is at least one usable row. The result must be that of fitting on the usable rows
     /// alone, and the same on any pool.
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Self::Scorer, Error>;
@@ -56,6 +64,15 @@ pub(crate) trait Method: Default {
     ) -> Result<Option<Vec<f64>>, Error> {
         Ok(None)
     }
+}
+
+/// Something that not every detector can do.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Job {
+    Categorize,
+    Explain,
+    Map,
+    Update,
 }
 
 /// About 100 MB.
@@ -216,6 +233,10 @@ macro_rules! registry {
                 match self { $(Self::$method(method) => method.needs(features.max(1)),)* }
             }
 
+            fn objection(&self, job: Job) -> Option<&'static str> {
+                match self { $(Self::$method(method) => method.objection(job),)* }
+            }
+
             pub(crate) fn rows_to_keep(&self) -> usize {
                 match self { $(Self::$method(method) => method.rows_to_keep(),)* }
             }
@@ -263,9 +284,26 @@ registry! {
     "hbos" => Hbos,
     /// Conditional quantiles of a copula, for two columns that move together.
     "copula" => Copula,
+    /// A model of counts of events, which finds cells with too many entities or too few.
+    "fusionrp" => FusionRp,
 }
 
 impl Detector {
+    /// An error if this detector cannot do `job`.
+    pub(crate) fn allow(&self, job: Job) -> Result<(), Error> {
+        let Some(why) = self.objection(job) else {
+            return Ok(());
+        };
+        let job = match job {
+            Job::Categorize => "categorize",
+            Job::Explain => "--explain",
+            Job::Map => "map",
+            Job::Update => "update",
+        };
+        let detector = self.name();
+        Err(Error::Inapplicable { job, detector, why })
+    }
+
     /// Learns what is normal from the usable rows.
     pub fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Fitted, Error> {
         self.check()?;
@@ -308,6 +346,14 @@ impl Fitted {
     /// What a person should read about the fit. It is empty for most detectors.
     pub fn report(&self) -> Report {
         self.scorer().report()
+    }
+
+    /// FusionRP, if that is what was fitted.
+    pub fn fusionrp(&self) -> Option<&FittedFusionRp> {
+        match &self.0 {
+            AnyScorer::FusionRp(fitted) => Some(fitted),
+            _ => None,
+        }
     }
 
     /// The copula, if that is what was fitted.

@@ -1,6 +1,6 @@
 use isogrove_scheduler::Cancelled;
 
-use crate::{FORMAT_VERSION, LEAST_CATEGORY_ROWS};
+use crate::{FORMAT_VERSION, GREATEST_COUNT, LEAST_CATEGORY_ROWS};
 
 /// Why a detector could not be fitted or used.
 #[derive(Debug, thiserror::Error)]
@@ -80,6 +80,27 @@ pub enum Error {
     /// Scores that do not fit in memory could not be kept in a file.
     #[error("cannot use a temporary file: {0}; set TMPDIR to a folder with room")]
     Spool(std::io::Error),
+    /// FusionRP was given a value that is negative, fractional or vast.
+    #[error("fusionrp needs whole numbers from 0 to {GREATEST_COUNT:e}, but {value:?} is {}", fault(*.value))]
+    NotACount {
+        /// The feature's place among the features.
+        feature: usize,
+        /// What it holds.
+        value: f64,
+    },
+    /// FusionRP cannot be fitted on these counts, for the reason given.
+    #[error("fusionrp cannot be fitted: {0}")]
+    UnfitCounts(&'static str),
+    /// The detector cannot do what was asked.
+    #[error("{job} does not apply to {detector}: {why}")]
+    Inapplicable {
+        /// The command or option.
+        job: &'static str,
+        /// The detector's name.
+        detector: &'static str,
+        /// The reason.
+        why: &'static str,
+    },
     /// No batch could fail a [`Check`](crate::Check) by this model.
     #[error(
         "the model has too few training rows to tell a bad batch from a clean one; fit it on more rows, or with fewer --bins"
@@ -102,6 +123,14 @@ pub enum Error {
     /// The pool was told to stop.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+fn fault(count: f64) -> &'static str {
+    match count {
+        ..0.0 => "negative",
+        ..=GREATEST_COUNT => "fractional",
+        _ => "too large",
+    }
 }
 
 impl Error {

@@ -11,7 +11,7 @@ use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::centres::centres;
-use crate::{Categories, Error, Fitted, Model};
+use crate::{Categories, Error, Fitted, Job, Model};
 
 /// The values in the probes of one task.
 const TASK_VALUES: usize = 1 << 16;
@@ -64,6 +64,7 @@ impl<'a> Explainer<'a> {
         pool: &Pool,
     ) -> Result<Explanation, Error> {
         let judge = self.model.judge();
+        judge.settings.detector.allow(Job::Explain)?;
         let mut scores = judge.by_expert(
             rows,
             categories,

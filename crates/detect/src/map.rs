@@ -4,7 +4,7 @@ use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
 use crate::medians::median;
-use crate::{Error, Model};
+use crate::{Error, Job, Model};
 
 /// The most points on a side of a [`Grid`].
 pub const MAX_RESOLUTION: usize = 4096;
@@ -20,6 +20,11 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// An error if the model's detector cannot be mapped.
+    pub fn suits(model: &Model) -> Result<(), Error> {
+        model.judge.settings.detector.allow(Job::Map)
+    }
+
     /// Covers the rows that `model` keeps for `groups`, and `margin` times their range more.
     pub fn over(
         model: &Model,
@@ -28,6 +33,7 @@ impl Grid {
         margin: f64,
         resolution: usize,
     ) -> Result<Self, Error> {
+        Self::suits(model)?;
         let width = model.judge.features();
         let are_two = features[0] != features[1] && features.iter().all(|&feature| feature < width);
         Error::check_setting(

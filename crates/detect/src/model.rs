@@ -10,7 +10,7 @@ use self::intake::{Intake, Sample};
 use crate::categories::share_out;
 use crate::judge::Purpose;
 use crate::medians::medians;
-use crate::{Categories, Error, Group, Judge, Rows, Settings, Source, Threshold};
+use crate::{Categories, Error, Group, Job, Judge, Rows, Settings, Source, Threshold};
 
 /// A column of the table that a model was trained on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,6 +158,7 @@ impl Model {
 
     /// Like [`update`](Self::update), for any number of rows, in two passes.
     pub fn update_from<S: Source>(&mut self, source: &mut S, pool: &Pool) -> Result<(), S::Error> {
+        self.judge.settings.detector.allow(Job::Update)?;
         let before = |name: &[u8]| {
             let group = self.judge.find(name).ok()?;
             Some((

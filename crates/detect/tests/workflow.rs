@@ -20,7 +20,7 @@ fn cloud(rows: usize, features: usize, seed: u64) -> Array2<f64> {
 
 /// The detectors that take any real numbers.
 fn general_settings() -> impl Iterator<Item = Settings> {
-    let is_general = |detector: &Detector| detector.name() != "copula";
+    let is_general = |detector: &Detector| !["copula", "fusionrp"].contains(&detector.name());
     Detector::all()
         .into_iter()
         .filter(is_general)

@@ -44,6 +44,17 @@ impl Error {
         matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
     }
 
+    /// Whether a file has no rows, though it may have a header.
+    pub fn is_empty_table(&self) -> bool {
+        matches!(
+            self,
+            Self::Read {
+                fault: ReadFault::Empty | ReadFault::NoRows,
+                ..
+            }
+        )
+    }
+
     /// Whether the options are wrong whatever the files hold.
     pub fn is_wrong_call(&self) -> bool {
         matches!(

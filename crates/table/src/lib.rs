@@ -27,6 +27,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod counts;
 mod error;
 mod generate;
 mod pipeline;
@@ -34,6 +35,7 @@ mod read;
 mod text;
 mod write;
 
+pub use counts::CountRecipe;
 pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
 pub use read::{

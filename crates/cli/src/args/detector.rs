@@ -36,6 +36,9 @@ pub struct DetectorArgs {
     /// For hbos: the bins of each column, or sqrt for the square root of the rows [default: 20]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     bins: Option<isogrove_detect::Bins>,
+    /// For fusionrp: a row is one entity, rather than a cell with a last column of counts
+    #[arg(long, switch())]
+    entities: Option<bool>,
     /// Decides every random choice: the same seed gives the same output
     #[arg(
         long,
@@ -97,8 +100,10 @@ impl DetectorArgs {
                 apply(&mut left.bins, &mut hbos.bins);
                 hbos.seed = self.seed;
             }
+            Detector::FusionRp(fusionrp) => apply(&mut left.entities, &mut fusionrp.entities),
         }
         let unused = [
+            ("entities", left.entities.is_some()),
             ("bins", left.bins.is_some()),
             ("family", left.family.is_some()),
             ("level", left.level.is_some()),
