@@ -1,5 +1,7 @@
 //! The `isogrove` command: parses arguments, calls the libraries and prints.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod args;
 mod argv;
 mod bench;
@@ -9,8 +11,6 @@ mod console;
 mod detect;
 mod failure;
 mod generate;
-#[cfg(target_os = "linux")]
-mod huge_pages;
 mod input;
 mod inspect;
 mod leaders;
@@ -73,6 +73,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    allocator::spare_address_space();
     let outcome = match argv::parse() {
         Command::Detect(args) if args.benchmark => bench::compare_modes(&args),
         Command::Detect(args) => detect::run(&args),
