@@ -15,7 +15,7 @@ use crate::selection::Selection;
 use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
 use crate::strangers::Strangers;
 use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, show};
+use crate::{input, memory, show};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {
@@ -92,6 +92,12 @@ pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Resul
     let mut input = Input::new(&args.input);
     input.options = format.reading(input.options);
     let table = timed(&mut seconds.read, || input.read(pool, console))?;
+    let row_bytes = memory::row_bytes(table.layout(), args.extras.wants_explanation(&format));
+    memory::check_rows(table.rows() as u64, row_bytes)?;
+    memory::check_forest(&settings.detector, table.rows() as u64)?;
+    if args.summary.verbose {
+        console.notice(format_args!("Memory: about {row_bytes} bytes a row"));
+    }
     let (rows, everything) = (input::rows(&table), Selection::all(&table));
     let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
     let categories = timed(&mut seconds.read, || everything.categories(pool))?;

@@ -61,6 +61,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if crate::sheet::is_parquet(&args.output) {
+        return wrong_call("generate writes CSV; choose another ending");
+    }
     match args.shape {
         Kind::Points(shape) => points(args, shape),
         Kind::Counts => counts(args),

@@ -13,7 +13,7 @@ pub use self::passes::Passes;
 use crate::args::{InputArgs, Missing};
 use crate::console::Console;
 use crate::outputs::shown;
-use crate::show;
+use crate::{memory, show};
 
 /// The input files, and how to read them. The user is told what is made of them.
 pub struct Input<'a> {
@@ -91,7 +91,8 @@ impl<'a> Input<'a> {
         pool: &Pool,
         console: &Console,
     ) -> Result<Table> {
-        let table = reader.read_to_end(pool)?;
+        let most_rows = memory::most_rows(memory::row_bytes(reader.layout(), false));
+        let table = reader.read_at_most(most_rows, pool)?;
         self.check_missing(path, &table)?;
         self.note(path, &table.notices(), console);
         Ok(table)

@@ -13,8 +13,11 @@ mod failure;
 mod generate;
 mod input;
 mod inspect;
+#[cfg(unix)]
+mod interrupt;
 mod leaders;
 mod map;
+mod memory;
 mod model_file;
 mod outputs;
 mod score;
@@ -75,7 +78,21 @@ enum Command {
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     allocator::spare_address_space();
-    let outcome = match argv::parse() {
+    let command = argv::parse();
+    // A benchmark answers signals itself, to save what it has measured.
+    #[cfg(unix)]
+    if !matches!(
+        command,
+        Command::Bench(_)
+            | Command::Detect(detect::Args {
+                benchmark: true,
+                ..
+            })
+    ) && let Err(error) = interrupt::watch()
+    {
+        return failure::report(&error.into());
+    }
+    let outcome = match command {
         Command::Detect(args) if args.benchmark => bench::compare_modes(&args),
         Command::Detect(args) => detect::run(&args),
         Command::Fit(args) => train::fit(&args),

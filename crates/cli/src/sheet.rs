@@ -1,4 +1,4 @@
-//! The rows that a command writes: as CSV, as JSON Lines, or through a template.
+//! The rows that a command writes: as CSV, as Parquet, as JSON Lines, or through a template.
 
 mod lines;
 mod results;
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Output, ReadOptions, TableWriter};
+use isogrove_table::{Output, ParquetWriter, ReadOptions, TableWriter};
 
 use self::lines::RowTemplate;
 pub use self::results::{Results, cell_text};
@@ -34,9 +34,9 @@ impl ExtraArgs {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct FormatArgs {
-    /// csv, jsonl, or a template for each row, with %s score, %z scaled score, %p PointID, %n row
+    /// csv, parquet, jsonl, or a template for each row, with %s score, %z scaled score, %p PointID, %n row
     /// number, %d features, %e their scores, %m see below, %v input cells, %l label, %c own category,
-    /// %C category that scored it, %x colour [default: csv, or jsonl for a .jsonl output]
+    /// %C category that scored it, %x colour [default: by the ending of --output, or else csv]
     #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
     format: Option<String>,
     /// What %m writes for each feature, with %i number, %f name, %d value, %e score
@@ -51,6 +51,7 @@ pub struct FormatArgs {
 
 pub enum Format {
     Csv,
+    Parquet,
     JsonLines,
     Template(RowTemplate),
     /// The empty template.
@@ -65,6 +66,8 @@ impl FormatArgs {
         Ok(match self.format.as_deref() {
             Some("jsonl" | "ndjson") => Format::JsonLines,
             None if is_json => Format::JsonLines,
+            Some("parquet") => Format::Parquet,
+            None if is_parquet(output) => Format::Parquet,
             Some("csv") | None => Format::Csv,
             Some("") => Format::Nothing,
             Some(row) => {
@@ -72,6 +75,11 @@ impl FormatArgs {
             }
         })
     }
+}
+
+pub fn is_parquet(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
 }
 
 impl Format {
@@ -113,6 +121,7 @@ enum Sink {
     Plain(Output),
     /// Once its header is written.
     Csv(TableWriter),
+    Parquet(Box<ParquetWriter>),
 }
 
 impl SheetWriter {
@@ -123,18 +132,29 @@ impl SheetWriter {
 
     pub fn write(&mut self, results: &Results, pool: &Pool) -> Result<()> {
         let (names, fields): (Vec<_>, Vec<_>) = results.columns().into_iter().unzip();
-        if let Some(Sink::Plain(output)) = self
-            .sink
-            .take_if(|sink| matches!((&self.format, sink), (Format::Csv, Sink::Plain(_))))
-        {
-            self.sink = Some(Sink::Csv(TableWriter::new(output, &names)?));
-        }
+        self.sink = match (self.sink.take(), &self.format) {
+            (Some(Sink::Plain(output)), Format::Csv) => {
+                Some(Sink::Csv(TableWriter::new(output, &names)?))
+            }
+            (Some(Sink::Plain(output)), Format::Parquet) if output.is_terminal() => {
+                return Err(
+                    WrongCall("Parquet is not for a terminal; give --output".into()).into(),
+                );
+            }
+            (Some(Sink::Plain(output)), Format::Parquet) => Some(Sink::Parquet(
+                ParquetWriter::new(output, &names, &fields)?.into(),
+            )),
+            (sink, _) => sink,
+        };
         let shown = results.shown();
         match (&mut self.sink, &self.format) {
             (Some(Sink::Csv(writer)), _) => match shown.rows {
                 Some(order) => writer.write_in_order(order, &fields, pool)?,
                 None => writer.write(shown.len(), &fields, pool)?,
             },
+            (Some(Sink::Parquet(writer)), _) => {
+                writer.write(shown.len(), |place| shown.row(place), &fields, pool)?
+            }
             (Some(Sink::Plain(output)), Format::JsonLines) => {
                 lines::write_json(&names, &fields, shown, output, pool)?
             }
@@ -150,6 +170,7 @@ impl SheetWriter {
         match self.sink {
             Some(Sink::Plain(output)) => output.commit()?,
             Some(Sink::Csv(writer)) => writer.commit()?,
+            Some(Sink::Parquet(writer)) => writer.commit()?,
             None => {}
         }
         Ok(())

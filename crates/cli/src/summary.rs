@@ -160,7 +160,7 @@ pub struct SummaryArgs {
     summary_format: Option<Template<Directive>>,
     /// Also print phase times, the kernel in use, and each worker's tasks and steals
     #[arg(long, switch_from(false))]
-    verbose: bool,
+    pub verbose: bool,
 }
 
 impl SummaryArgs {

@@ -12,7 +12,7 @@ use crate::input::{Input, Passes};
 use crate::outputs::{Outputs, wrote};
 use crate::selection::Selection;
 use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, model_file, show};
+use crate::{input, memory, model_file, show};
 
 #[derive(clap::Args, Debug)]
 pub struct FitArgs {
@@ -58,7 +58,13 @@ pub fn fit(args: &FitArgs) -> Result<()> {
         &Input::new(&args.input),
         &args.model,
         &args.common,
-        |passes, pool| Model::fit_from(settings, input::schema(&passes.layout), passes, pool),
+        |passes, pool| {
+            memory::check_forest(
+                &settings.detector,
+                passes.estimated_rows.unwrap_or(u64::MAX),
+            )?;
+            Model::fit_from(settings, input::schema(&passes.layout), passes, pool)
+        },
     )
 }
 

@@ -93,6 +93,11 @@ pub enum ReadFault {
     #[error("the table does not fit in memory; `fit` and `score` read it piece by piece")]
     OutOfMemory,
     #[error(
+        "the table does not fit in memory: it has {rows} rows or so, and there is room for {most_rows}; \
+         `fit` and `score` read it piece by piece"
+    )]
+    TooManyRows { rows: u64, most_rows: u64 },
+    #[error(
         "{} in {} may hold a decimal mark or a thousands separator; \
          say which mark is decimal with --decimal point or --decimal comma",
         excerpt(.text), .column.described()

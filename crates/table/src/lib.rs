@@ -43,4 +43,6 @@ pub use read::{
     Notice, Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
 pub use text::{TextColumn, printable};
-pub use write::{Field, Output, TableWriter, Words, push_fixed, push_text};
+pub use write::{
+    Field, Output, ParquetWriter, TableWriter, Words, abandon_outputs, push_fixed, push_text,
+};

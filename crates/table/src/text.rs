@@ -69,6 +69,14 @@ impl TextColumn {
         self.len += 1;
     }
 
+    /// Removes the last cell, which must exist.
+    pub(crate) fn pop(&mut self) {
+        self.bytes
+            .truncate(self.bytes.len() - self.bytes(self.len - 1).len());
+        self.ends.pop();
+        self.len -= 1;
+    }
+
     /// Removes every cell and keeps the memory.
     pub fn clear(&mut self) {
         self.bytes.clear();

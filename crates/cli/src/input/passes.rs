@@ -30,31 +30,36 @@ pub struct Passes<'a> {
     is_first: bool,
     /// Of the first file.
     pub layout: Layout,
+    /// As if every file were as long as the first.
+    pub estimated_rows: Option<u64>,
     pub seconds_reading: f64,
 }
 
 impl<'a> Passes<'a> {
     pub fn open(input: &'a Input, pool: &'a Pool, console: &'a Console) -> Result<Self> {
         let mut seconds_reading = 0.0;
-        let (copies, layout, held) = timed(&mut seconds_reading, || -> Result<_> {
-            let files = &input.args.input;
-            let copy = |path: &Path| {
-                copy_if_pipe(path)
-                    .with_context(|| format!("cannot copy {} to a temporary file", shown(path)))
-            };
-            let copies: Vec<_> = files.iter().map(|path| copy(path)).collect::<Result<_>>()?;
-            let reader = reopen(&files[0], copies[0].as_ref(), &input.options)?;
-            let layout = reader.layout().clone();
-            console.notice(show::columns(&layout));
-            let values = reader
-                .estimated_rows()
-                .map(|rows| rows.saturating_mul(layout.features.len() as u64));
-            let is_small = files.len() == 1 && values.is_some_and(|values| values <= HELD_VALUES);
-            let held = is_small
-                .then(|| input.read_whole(&files[0], reader, pool, console))
-                .transpose()?;
-            Ok((copies, layout, held))
-        })?;
+        let (copies, layout, estimated_rows, held) =
+            timed(&mut seconds_reading, || -> Result<_> {
+                let files = &input.args.input;
+                let copy = |path: &Path| {
+                    copy_if_pipe(path)
+                        .with_context(|| format!("cannot copy {} to a temporary file", shown(path)))
+                };
+                let copies: Vec<_> = files.iter().map(|path| copy(path)).collect::<Result<_>>()?;
+                let reader = reopen(&files[0], copies[0].as_ref(), &input.options)?;
+                let layout = reader.layout().clone();
+                console.notice(show::columns(&layout));
+                let rows = reader
+                    .estimated_rows()
+                    .map(|rows| rows.saturating_mul(files.len() as u64));
+                let values = rows.map(|rows| rows.saturating_mul(layout.features.len() as u64));
+                let is_small =
+                    files.len() == 1 && values.is_some_and(|values| values <= HELD_VALUES);
+                let held = is_small
+                    .then(|| input.read_whole(&files[0], reader, pool, console))
+                    .transpose()?;
+                Ok((copies, layout, rows, held))
+            })?;
         Ok(Self {
             input,
             pool,
@@ -63,6 +68,7 @@ impl<'a> Passes<'a> {
             held,
             is_first: true,
             layout,
+            estimated_rows,
             seconds_reading,
         })
     }

@@ -132,7 +132,7 @@ impl RowTemplate {
         if !row.contains('%') {
             return Err(wrong(
                 "--format",
-                "give csv, jsonl or a template with a directive such as %s".into(),
+                "give csv, parquet, jsonl or a template with a directive such as %s".into(),
             ));
         }
         let row = Template::parse(row, ROW_DIRECTIVES).map_err(|why| wrong("--format", why))?;

@@ -22,6 +22,9 @@ impl Content {
         {
             return Self::finite(number);
         }
+        if let Some(narrow) = narrowed(cell) {
+            return Self::of(&narrow, mark);
+        }
         if !cell.iter().any(u8::is_ascii_digit) || cell.starts_with(b"#") {
             return if means_missing(cell) {
                 Self::Missing
@@ -56,6 +59,27 @@ impl Content {
 
 pub(crate) fn is_number(cell: &[u8]) -> bool {
     Content::of(cell, None).is_numeric()
+}
+
+/// A cell that starts with a full-width character, as East Asian keyboards type them, in ASCII.
+fn narrowed(cell: &[u8]) -> Option<Vec<u8>> {
+    let wide = str::from_utf8(cell.starts_with(&[0xef, 0xbc]).then_some(cell)?).ok()?;
+    let narrow = |c: char| match c {
+        '\u{ff01}'..='\u{ff5e}' => u8::try_from(u32::from(c) - 0xfee0).ok(),
+        _ => c.is_ascii().then_some(c as u8),
+    };
+    wide.chars().map(narrow).collect()
+}
+
+fn without_currency(cell: &[u8]) -> &[u8] {
+    if cell.first().is_some_and(u8::is_ascii_digit) && cell.last().is_some_and(u8::is_ascii_digit) {
+        return cell;
+    }
+    let mut signs = ["$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$"]
+        .map(str::as_bytes)
+        .into_iter();
+    let bare = signs.find_map(|sign| cell.strip_prefix(sign).or(cell.strip_suffix(sign)));
+    bare.map_or(cell, trim)
 }
 
 fn means_missing(cell: &[u8]) -> bool {
@@ -94,15 +118,17 @@ fn means_missing(cell: &[u8]) -> bool {
 }
 
 /// Reads a number as spreadsheets show it: with grouped thousands, and with a typographic minus,
-/// a trailing one or brackets for a negative.
+/// a trailing one or brackets for a negative. A currency sign is dropped, and `12%` is 0.12.
 pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
-    let (sign, mut rest) = match cell {
+    let percentage = cell.strip_suffix(b"%").map(trim);
+    let (sign, rest) = match percentage.unwrap_or_else(|| without_currency(cell)) {
         [b'-', rest @ ..]
         | [0xe2, 0x88, 0x92, rest @ ..]
         | [b'(', rest @ .., b')']
         | [rest @ .., b'-'] => (-1.0, rest),
         [b'+', rest @ ..] | rest => (1.0, rest),
     };
+    let mut rest = without_currency(rest);
     let count_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut plain = [0; 128];
     let mut len = 0;
@@ -135,6 +161,9 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
         [first, b'0'..=b'9', ..] if *first == mark.byte() => push(b".").and(push(&rest[1..]))?,
         [] | [b'e' | b'E', ..] => push(rest)?,
         _ => return None,
+    }
+    if percentage.is_some() {
+        push(b"e-2")?;
     }
     fast_float2::parse(&plain[..len])
         .ok()

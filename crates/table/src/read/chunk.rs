@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::cell::{Content, trim, unquote};
+use super::footer::may_be_footer;
 use super::notice::PROBLEMS_SHOWN;
 use super::source::Source;
 use super::window::Window;
@@ -141,12 +142,17 @@ impl Chunk {
                 column.push(unquote(raw, &mut self.spare));
             }
             self.rows += 1;
-            last_row = Some(cells.start);
+            last_row = Some(cells);
         }
 
-        let totals =
-            last_row.filter(|&cell| means_total(unquote(window.raw(cell), &mut self.spare)));
-        self.problems.totals_line = totals.map(|cell| window.lines_before(cell));
+        let footer = last_row.filter(|cells| {
+            may_be_footer(
+                unquote(window.raw(cells.start), &mut self.spare),
+                cells.len(),
+                width,
+            )
+        });
+        self.problems.totals_line = footer.map(|cells| window.lines_before(cells.start));
         self.problems.rows = self.unusable.len() as u64;
         self.lines = window.lines_before(window.cell_count());
         self.end = window
@@ -244,11 +250,4 @@ impl Chunk {
         }
         Ok(true)
     }
-}
-
-fn means_total(cell: &[u8]) -> bool {
-    let word = cell.strip_suffix(b":").unwrap_or(cell);
-    ["total", "totals", "grand total", "sum"]
-        .iter()
-        .any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
 }

@@ -17,6 +17,7 @@ pub(super) struct Head {
     pub names: Option<Vec<String>>,
     /// Whether numbers were taken as the header without the user's word.
     pub is_numbered: bool,
+    pub has_units: bool,
     pub width: usize,
     pub title_lines: u64,
     pub data_offset: u64,
@@ -199,7 +200,15 @@ impl Reading {
                 .take_while(|record| is_title(record))
                 .count()
         });
-        let first_row = first + usize::from(header.is_some());
+        let has_numbers = self
+            .records
+            .iter()
+            .skip(first + 2)
+            .any(|record| record.numbers() > 0);
+        let below = self.records.get(first + 1).filter(|_| has_numbers);
+        let has_units =
+            header.is_some() && below.is_some_and(|record| record.gives_units(&numeric));
+        let first_row = first + usize::from(header.is_some()) + usize::from(has_units);
         if first_row == self.records.len() {
             return Err(ReadFault::NoRows);
         }
@@ -244,11 +253,12 @@ impl Reading {
             return Err(ReadFault::TooManyColumns);
         }
 
-        let data_offset = header.map_or(rows[0].start, |header| header.end + 1);
+        let data_offset = header.map_or(rows[0].start, |_| self.records[first_row - 1].end + 1);
 
         Ok(Head {
             delimiter: self.delimiter,
             names,
+            has_units,
             is_numbered: options.header.is_none()
                 && header.is_some_and(|header| !header.contents.contains(&Content::Text)),
             width,
@@ -270,6 +280,25 @@ impl Reading {
 }
 
 impl Record {
+    /// Whether units, and no numbers, stand above the numeric columns. A row of `NA` or `error` is data.
+    fn gives_units(&self, numeric: &[bool]) -> bool {
+        let (mut units, mut others) = (0, 0);
+        for ((cell, content), _) in self
+            .cells
+            .iter()
+            .zip(&self.contents)
+            .zip(numeric)
+            .filter(|(_, numeric)| **numeric)
+        {
+            match (cell, content) {
+                (b"" | b"-", _) => {}
+                (_, Content::Text) if is_unit(cell) => units += 1,
+                _ => others += 1,
+            }
+        }
+        self.numbers() == 0 && units > 0 && units >= others
+    }
+
     /// Whether text stands above the numeric columns. Beside numbers that could not be names, a
     /// little text is only a bad cell.
     fn names_columns(&self, numeric: &[bool], width: usize) -> bool {
@@ -285,4 +314,15 @@ impl Record {
         };
         words > self.numbers() || words > 0 && could_be_names()
     }
+}
+
+fn is_unit(cell: &[u8]) -> bool {
+    const WORDS: &str =
+        "unit units count percent days hours minutes seconds years meters metres degrees degc mbar";
+    let text = lossy(cell).to_lowercase();
+    let is_symbol = |c: char| "/%°²³µ^".contains(c);
+    matches!(cell, [b'(', .., b')'] | [b'[', .., b']'])
+        || text.chars().count() <= 3 && !["err", "bad", "x", "tbd", "nil", "nd"].contains(&&*text)
+        || text.len() <= 12 && text.contains(is_symbol)
+        || WORDS.split(' ').any(|word| word == text)
 }

@@ -57,7 +57,7 @@ pub enum Reason {
     Ignored,
     /// The options or the model list other columns.
     NotListed,
-    /// It is named `label` or `id`.
+    /// It is named `label`, `id`, `date`, `datetime` or `timestamp`.
     Name,
     /// It is the unnamed first column, in which pandas and R number the rows.
     Index,
@@ -202,6 +202,7 @@ impl Layout {
         let notices = [
             (head.title_lines > 0).then_some(Notice::TitleLines(head.title_lines)),
             (head.names.is_none() && options.header.is_none()).then_some(Notice::NoHeader),
+            head.has_units.then_some(Notice::UnitsRow),
             head.is_numbered.then_some(Notice::NumberedHeader),
             (decimal != options.decimal && decimal == Some(DecimalMark::Comma))
                 .then_some(Notice::DecimalComma),
@@ -233,6 +234,10 @@ impl Layout {
 
 fn objection(column: &Column, head: &Head, sample: &Sample) -> Option<Reason> {
     match column.name.as_deref().map(str::to_lowercase).as_deref() {
+        // A spreadsheet may write its dates as numbers of days.
+        Some("date" | "datetime" | "timestamp") => {
+            sample.objection(column.position).or(Some(Reason::Name))
+        }
         Some("label" | "id") => Some(Reason::Name),
         // What pandas calls an unnamed index that it has read and written again.
         Some("unnamed: 0" | "__index_level_0__") => Some(Reason::Index),

@@ -4,6 +4,7 @@ mod cell;
 mod chunk;
 mod decimals;
 mod delimited;
+mod footer;
 mod head;
 mod layout;
 mod notice;
@@ -26,6 +27,7 @@ use isogrove_scheduler::{Cancelled, Pool};
 use crate::{Error, ReadFault};
 pub(crate) use cell::is_number;
 use delimited::Delimited;
+use footer::Sums;
 pub use layout::{Column, Layout, LeftOut, Reason};
 pub use notice::{Flaw, Notice, Place, Problem, Problems};
 pub use options::{DecimalMark, Delimiter, Features, ReadOptions};
@@ -66,6 +68,7 @@ pub struct Reader {
     path: PathBuf,
     input: Input,
     table: Table,
+    sums: Sums,
 }
 
 enum Input {
@@ -145,6 +148,7 @@ impl Reader {
             path: path.to_owned(),
             input,
             table: Table::new(layout),
+            sums: Sums::default(),
         })
     }
 
@@ -172,15 +176,38 @@ impl Reader {
         while self.table.rows == 0 && !self.is_done() {
             self.advance(Amount::Batch, pool)?;
         }
+        // Only what follows can tell whether a row of totals is the last.
+        let rows = self.table.rows;
+        while self.table.problems.totals_line.is_some()
+            && self.table.rows <= rows + 1
+            && !self.is_done()
+        {
+            self.advance(Amount::Batch, pool)?;
+        }
+        if self.is_done() {
+            self.sums.drop_footer(&mut self.table);
+        } else if let Input::Delimited(_) = self.input {
+            self.sums.add(&self.table);
+        }
         Ok((self.table.rows > 0).then_some(&self.table))
     }
 
     /// All the rows that are left.
-    pub fn read_to_end(mut self, pool: &Pool) -> Result<Table, Error> {
+    pub fn read_to_end(self, pool: &Pool) -> Result<Table, Error> {
+        self.read_at_most(u64::MAX, pool)
+    }
+
+    /// All the rows that are left, or an error as soon as they seem to be more than `most_rows`.
+    pub fn read_at_most(mut self, most_rows: u64, pool: &Pool) -> Result<Table, Error> {
         self.table.start_next_batch();
         while !self.is_done() {
+            let rows = self.table.rows as u64 + self.estimated_rows().unwrap_or(0);
+            if rows > most_rows {
+                return Err(ReadFault::TooManyRows { rows, most_rows }.at(&self.path));
+            }
             self.advance(Amount::All, pool)?;
         }
+        self.sums.drop_footer(&mut self.table);
         Ok(self.table)
     }
 

@@ -35,8 +35,12 @@ pub enum Notice {
     CostlyColumn(Column),
     /// This many rows held nothing but separators, and have no `PointID`.
     SeparatorRows(u64),
-    /// The last row, on this line, starts with a word such as `Total`.
+    /// The last row, on this line, starts with a word such as `Total`, but sums nothing.
     TotalsRow(u64),
+    /// The last row, on this line, holds totals or a remark, and was skipped.
+    Footer(u64),
+    /// A row of units below the header was skipped.
+    UnitsRow,
 }
 
 impl fmt::Display for Notice {
@@ -60,8 +64,10 @@ impl fmt::Display for Notice {
             }
             Self::SeparatorRows(count) => write!(f, "skipped {count} row{} of empty cells", plural(count)),
             Self::TotalsRow(line) => {
-                write!(f, "line {line} looks like a row of totals but counts as data; delete it if it is one")
+                write!(f, "line {line} is named like a row of totals but sums no column, so it counts as data")
             }
+            Self::Footer(line) => write!(f, "skipped line {line}, which holds totals or a remark"),
+            Self::UnitsRow => f.write_str("skipped a row of units below the header"),
         }
     }
 }
@@ -139,7 +145,9 @@ pub struct Problems {
     /// For each feature, how many of its cells hold no number.
     pub per_feature: Vec<u64>,
     pub(super) separator_rows: u64,
+    /// The last row so far, if it may be a footer.
     pub(super) totals_line: Option<u64>,
+    pub(super) footer_line: Option<u64>,
 }
 
 impl Problems {
@@ -197,6 +205,7 @@ impl Problems {
             (self.separator_rows > 0).then_some(Notice::SeparatorRows(self.separator_rows)),
         );
         notices.extend(self.totals_line.map(Notice::TotalsRow));
+        notices.extend(self.footer_line.map(Notice::Footer));
         notices
     }
 }

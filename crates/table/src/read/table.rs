@@ -133,7 +133,6 @@ impl Table {
                 match known {
                     Some(known) => *is_anomaly = known,
                     None if self.unusable.binary_search(&row).is_ok() => {}
-                    None if row + 1 == self.rows && self.problems.totals_line.is_some() => {}
                     None => return Some(row),
                 }
             }

@@ -1,7 +1,9 @@
 //! Writes CSV: tasks format pieces of the table, and take turns to write them in order.
 
 mod cell;
+mod draft;
 mod output;
+mod parquet;
 
 use fearless_simd::{Level, dispatch};
 use isogrove_scheduler::Pool;
@@ -10,7 +12,9 @@ use crate::pipeline::Pipeline;
 use crate::{Error, TextColumn};
 use cell::Short;
 pub use cell::{push_fixed, push_text};
+pub use draft::abandon_outputs;
 pub use output::Output;
+pub use parquet::ParquetWriter;
 
 /// Cells in a piece: about 200 kB of text.
 const PIECE_CELLS: usize = 32_768;

@@ -1,14 +1,14 @@
 //! A destination that is replaced whole or not at all.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use tempfile::NamedTempFile;
 
-use crate::Error;
+use super::draft::Draft;
 use crate::error::is_standard_stream;
+use crate::{Error, printable};
 
 /// Where a table or a model goes.
 ///
@@ -33,7 +33,7 @@ struct Replacement {
     target: PathBuf,
     earlier_permissions: Option<Permissions>,
     /// Made at the first write, so that a kill during the long work leaves nothing behind.
-    draft: Option<NamedTempFile>,
+    draft: Option<Draft>,
 }
 
 impl Output {
@@ -71,9 +71,28 @@ impl Output {
         matches!(self.sink, Sink::Stdout)
     }
 
-    /// Writes all of `bytes`, with an error that names the path.
+    /// Whether a person is watching this output.
+    pub fn is_terminal(&self) -> bool {
+        match &self.sink {
+            Sink::Stdout => io::stdout().is_terminal(),
+            Sink::Direct(file) => file.is_terminal(),
+            Sink::Replace(_) => false,
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes all of `bytes`, with an error that names the path. A terminal gets control characters
+    /// other than tabs and line feeds as escapes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.write_all(bytes).map_err(|cause| Error::Write {
+        let written = if self.is_terminal() {
+            self.write_all(harmless(bytes).as_bytes())
+        } else {
+            self.write_all(bytes)
+        };
+        written.map_err(|cause| Error::Write {
             path: self.path.clone(),
             cause,
         })
@@ -109,7 +128,7 @@ impl Write for Output {
             Sink::Direct(file) => file.write(bytes),
             Sink::Replace(replacement) => {
                 let draft = replacement.take_draft()?;
-                replacement.draft.insert(draft).as_file_mut().write(bytes)
+                replacement.draft.insert(draft).file().write(bytes)
             }
         }
     }
@@ -160,7 +179,7 @@ impl Replacement {
         self.target.parent().unwrap_or(&self.target)
     }
 
-    fn take_draft(&mut self) -> io::Result<NamedTempFile> {
+    fn take_draft(&mut self) -> io::Result<Draft> {
         if let Some(draft) = self.draft.take() {
             return Ok(draft);
         }
@@ -171,11 +190,7 @@ impl Replacement {
             // The earlier file may be private, so its successor starts so.
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(".isogrove-")
-            .suffix(".tmp")
-            .make_in(self.folder(), |path| options.open(path))
+        Draft::create_in(self.folder(), &options)
     }
 
     fn commit(mut self, durably: bool) -> io::Result<()> {
@@ -185,22 +200,30 @@ impl Replacement {
             #[cfg(unix)]
             if let Ok(earlier) = fs::metadata(&self.target) {
                 use std::os::unix::fs::{MetadataExt, fchown};
-                let _ = fchown(&draft, None, Some(earlier.gid()));
-                let _ = fchown(&draft, Some(earlier.uid()), None);
+                let _ = fchown(draft.file(), None, Some(earlier.gid()));
+                let _ = fchown(draft.file(), Some(earlier.uid()), None);
             }
-            draft.as_file().set_permissions(permissions)?;
+            draft.file().set_permissions(permissions)?;
         }
         if durably {
-            draft.as_file().sync_all()?;
+            draft.file().sync_all()?;
         }
-        draft
-            .persist(&self.target)
-            .map_err(|failure| failure.error)?;
+        draft.rename_to(&self.target)?;
         if durably && cfg!(unix) {
             File::open(self.folder())?.sync_all()?;
         }
         Ok(())
     }
+}
+
+fn harmless(bytes: &[u8]) -> String {
+    const LAYOUT: [char; 2] = ['\n', '\t'];
+    let mut shown = String::new();
+    for part in String::from_utf8_lossy(bytes).split_inclusive(LAYOUT) {
+        let text = part.trim_end_matches(LAYOUT);
+        shown.extend([&printable(text), &part[text.len()..]]);
+    }
+    shown
 }
 
 /// Such a path leads to a file that the shell holds open, which a rename would cut loose.

@@ -48,11 +48,32 @@ fn extreme_and_adjacent_values_survive() {
 }
 
 #[test]
-fn a_last_row_of_totals_is_pointed_out() {
+fn a_last_row_of_totals_is_skipped_and_a_firm_of_that_name_is_not() {
+    for footer in ["Total,3", "SUM:,", "```", "(2 rows)"] {
+        let table = table(format!("town,x\nAyr,1\nEly,2\n{footer}\n"));
+        assert_eq!(
+            (values(&table), table.notices()),
+            (vec![1.0, 2.0], vec![Notice::Footer(4)])
+        );
+    }
+    let firms = table("firm,x\nBP,1\nShell,2\nTotal,7\n");
     assert_eq!(
-        table("town,x\nAyr,1\nEly,2\nTotal,3\n").notices(),
-        [Notice::TotalsRow(4)]
+        (firms.rows(), firms.notices()),
+        (3, vec![Notice::TotalsRow(4)])
     );
+
+    let long = format!("town,x\n{}Total,3000000\n", "Ayr,2\n".repeat(1_500_000));
+    let mut reader = isogrove_table::Reader::from_stream(
+        std::io::Cursor::new(long),
+        "pipe",
+        &ReadOptions::default(),
+    )
+    .unwrap();
+    let mut rows = 0;
+    while let Some(batch) = reader.next_batch(&Pool::sequential()).unwrap() {
+        rows += batch.rows();
+    }
+    assert_eq!(rows, 1_500_000);
     assert_eq!(table("firm,x\nTotal,1\nShell,2\n").notices(), []);
 }
 

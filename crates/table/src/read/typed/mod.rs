@@ -114,6 +114,7 @@ impl Typed {
         let head = Head {
             delimiter: Delimiter::COMMA,
             is_numbered: false,
+            has_units: false,
             width: names.len(),
             title_lines: 0,
             data_offset: 0,

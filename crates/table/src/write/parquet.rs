@@ -1,0 +1,191 @@
+//! Writes Parquet: tasks encode the columns of row groups, which are then joined in order.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use isogrove_scheduler::Pool;
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::column::writer::{ColumnCloseResult, get_column_writer, get_typed_column_writer};
+use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, Type};
+
+use super::{Field, Output};
+use crate::Error;
+
+/// Bounds the memory of a row group, here and in whatever reads the file.
+const GROUP_CELLS: usize = 1 << 20;
+const FEWEST_GROUP_ROWS: usize = 64;
+
+/// Writes a Parquet table, in one call or batch after batch, in bounded memory.
+///
+/// Numbers keep all their digits. NaN and empty text are null.
+#[derive(Debug)]
+pub struct ParquetWriter {
+    path: PathBuf,
+    file: SerializedFileWriter<Output>,
+}
+
+impl ParquetWriter {
+    /// Starts a table whose columns have these names, and the types of these fields.
+    pub fn new(output: Output, names: &[String], fields: &[Field]) -> Result<Self, Error> {
+        let path = output.path().to_owned();
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_dictionary_enabled(false);
+        let mut columns = Vec::new();
+        for (name, field) in names.iter().zip(fields) {
+            let of = |physical| Type::primitive_type_builder(name, physical);
+            let column = match field {
+                Field::RowId { .. } => of(Physical::INT64),
+                Field::Number { .. } => of(Physical::DOUBLE),
+                Field::Text(_) | Field::Word(_) => {
+                    properties =
+                        properties.set_column_dictionary_enabled(name.as_str().into(), true);
+                    of(Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String))
+                }
+            };
+            columns.push(
+                column
+                    .with_repetition(Repetition::OPTIONAL)
+                    .build()
+                    .map(Arc::new),
+            );
+        }
+        let start = || {
+            let columns = columns.into_iter().collect::<Result<_, _>>()?;
+            let schema = Type::group_type_builder("schema")
+                .with_fields(columns)
+                .build()?;
+            SerializedFileWriter::new(output, schema.into(), properties.build().into())
+        };
+        match start() {
+            Ok(file) => Ok(Self { path, file }),
+            Err(cause) => Err(failure(path, cause)),
+        }
+    }
+
+    /// Writes the rows `row_at(0..count)`. Panics if the fields differ in type from the first ones.
+    pub fn write(
+        &mut self,
+        count: usize,
+        row_at: impl Fn(usize) -> usize + Sync,
+        fields: &[Field],
+        pool: &Pool,
+    ) -> Result<(), Error> {
+        let group_rows = (GROUP_CELLS / fields.len()).max(FEWEST_GROUP_ROWS);
+        let groups_at_once = (4 * pool.workers()).div_ceil(fields.len());
+        let columns = self.file.schema_descr().columns().to_vec();
+        let properties = Arc::clone(self.file.properties());
+        let firsts: Vec<_> = (0..count).step_by(group_rows).collect();
+        for firsts in firsts.chunks(groups_at_once) {
+            let chunks = pool.map("encode columns", 0..firsts.len() * fields.len(), |task| {
+                let (first, at) = (firsts[task / fields.len()], task % fields.len());
+                let rows = (first..count.min(first + group_rows)).map(&row_at);
+                encode(fields[at], rows, &columns[at], &properties)
+            })?;
+            let mut chunks = chunks.into_iter();
+            let joined = firsts.iter().try_for_each(|_| {
+                let mut group = self.file.next_row_group()?;
+                for chunk in chunks.by_ref().take(fields.len()) {
+                    let (bytes, closed) = chunk?;
+                    group.append_column(&bytes, closed)?;
+                }
+                group.close().map(drop)
+            });
+            joined.map_err(|cause| failure(self.path.clone(), cause))?;
+        }
+        Ok(())
+    }
+
+    /// Ends the table and puts it in place. A writer that is dropped leaves the earlier file.
+    pub fn commit(self) -> Result<(), Error> {
+        self.file
+            .into_inner()
+            .map_err(|cause| failure(self.path, cause))?
+            .commit()
+    }
+}
+
+type Chunk = ParquetResult<(Bytes, ColumnCloseResult)>;
+
+fn encode(
+    field: Field,
+    rows: impl Iterator<Item = usize>,
+    column: &ColumnDescPtr,
+    properties: &WriterPropertiesPtr,
+) -> Chunk {
+    // Runs of one label are common, and share one copy of it.
+    let mut last = ByteArray::from("");
+    let mut text = |cell: &[u8]| {
+        if !cell.is_empty() && last.data() != cell {
+            last = ByteArray::from(&*String::from_utf8_lossy(cell));
+        }
+        (!cell.is_empty()).then(|| last.clone())
+    };
+    match field {
+        Field::RowId { offset } => encode_as::<Int64Type>(
+            rows.map(|row| Some((offset + row as u64).cast_signed())),
+            column,
+            properties,
+        ),
+        Field::Number { values, .. } => encode_as::<DoubleType>(
+            rows.map(|row| Some(values[row]).filter(|value| !value.is_nan())),
+            column,
+            properties,
+        ),
+        Field::Text(cells) => {
+            encode_as::<ByteArrayType>(rows.map(|row| text(cells.bytes(row))), column, properties)
+        }
+        Field::Word(words) => encode_as::<ByteArrayType>(
+            rows.map(|row| text(words.get(row).as_bytes())),
+            column,
+            properties,
+        ),
+    }
+}
+
+fn encode_as<T: DataType>(
+    mut cells: impl Iterator<Item = Option<T::T>>,
+    column: &ColumnDescPtr,
+    properties: &WriterPropertiesPtr,
+) -> Chunk {
+    const STEP_ROWS: usize = 1024;
+    let mut bytes = TrackedWrite::new(Vec::new());
+    let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+    let mut writer = get_typed_column_writer::<T>(get_column_writer(
+        Arc::clone(column),
+        Arc::clone(properties),
+        pages,
+    ));
+    let (mut values, mut levels) = (Vec::new(), Vec::new());
+    loop {
+        values.clear();
+        levels.clear();
+        for cell in cells.by_ref().take(STEP_ROWS) {
+            levels.push(i16::from(cell.is_some()));
+            values.extend(cell);
+        }
+        if levels.is_empty() {
+            let closed = writer.close()?;
+            return Ok((bytes.into_inner()?.into(), closed));
+        }
+        writer.write_batch(&values, Some(&levels), None)?;
+    }
+}
+
+/// Keeps the kind of an I/O error, by which a closed pipe is known.
+fn failure(path: PathBuf, cause: ParquetError) -> Error {
+    let cause = match cause {
+        ParquetError::External(cause) => cause
+            .downcast()
+            .map_or_else(io::Error::other, |cause| *cause),
+        other => io::Error::other(other),
+    };
+    Error::Write { path, cause }
+}
