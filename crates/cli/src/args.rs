@@ -44,7 +44,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     pub input: Vec<PathBuf>,
     /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: every numeric
-    /// column but the label and one named label or id; or those of the model]
+    /// column but the label and one named label, id or date; or those of the model]
     #[arg(long, value_name = "COLUMNS")]
     pub features: Vec<String>,
     /// Columns to leave out of the features
