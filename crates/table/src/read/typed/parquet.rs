@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{BufReader, Read};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -55,8 +56,7 @@ enum Meaning {
 
 impl Parquet {
     pub fn open(region: Region) -> Result<Self, ReadFault> {
-        let metadata = ParquetMetaDataReader::new()
-            .parse_and_finish(&region)
+        let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&region))
             .map_err(unreadable)?;
         let mut group_starts = vec![0_u64];
         for group in metadata.row_groups() {
@@ -123,8 +123,10 @@ impl Decoder for Parquet {
             .collect();
         let per_task = wanted.len().div_ceil(256).max(1);
         let decoded = pool.map("decode columns", wanted.chunks_mut(per_task), |columns| {
-            (columns.iter_mut())
-                .try_for_each(|(cursor, cells)| cursor.read(&self.file, rows.clone(), cells))
+            guarded(|| {
+                (columns.iter_mut())
+                    .try_for_each(|(cursor, cells)| cursor.read(&self.file, rows.clone(), cells))
+            })
         })?;
         Ok(decoded
             .into_iter()
@@ -356,6 +358,13 @@ impl ChunkReader for Region {
         part.read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
+}
+
+/// The parquet crate panics on some damaged pages. A cursor gives up its reader while it reads, so
+/// no half-changed one is left.
+fn guarded<T>(read: impl FnOnce() -> ParquetResult<T>) -> ParquetResult<T> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(ParquetError::General("it is damaged".into())))
 }
 
 fn unreadable(cause: impl Display) -> ReadFault {
