@@ -12,6 +12,7 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 use serde::{Deserialize, Serialize};
 
+use crate::stats::median;
 use crate::trace::nanoseconds;
 use crate::{
     Config, Control, Ending, Error, Estimate, Kind, LEAST_RUNS, Outcome, Series, Study, Trace,
@@ -122,11 +123,13 @@ pub fn measure(
             traces.push(runner.trace(config)?);
         }
     }
-    let of_middle_length = |mut traces: Vec<Trace>| {
-        traces.sort_by_key(|trace| trace.elapsed);
-        traces.swap_remove(traces.len() / 2)
+    let most_typical = |traces: Vec<Trace>| {
+        let usual = median(study.series_of(traces[0].config)?.wall.clone()) as u64;
+        traces
+            .into_iter()
+            .min_by_key(|trace| trace.elapsed.abs_diff(usual))
     };
-    let traces = candidates.into_iter().map(of_middle_length).collect();
+    let traces = candidates.into_iter().filter_map(most_typical).collect();
     (study.traces, study.ending) = (traces, Some(ending));
     Ok(())
 }

@@ -12,9 +12,9 @@ use super::words;
 
 const PROJECTED_WORKERS: usize = 64;
 
-/// The same in every graph.
+/// The same in every graph. A control is dashed, since it often lies right on top of a mode.
 fn look(config: Config) -> Look {
-    Look::SERIES[match (config.control, config.mode) {
+    let series = match (config.control, config.mode) {
         (None, Mode::WorkStealing) => 0,
         (None, Mode::Parallel) => 1,
         (None, Mode::Bsp) => 2,
@@ -22,7 +22,11 @@ fn look(config: Config) -> Look {
         (Some(Control::NoStealing), _) => 4,
         (Some(Control::NoStatistics), _) => 5,
         (None, Mode::Sequential) => 6,
-    }]
+    };
+    Look {
+        dashes: config.control.map(|_| (4.0, 6.0)),
+        ..Look::SERIES[series]
+    }
 }
 
 /// One configuration for each parallel mode and control among `rows`.
@@ -129,7 +133,11 @@ fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
 
     let chart =
         |title: &str, axis: &str, y: fn(&Row) -> Estimate, of_speedup: fn(f64, f64) -> f64| {
-            let xs = || (1..=most as usize).map(|workers| workers as f64);
+            let xs = || {
+                (1..=most as usize)
+                    .map(|x| x as f64)
+                    .filter(|x| *x <= cpus || counts.contains(x))
+            };
             let ideal = |x: f64| of_speedup(subject.case().workload.ideal_speedup(x.min(cpus)), x);
             let mut lines = vec![reference("ideal", 0, xs(), ideal)];
             let amdahl = |serial: f64| {
