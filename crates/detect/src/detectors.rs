@@ -4,6 +4,7 @@
 //! Thresholds, model files, categories, explanations, maps and streaming need no more from it.
 
 mod copula;
+mod ensemble;
 mod extended;
 mod fusionrp;
 mod hbos;
@@ -16,6 +17,7 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
+pub use self::ensemble::Ensemble;
 pub use self::extended::ExtendedIsolationForest;
 pub(crate) use self::fusionrp::GREATEST_COUNT;
 pub use self::fusionrp::{FittedFusionRp, FusionRp};
@@ -286,6 +288,8 @@ registry! {
     "copula" => Copula,
     /// A model of counts of events, which finds cells with too many entities or too few.
     "fusionrp" => FusionRp,
+    /// Distances to the nearest row of many small samples, with no settings to choose.
+    "ensemble" => Ensemble,
 }
 
 impl Detector {

@@ -28,7 +28,7 @@
 //! fused multiply-add, which CPUs that lack it would have to imitate at several times the cost.
 
 mod grow;
-mod lanes;
+pub(crate) mod lanes;
 mod nearest;
 #[cfg(test)]
 mod reference;

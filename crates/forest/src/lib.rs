@@ -20,6 +20,7 @@
 //! Path lengths are summed as integers, so a score has the same bits in every scheduling mode, at
 //! every worker count and on every [`Kernel`].
 
+pub mod ensemble;
 mod error;
 pub mod extended;
 mod finite;

@@ -101,6 +101,7 @@ impl DetectorArgs {
                 hbos.seed = self.seed;
             }
             Detector::FusionRp(fusionrp) => apply(&mut left.entities, &mut fusionrp.entities),
+            Detector::Ensemble(ensemble) => ensemble.seed = self.seed,
         }
         let unused = [
             ("entities", left.entities.is_some()),

@@ -16,11 +16,11 @@ struct Line([f32; MAX_LANES]);
 
 /// A buffer of numbers in which no vector straddles two cache lines.
 #[derive(Default)]
-pub(super) struct Aligned(Vec<Line>);
+pub(crate) struct Aligned(Vec<Line>);
 
 impl Aligned {
     /// Room for `count` finite numbers and a spare vector, so that a load may start at any of them.
-    pub(super) fn resized(&mut self, count: usize) -> &mut [f32] {
+    pub(crate) fn resized(&mut self, count: usize) -> &mut [f32] {
         self.0
             .resize(count.div_ceil(MAX_LANES) + 1, Line::default());
         bytemuck::cast_slice_mut(&mut self.0)
@@ -118,7 +118,7 @@ pub(super) fn project<S: Simd, const N: usize>(
 
 /// Writes `vectors` to the start of `out`.
 #[inline(always)]
-pub(super) fn store<S: Simd, V: SimdBase<S>, const N: usize>(
+pub(crate) fn store<S: Simd, V: SimdBase<S>, const N: usize>(
     vectors: [V; N],
     out: &mut [V::Element],
 ) {

@@ -1,0 +1,83 @@
+use isogrove_forest::InstructionSet;
+pub use isogrove_forest::ensemble::Params as Ensemble;
+use isogrove_forest::ensemble::{NeighbourEnsemble, SURVEY_ROWS};
+use isogrove_scheduler::Pool;
+use ndarray::ArrayView2;
+
+use super::{Detail, Method, Scorer};
+use crate::calibration::cross_validated;
+use crate::{Error, Rows, Threshold};
+
+impl Method for Ensemble {
+    type Scorer = NeighbourEnsemble;
+
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn default_threshold(&self) -> Threshold {
+        Threshold::Auto
+    }
+
+    fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    fn rows_to_keep(&self) -> usize {
+        SURVEY_ROWS
+    }
+
+    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<NeighbourEnsemble, Error> {
+        Ok(NeighbourEnsemble::fit(rows.population()?, *self, pool)?)
+    }
+
+    /// A training row does not find itself, but one of few helps to set the units.
+    fn held_out_scores(
+        &self,
+        _: &mut NeighbourEnsemble,
+        rows: &Rows,
+        pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        const MOST_ROWS: usize = 2000;
+        cross_validated(self, rows, MOST_ROWS, pool)
+    }
+}
+
+impl Scorer for NeighbourEnsemble {
+    fn features(&self) -> usize {
+        self.features()
+    }
+
+    fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        Ok(self.score(rows, pool)?)
+    }
+
+    fn ceiling(&self, _: &Pool) -> Result<f64, Error> {
+        Ok(1.0)
+    }
+
+    fn parameters(&self) -> serde_json::Value {
+        serde_json::json!({
+            "samples": self.samples(),
+            "sample": self.sample(),
+            "typical_distance": self.typical_distance(),
+        })
+    }
+
+    fn details(&self) -> &'static [Detail] {
+        &[]
+    }
+
+    fn detail_values(
+        &self,
+        _: ArrayView2<f64>,
+        _: &[f64],
+        _: &Pool,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        Ok(Vec::new())
+    }
+
+    fn kernel(&self, _: usize) -> String {
+        format!("nearest-row {}", InstructionSet::best().name())
+    }
+}
