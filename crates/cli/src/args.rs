@@ -11,7 +11,7 @@ use isogrove_detect::{Detector, Model, Settings, Threshold};
 use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, available_cpus};
 use isogrove_table::{DecimalMark, Delimiter, Features, ReadOptions};
 
-pub use self::detector::DetectorArgs;
+pub use self::detector::{DetectorArgs, by_name};
 use crate::failure::WrongCall;
 
 /// Options that may stand alone or take a value, as in `-verbose` and `-header=false`.

@@ -9,6 +9,7 @@ mod categorize;
 mod check;
 mod console;
 mod detect;
+mod evaluate;
 mod failure;
 mod generate;
 mod input;
@@ -67,6 +68,8 @@ enum Command {
     Map(map::Args),
     /// Show what a model holds
     Inspect(inspect::Args),
+    /// Compare detectors on labelled data
+    Evaluate(evaluate::Args),
     /// Write seeded, labelled synthetic data
     Generate(generate::Args),
     /// Time a sweep of modes, workers and data sets
@@ -104,6 +107,7 @@ fn main() -> ExitCode {
         Command::Categorize(args) => categorize::run(&args),
         Command::Map(args) => map::run(&args),
         Command::Inspect(args) => inspect::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::sweep::run(args),
         Command::Report(args) => bench::report::run(&args),

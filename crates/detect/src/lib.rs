@@ -58,7 +58,7 @@ pub use explain::{Explainer, Explanation};
 pub use file::{FORMAT_VERSION, MAGIC};
 pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
 pub use map::{Grid, MAX_RESOLUTION};
-pub use metrics::Accuracy;
+pub use metrics::{Accuracy, Curves};
 pub use model::{Column, Model, Schema};
 pub use ranking::rank;
 pub use rows::Rows;

@@ -53,43 +53,15 @@ impl Accuracy {
         top: usize,
         pool: &Pool,
     ) -> Result<Self, Error> {
-        let score = |row: &u32| scores[*row as usize];
-        let ranking = &ranking[..ranking.partition_point(|row| !score(row).is_nan())];
+        let ranking = scored(scores, ranking);
         let top = top.min(ranking.len());
         let hits = ranking[..top]
             .iter()
             .filter(|&&row| is_anomaly(row as usize))
             .count();
 
-        let stretches = (0..ranking.len()).step_by(LIGHT_TASK_ROWS);
-        let ties = pool.map("judge", stretches, |first| {
-            let mut ties: Vec<Tie> = Vec::new();
-            let places = first..ranking.len().min(first + LIGHT_TASK_ROWS);
-            for place in places.filter(|&place| is_anomaly(ranking[place] as usize)) {
-                if let Some(tie) = ties.last_mut().filter(|tie| place < tie.end) {
-                    tie.anomalies += 1;
-                    continue;
-                }
-                let own = score(&ranking[place]);
-                let tied = |other: usize| score(&ranking[other]) == own;
-                ties.push(Tie {
-                    start: place - run_length(place, |back| tied(place - 1 - back)),
-                    end: place + run_length(ranking.len() - place, |on| tied(place + on)),
-                    anomalies: 1,
-                });
-            }
-            ties
-        })?;
-        let mut ties = ties.concat();
-        // A tie that spans stretches was counted in parts.
-        ties.dedup_by(|part, tie| {
-            let same = part.start == tie.start;
-            tie.anomalies += if same { part.anomalies } else { 0 };
-            same
-        });
-
         let (mut anomalies, mut normals_above, mut precisions) = (0, 0.0, 0.0);
-        for tie in ties {
+        for tie in ties(scores, ranking, is_anomaly, pool)? {
             let (above, level) = (tie.start - anomalies, tie.end - tie.start - tie.anomalies);
             normals_above += tie.anomalies as f64 * (above as f64 + level as f64 / 2.0);
             anomalies += tie.anomalies;
@@ -106,6 +78,134 @@ impl Accuracy {
             average_precision: share(precisions, anomalies as f64),
         })
     }
+}
+
+/// The ROC and precision-recall curves of a ranking, as the corners of lines to draw.
+///
+/// ```
+/// use isogrove_detect::{Curves, rank};
+///
+/// let pool = isogrove_scheduler::Pool::sequential();
+/// let (scores, labels) = ([0.9, 0.5, 0.5, 0.1], [true, true, false, false]);
+/// let curves = Curves::of(&scores, &rank(&scores, &pool)?, |row| labels[row], &pool)?;
+///
+/// assert_eq!(curves.roc(), [[0.0, 0.0], [0.0, 0.5], [0.5, 1.0], [1.0, 1.0]]);
+/// assert_eq!(curves.precision_recall(), [[0.0, 1.0], [0.5, 1.0], [0.5, 2.0 / 3.0], [1.0, 2.0 / 3.0]]);
+/// assert_eq!(curves.precision_at_anomalies(), 0.75);
+/// # Ok::<(), isogrove_detect::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Curves {
+    ties: Vec<Tie>,
+    anomalies: usize,
+    normals: usize,
+}
+
+impl Curves {
+    /// For `ranking`, which is what [`rank`](crate::rank) gave for `scores`. A share of no rows is
+    /// NaN.
+    pub fn of(
+        scores: &[f64],
+        ranking: &[u32],
+        is_anomaly: impl Fn(usize) -> bool + Sync,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
+        let ranking = scored(scores, ranking);
+        let ties = ties(scores, ranking, is_anomaly, pool)?;
+        let anomalies = ties.iter().map(|tie| tie.anomalies).sum();
+        let normals = ranking.len() - anomalies;
+        Ok(Self {
+            ties,
+            anomalies,
+            normals,
+        })
+    }
+
+    /// Each tie, with the numbers of anomalies down to its start and its end.
+    fn steps(&self) -> impl Iterator<Item = (Tie, usize, usize)> {
+        self.ties.iter().scan(0, |found, &tie| {
+            *found += tie.anomalies;
+            Some((tie, *found - tie.anomalies, *found))
+        })
+    }
+
+    /// False and true positive rates. The area below is [`Accuracy::roc_auc`].
+    pub fn roc(&self) -> Vec<[f64; 2]> {
+        let corner = |place: usize, found: usize| {
+            [
+                (place - found) as f64 / self.normals as f64,
+                found as f64 / self.anomalies as f64,
+            ]
+        };
+        let mut corners = vec![[0.0; 2]];
+        for (tie, before, after) in self.steps() {
+            corners.extend([corner(tie.start, before), corner(tie.end, after)]);
+        }
+        corners.push([1.0; 2]);
+        corners.dedup();
+        corners
+    }
+
+    /// Recall and precision, in steps. The area below is [`Accuracy::average_precision`].
+    pub fn precision_recall(&self) -> Vec<[f64; 2]> {
+        let step = |(tie, before, after): (Tie, usize, usize)| {
+            let precision = after as f64 / tie.end as f64;
+            [before, after].map(|found| [found as f64 / self.anomalies as f64, precision])
+        };
+        self.steps().flat_map(step).collect()
+    }
+
+    /// The precision among as many top rows as there are anomalies. A tie across that line counts
+    /// in proportion, so the order of the rows does not matter.
+    pub fn precision_at_anomalies(&self) -> f64 {
+        let hits = |tie: &Tie| {
+            let within = tie.end.min(self.anomalies).saturating_sub(tie.start);
+            tie.anomalies as f64 * within as f64 / (tie.end - tie.start) as f64
+        };
+        self.ties.iter().map(hits).sum::<f64>() / self.anomalies as f64
+    }
+}
+
+/// `ranking` without the rows that have no score.
+fn scored<'a>(scores: &[f64], ranking: &'a [u32]) -> &'a [u32] {
+    &ranking[..ranking.partition_point(|&row| !scores[row as usize].is_nan())]
+}
+
+/// The ties that hold anomalies, from the top of a ranking of scored rows.
+fn ties(
+    scores: &[f64],
+    ranking: &[u32],
+    is_anomaly: impl Fn(usize) -> bool + Sync,
+    pool: &Pool,
+) -> Result<Vec<Tie>, Error> {
+    let score = |row: &u32| scores[*row as usize];
+    let stretches = (0..ranking.len()).step_by(LIGHT_TASK_ROWS);
+    let ties = pool.map("judge", stretches, |first| {
+        let mut ties: Vec<Tie> = Vec::new();
+        let places = first..ranking.len().min(first + LIGHT_TASK_ROWS);
+        for place in places.filter(|&place| is_anomaly(ranking[place] as usize)) {
+            if let Some(tie) = ties.last_mut().filter(|tie| place < tie.end) {
+                tie.anomalies += 1;
+                continue;
+            }
+            let own = score(&ranking[place]);
+            let tied = |other: usize| score(&ranking[other]) == own;
+            ties.push(Tie {
+                start: place - run_length(place, |back| tied(place - 1 - back)),
+                end: place + run_length(ranking.len() - place, |on| tied(place + on)),
+                anomalies: 1,
+            });
+        }
+        ties
+    })?;
+    let mut ties = ties.concat();
+    // A tie that spans stretches was counted in parts.
+    ties.dedup_by(|part, tie| {
+        let same = part.start == tie.start;
+        tie.anomalies += if same { part.anomalies } else { 0 };
+        same
+    });
+    Ok(ties)
 }
 
 /// How many of `0..limit` satisfy `holds`, which holds for a prefix of them. It gallops, so a short

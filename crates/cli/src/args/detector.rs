@@ -6,7 +6,7 @@ use isogrove_detect::{Detector, Family};
 use super::Switch;
 use crate::failure::WrongCall;
 
-#[derive(clap::Args, Clone, Debug)]
+#[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Detector")]
 pub struct DetectorArgs {
     /// The method of finding anomalies
@@ -75,6 +75,16 @@ fn apply<T>(option: &mut Option<T>, setting: &mut T) {
 }
 
 impl DetectorArgs {
+    /// `detector`, as `--seed` alone would leave it.
+    pub fn seeded(detector: &Detector, seed: u64) -> Result<Detector, WrongCall> {
+        let args = Self {
+            detector: detector.clone(),
+            seed,
+            ..Self::default()
+        };
+        args.detector()
+    }
+
     pub fn detector(&self) -> Result<Detector, WrongCall> {
         let (mut detector, mut left) = (self.detector.clone(), self.clone());
         match &mut detector {
