@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,8 @@ OURS = "isogrove"
 PILOT_ROWS = 10_000
 # Each side repeats a short job until this many seconds have passed.
 SPELL = 0.15
+
+Samples = dict[str, list[float]]
 
 
 @dataclass
@@ -73,6 +75,21 @@ def race(ours: Callable[[], dict[str, Any]], variants: Iterable[Variant], rows: 
             seconds = ours()["seconds"]
             times.fit.setdefault(OURS, []).append(seconds["fit"])
             times.score.setdefault(OURS, []).append(seconds["score"])
+    return times
+
+
+def race_whole(
+    ours: Callable[[], dict[str, Any]], peers: Mapping[str, Sequence[Callable[[], Any]]], rounds: int
+) -> Samples:
+    """Seconds to fit and score together. Each peer keeps the fastest of its forms, once they are warm."""
+    times: Samples = {name: [] for name in [OURS, *peers]}
+    jobs = {name: min(forms, key=lambda job: min(spell(job) + spell(job))) for name, forms in peers.items()}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            times[name] += spell(job)
+        for _ in range(3):
+            seconds = ours()["seconds"]
+            times[OURS].append(seconds["fit"] + seconds["score"])
     return times
 
 
