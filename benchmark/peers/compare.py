@@ -16,13 +16,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import accuracy
+import copula
 import extended
 import peers
 from ours import Isogrove, Matrix, write_csv
 from timing import HERE, OURS, Times, race, whole_process
 
 REAL_SETS = ["cover", "http", "shuttle", "aloi"]
-PACKAGES = ["scikit-learn", "coniferest", "isotree", "tl2cgen", "polars"]
+PACKAGES = ["scikit-learn", "coniferest", "isotree", "tl2cgen", "polars", "pyvinecopulib"]
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class Comparison:
         scoring = [Line(case, medians(times.score, rows * 1e-9)) for case, rows, times in found]
         return scoring, [Line(case, medians(times.fit, 1e-3)) for case, _, times in found]
 
+    def copula_fit(self, shrink: int) -> list[Line]:
+        found = copula.races(self.isogrove, self.folder, self.threads, self.rounds, shrink)
+        return [Line(case, medians(times.fit, 1e-3)) for case, times in found]
+
     def small_job(self) -> list[Line]:
         lines = []
         for threads, times in self.races(np.random.default_rng(1).normal(size=(1000, 10))):
@@ -144,6 +149,7 @@ def main() -> None:
         small = comparison.small_job()
         scoring, growing = comparison.scoring_and_growing(data_sets(args.data, args.shrink))
         extended_scoring, extended_growing = comparison.extended_forest(args.shrink)
+        copula_fit = comparison.copula_fit(args.shrink)
         has_reference = args.data and (args.data / "scikit-learn.csv").exists()
         aucs = accuracy.compare(isogrove, args.data, folder) if has_reference else {}
 
@@ -173,6 +179,8 @@ def main() -> None:
         lines_table(["Data", "`--nearest`", "Threads"], extended_scoring, 0),
         "## Growing the extended forest, in milliseconds",
         lines_table(["Data", "`--nearest`", "Threads"], extended_growing, 2),
+        "## Ranking two columns and fitting four copula families, in milliseconds",
+        lines_table(["Data", "Threads"], copula_fit, 1),
     ]
     if aucs:
         aucs["**Mean**"] = (mean(pair[0] for pair in aucs.values()), mean(pair[1] for pair in aucs.values()))

@@ -97,7 +97,8 @@ impl InputArgs {
         match &self.input[..] {
             [file] => Ok(file),
             _ => Err(WrongCall(
-                "--input takes one file here; `fit` and `score` take several".into(),
+                "--input takes one file here; `score`, and `fit` without --plot, take several"
+                    .into(),
             )),
         }
     }

@@ -11,6 +11,7 @@ use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs, Switch};
 use crate::console::Console;
 use crate::input::Input;
 use crate::outputs::{Outputs, wrote};
+use crate::pictures::{Gallery, Run};
 use crate::selection::Selection;
 use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
 use crate::strangers::Strangers;
@@ -55,8 +56,9 @@ pub struct Args {
     /// Time every mode up to --workers and compare them, instead of writing a ranking
     #[arg(long, switch_from(false))]
     pub benchmark: bool,
-    /// The folder for the graphs of --benchmark [default: speedup]
-    #[arg(long, value_name = "DIR", requires = "benchmark")]
+    /// Write this run's pictures into this folder, as SVG and PNG [default: none, or speedup with
+    /// --benchmark]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub plot: Option<PathBuf>,
 }
 
@@ -73,16 +75,26 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = args.format.resolve(&args.output)?.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
+    let detector = args.detector.detector()?;
+    let gallery = (args.plot.as_deref())
+        .map(|folder| Gallery::open(folder, &detector, &mut outputs))
+        .transpose()?;
 
     let pool = args.pool.pool()?;
-    let outcome = Console::during(&pool, |console| job(args, output, &pool, console))?;
+    let outcome = Console::during(&pool, |console| job(args, output, gallery, &pool, console))?;
     let usual = outcome.top_rows + &show::summary(&outcome.summary) + &wrote(destination);
     args.summary
         .finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
 /// The whole file-to-file job.
-pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Result<Outcome> {
+pub fn job(
+    args: &Args,
+    output: Output,
+    gallery: Option<Gallery>,
+    pool: &Pool,
+    console: &Console,
+) -> Result<Outcome> {
     let settings = args
         .judge
         .settings(args.detector.detector()?, &args.input)?;
@@ -111,6 +123,18 @@ pub fn job(args: &Args, output: Output, pool: &Pool, console: &Console) -> Resul
     let mut strangers = Strangers::default();
     strangers.add(&found.scored);
     strangers.report(&found.judge, console);
+    if let Some(gallery) = gallery {
+        let (table, judge, scored) = (&table, &found.judge, &found.scored);
+        gallery.fill(
+            &Run {
+                table,
+                judge,
+                scored,
+            },
+            pool,
+            console,
+        )?;
+    }
 
     let mut tally = Tally::default();
     let (results, accuracy) = timed(&mut seconds.rank, || -> Result<_> {

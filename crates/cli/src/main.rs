@@ -21,6 +21,7 @@ mod map;
 mod memory;
 mod model_file;
 mod outputs;
+mod pictures;
 mod score;
 mod selection;
 mod sheet;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use isogrove_table::{Output, printable};
 
 use crate::failure::WrongCall;
@@ -50,6 +50,14 @@ impl Outputs {
         }
         Ok(())
     }
+}
+
+/// Makes the folder for a report or for pictures, unless it exists.
+pub fn create_folder(path: &Path) -> Result<()> {
+    if is_stream(path) {
+        return Err(WrongCall("several files need a folder, and cannot go to -".into()).into());
+    }
+    std::fs::create_dir_all(path).with_context(|| format!("cannot make the folder {}", shown(path)))
 }
 
 /// One name for a file, however it is spelled and whether or not it exists yet.

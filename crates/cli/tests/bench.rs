@@ -356,7 +356,6 @@ fn wrong_calls_and_files_are_named_before_any_work() {
         ("bench --input -", 2, "ordinary file"),
         ("bench --input data.csv --input gone.csv", 1, "gone.csv"),
         ("report data.csv", 1, "not a benchmark result file"),
-        ("--input data.csv --plot graphs", 2, "--benchmark"),
     ] {
         folder.fails(line, status, &[word]);
     }

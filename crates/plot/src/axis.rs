@@ -166,7 +166,9 @@ impl Scale<'_> {
 
     /// Draws it left of `columns`, the pixels that the data takes.
     pub fn draw_upright(&self, picture: &mut Picture, columns: Range<f64>) {
+        let mut name_offset: f64 = 52.0;
         for (y, label) in self.ticks() {
+            name_offset = name_offset.max(font::width(&label, Type::NOTE.size) + 18.0);
             picture.path(
                 [(columns.start - 4.0, y), (columns.end, y)],
                 0.7,
@@ -182,7 +184,7 @@ impl Scale<'_> {
         );
         picture.text(
             &self.axis.label,
-            (columns.start - 52.0, (start + end) / 2.0),
+            (columns.start - name_offset, (start + end) / 2.0),
             Anchor::Upright,
             Type::LABEL,
         );

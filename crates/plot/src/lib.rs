@@ -20,20 +20,25 @@
 
 mod axis;
 mod bars;
+mod bins;
 mod font;
 mod legend;
 mod lines;
 mod map;
+mod panels;
 mod picture;
 mod ramp;
 mod render;
+mod scatter;
 mod style;
 mod timeline;
 
 pub use axis::Axis;
 pub use bars::{Bar, BarChart};
+pub use bins::{Bins, Unit};
 pub use lines::{Line, LineChart, Point, Shade};
 pub use map::{Map, Paint};
+pub use panels::{Layer, Marks, Pane, Panels};
 pub use picture::Picture;
 pub use render::Error;
 pub use style::{Colour, Look, Marker};

@@ -1,16 +1,14 @@
 //! The folder that a benchmark's files go to.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use isogrove_table::Output;
 
 use super::document::{self, Block};
 use super::sections::Subject;
 use super::sheets;
-use crate::failure::WrongCall;
-use crate::outputs::{is_stream, shown};
+use crate::outputs::{create_folder, shown};
 
 pub const RESULTS: &str = "results.json";
 const PAGE: &str = "report.html";
@@ -27,14 +25,7 @@ pub struct Folder {
 impl Folder {
     /// Makes the folder, and checks before the long work that a report can be written there.
     pub fn create(path: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
-        if is_stream(path) {
-            return Err(WrongCall(
-                "a report is several files, so it needs a folder and cannot go to -".into(),
-            )
-            .into());
-        }
-        fs::create_dir_all(path)
-            .with_context(|| format!("cannot make the folder {}", shown(path)))?;
+        create_folder(path)?;
         let folder = Self {
             path: path.to_owned(),
             inputs,

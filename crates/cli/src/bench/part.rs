@@ -274,6 +274,7 @@ impl Workload for FileToFile {
         let outcome = detect::job(
             &self.args,
             Output::create(&self.ranked)?,
+            None,
             pool,
             &Console::SILENT,
         )?;

@@ -36,7 +36,16 @@ pub struct Passes<'a> {
 }
 
 impl<'a> Passes<'a> {
-    pub fn open(input: &'a Input, pool: &'a Pool, console: &'a Console) -> Result<Self> {
+    /// With `in_one_batch`, the input must be one file, and is held however large it is.
+    pub fn open(
+        input: &'a Input,
+        in_one_batch: bool,
+        pool: &'a Pool,
+        console: &'a Console,
+    ) -> Result<Self> {
+        if in_one_batch {
+            input.args.only_file()?;
+        }
         let mut seconds_reading = 0.0;
         let (copies, layout, estimated_rows, held) =
             timed(&mut seconds_reading, || -> Result<_> {
@@ -55,7 +64,7 @@ impl<'a> Passes<'a> {
                 let values = rows.map(|rows| rows.saturating_mul(layout.features.len() as u64));
                 let is_small =
                     files.len() == 1 && values.is_some_and(|values| values <= HELD_VALUES);
-                let held = is_small
+                let held = (is_small || in_one_batch)
                     .then(|| input.read_whole(&files[0], reader, pool, console))
                     .transpose()?;
                 Ok((copies, layout, rows, held))

@@ -1,5 +1,7 @@
 //! Three measures of how two columns move together.
 
+use std::fmt;
+
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,16 @@ impl Correlations {
             pearson: found[1],
             spearman: found[2],
         })
+    }
+}
+
+impl fmt::Display for Correlations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Pearson {:.6}, Spearman {:.6}, Kendall's tau-b {:.6}",
+            self.pearson, self.spearman, self.kendall_tau_b
+        )
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) fn parameters(copula: &FittedCopula) -> Value {
 }
 
 pub(super) fn report(copula: &FittedCopula) -> Report {
-    let (found, law) = (copula.correlations, copula.chosen().law);
+    let law = copula.chosen().law;
     let row = |fit: &FamilyFit| {
         let is_chosen = fit.law.family() == copula.family;
         vec![
@@ -58,10 +58,7 @@ pub(super) fn report(copula: &FittedCopula) -> Report {
         }
     }
     Report {
-        lines: vec![format!(
-            "Correlations: Pearson {:.6}, Spearman {:.6}, Kendall's tau-b {:.6}",
-            found.pearson, found.spearman, found.kendall_tau_b
-        )],
+        lines: vec![format!("Correlations: {}", copula.correlations)],
         header: &["Family", "Theta", "Log-likelihood", "Used"],
         rows: copula.fits.iter().map(row).collect(),
         notes,
