@@ -43,6 +43,7 @@ fn small_forest() -> Settings {
         trees: 4,
         sample: 16,
         seed: 1,
+        ..Default::default()
     });
     Settings {
         detector,
@@ -271,6 +272,7 @@ fn every_row_so_far_is_equally_likely_to_be_kept() {
             trees: 4,
             sample: 256,
             seed,
+            ..Default::default()
         });
         let mut model = fit(
             Settings {

@@ -100,7 +100,7 @@ impl Params {
         let plain = crate::Params {
             trees: self.trees,
             sample: self.sample,
-            seed: self.seed,
+            ..crate::Params::default()
         };
         plain.check()
     }

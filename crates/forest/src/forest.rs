@@ -1,4 +1,5 @@
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
@@ -6,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::grow::{Grower, Plan};
 use crate::sliced::{GROVE_SPLITS, Grove};
 use crate::stored::StoredForest;
-use crate::{Error, Population, Tree};
+use crate::{Error, Population, Tree, Value};
 
 /// The most trees that a forest may have.
 pub const MAX_TREES: usize = 1_000_000;
@@ -23,6 +24,10 @@ pub struct Params {
     pub sample: usize,
     /// Decides every random choice; 42 by default.
     pub seed: u64,
+    /// Whether a tree may draw a row more than once; false by default.
+    pub bootstrap: bool,
+    /// How many features are drawn for each tree to split on; all by default.
+    pub max_features: Option<usize>,
 }
 
 impl Default for Params {
@@ -31,6 +36,8 @@ impl Default for Params {
             trees: 100,
             sample: 256,
             seed: 42,
+            bootstrap: false,
+            max_features: None,
         }
     }
 }
@@ -43,6 +50,9 @@ impl Params {
         }
         if !(2..=MAX_SAMPLE).contains(&self.sample) {
             return Err(Error::Sample(self.sample));
+        }
+        if self.max_features == Some(0) {
+            return Err(Error::NoFeatures);
         }
         Ok(())
     }
@@ -59,14 +69,20 @@ pub struct Forest {
     pub(crate) splits: usize,
     /// Whether every tree is small enough for the bit-sliced kernel.
     pub(crate) sliceable: bool,
-    /// The trees compiled for the bit-sliced kernel, by the first batch that is worth it.
+    /// The trees compiled for the bit-sliced kernel, once that is worth it.
     pub(crate) groves: OnceLock<Vec<Grove>>,
+    /// The nanoseconds that compiled trees would have saved so far.
+    pub(crate) regret: Arc<AtomicU64>,
 }
 
 impl Forest {
     /// Grows the trees, one task each. Tree *i* depends only on the rows, the sample size, the seed
     /// and *i*, and the time does not depend on the number of rows.
-    pub fn grow(population: Population, params: Params, pool: &Pool) -> Result<Self, Error> {
+    pub fn grow<T: Value>(
+        population: Population<T>,
+        params: Params,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
         params.check()?;
         let features = population.matrix.ncols();
         let sample = params.sample.min(population.len());
@@ -76,12 +92,23 @@ impl Forest {
         if features == 0 {
             return Err(Error::NoFeatures);
         }
-        let plan = Plan::new(population, params.trees, sample, params.seed);
+        let plan = Plan::new(population, Params { sample, ..params });
         let trees =
             pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, tree| {
                 grower.grow(&plan, tree)
             })?;
         Ok(Self::new(trees, sample, features))
+    }
+
+    /// The trees of `earlier`, followed by those of this forest that have higher numbers.
+    pub fn after(&self, earlier: &Self) -> Result<Self, Error> {
+        let (expected, found) = (earlier.features, self.features);
+        if expected != found {
+            return Err(Error::Width { expected, found });
+        }
+        let later = self.trees.get(earlier.trees.len()..).unwrap_or_default();
+        let sample = self.sample.max(earlier.sample);
+        Ok(Self::new([&earlier.trees, later].concat(), sample, found))
     }
 
     pub(crate) fn new(trees: Vec<Tree>, sample: usize, features: usize) -> Self {
@@ -92,6 +119,7 @@ impl Forest {
             sample,
             features,
             groves: OnceLock::new(),
+            regret: Arc::default(),
         }
     }
 

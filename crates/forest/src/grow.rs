@@ -11,7 +11,7 @@ use crate::path::LeafValues;
 use crate::prefetch::{prefetch, prefetch_short};
 use crate::sample::{self, Sampler};
 use crate::tree::Ending;
-use crate::{Error, Population, Tree, order};
+use crate::{Error, Params, Population, Tree, Value, order};
 
 /// ceil(log2(sample)), about the mean depth of a leaf. Rows that go deeper are not anomalies.
 pub(crate) fn depth_limit(sample: usize) -> u32 {
@@ -19,18 +19,19 @@ pub(crate) fn depth_limit(sample: usize) -> u32 {
 }
 
 /// What all the trees of a forest share.
-pub(crate) struct Plan<'a> {
-    population: Population<'a>,
-    sample: usize,
+pub(crate) struct Plan<'a, T> {
+    population: Population<'a, T>,
+    params: Params,
     depth_limit: u32,
-    seed: u64,
     leaf_values: LeafValues,
     /// Ascending. Every feature that varies is here.
     features: Vec<u32>,
 }
 
-impl<'a> Plan<'a> {
-    pub(crate) fn new(population: Population<'a>, trees: usize, sample: usize, seed: u64) -> Self {
+impl<'a, T: Value> Plan<'a, T> {
+    /// The sample of `params` is no larger than the population.
+    pub(crate) fn new(population: Population<'a, T>, params: Params) -> Self {
+        let Params { trees, sample, .. } = params;
         let mut features = Vec::from_iter(0..population.matrix.ncols() as u32);
         // Where the samples overlap, one look at each row saves every tree from finding the same
         // constant columns. The trees come out the same either way.
@@ -40,9 +41,8 @@ impl<'a> Plan<'a> {
         }
         Self {
             population,
-            sample,
+            params,
             depth_limit: depth_limit(sample),
-            seed,
             leaf_values: LeafValues::new(sample),
             features,
         }
@@ -56,8 +56,8 @@ impl<'a> Plan<'a> {
 
 /// Those of `features` that are not the same in all `rows`, in order. It reads along rows and
 /// drops each feature at its first change, so most tables are done after two rows.
-fn varying(
-    matrix: ArrayView2<f64>,
+fn varying<T: Value>(
+    matrix: ArrayView2<T>,
     mut rows: impl Iterator<Item = usize>,
     features: &[u32],
 ) -> Vec<u32> {
@@ -114,31 +114,45 @@ impl Grower {
     ///
     /// On a large table the time goes to cache misses. So the tree grows breadth first, and a
     /// node's values are fetched while it waits its turn.
-    pub(crate) fn grow(&mut self, plan: &Plan, index: usize) -> Result<Tree, Error> {
-        let population = plan.population;
-        let rng = &mut sample::stream(plan.seed, index);
+    pub(crate) fn grow<T: Value>(&mut self, plan: &Plan<T>, index: usize) -> Result<Tree, Error> {
+        let (population, params) = (plan.population, plan.params);
+        let rng = &mut sample::stream(params.seed, index);
         let [rows, spare] = &mut self.rows;
-        let members = self.sampler.draw(plan.sample, population.len(), rng);
-        rows.clear();
-        rows.extend(members.map(|member| {
+        let fetch = |member| {
             let row = population.row(member);
             if !plan.is_wide() {
                 prefetch_short(population.matrix.row(row).as_slice().unwrap_or_default());
             }
             row
-        }));
-        spare.resize(plan.sample, 0);
-        self.values.resize(plan.sample, 0.0);
-        self.candidates = vec![varying(
-            population.matrix,
-            rows.iter().copied(),
-            &plan.features,
-        )];
+        };
+        rows.clear();
+        if params.bootstrap {
+            rows.extend((0..params.sample).map(|_| fetch(sample::below(population.len(), rng))));
+        } else {
+            rows.extend(
+                self.sampler
+                    .draw(params.sample, population.len(), rng)
+                    .map(fetch),
+            );
+        }
+        spare.resize(params.sample, 0);
+        self.values.resize(params.sample, 0.0);
+
+        let mut features = varying(population.matrix, rows.iter().copied(), &plan.features);
+        let width = population.matrix.ncols();
+        if let Some(most) = params.max_features.filter(|&most| most < width) {
+            let mut is_drawn = vec![false; width];
+            self.sampler
+                .draw(most, width, rng)
+                .for_each(|feature| is_drawn[feature] = true);
+            features.retain(|&feature| is_drawn[feature as usize]);
+        }
+        self.candidates = vec![features];
 
         self.tree.clear();
         self.buds.clear();
         let root = self.tree.push_leaf();
-        self.add(root, 0, 0..plan.sample, 0, plan, rng);
+        self.add(root, 0, 0..params.sample, 0, plan, rng);
         while let Some(mut bud) = self.buds.pop_front() {
             if let Some((low, high)) = self.choose(population.matrix, &mut bud, rng)? {
                 self.split(&bud, threshold(low, high, rng), plan, rng);
@@ -160,13 +174,13 @@ impl Grower {
 
     /// Values a new leaf, and queues it if it is worth splitting.
     #[inline(always)]
-    fn add(
+    fn add<T: Value>(
         &mut self,
         node: u32,
         depth: u32,
         rows: Range<usize>,
         candidates: u32,
-        plan: &Plan,
+        plan: &Plan<T>,
         rng: &mut Pcg64,
     ) {
         self.tree.endings[node as usize] = Ending {
@@ -199,9 +213,9 @@ impl Grower {
 
     /// Draws features for `bud` until one varies, which is a uniform choice among those that do.
     /// Returns its range, and leaves its values in `self.values`.
-    fn choose(
+    fn choose<T: Value>(
         &mut self,
-        matrix: ArrayView2<f64>,
+        matrix: ArrayView2<T>,
         bud: &mut Bud,
         rng: &mut Pcg64,
     ) -> Result<Option<(f64, f64)>, Error> {
@@ -228,19 +242,19 @@ impl Grower {
     }
 
     /// Reads `bud`'s feature into `self.values`, and returns the least and the greatest.
-    fn gather(&mut self, matrix: ArrayView2<f64>, bud: &Bud) -> Result<(f64, f64), Error> {
+    fn gather<T: Value>(&mut self, matrix: ArrayView2<T>, bud: &Bud) -> Result<(f64, f64), Error> {
         let rows = &self.rows[bud.depth as usize % 2][bud.start..bud.end];
         let column = matrix.column(bud.feature as usize);
         let (mut low, mut high) = (i64::MAX, i64::MIN);
         for (value, &row) in self.values.iter_mut().zip(rows) {
-            *value = column[row];
+            *value = column[row].into();
             let key = order::key(*value);
             (low, high) = (low.min(key), high.max(key));
         }
         // In that order NaN lies beyond the infinities, so the ends speak for all the values.
         let (low, high) = (order::value(low), order::value(high));
         if !(low.is_finite() && high.is_finite())
-            && let Some(&row) = rows.iter().find(|&&row| !column[row].is_finite())
+            && let Some(&row) = rows.iter().find(|&&row| !column[row].into().is_finite())
         {
             let column = bud.feature as usize;
             return Err(Error::NotFinite { row, column });
@@ -248,7 +262,7 @@ impl Grower {
         Ok((low, high))
     }
 
-    fn split(&mut self, bud: &Bud, threshold: f64, plan: &Plan, rng: &mut Pcg64) {
+    fn split<T: Value>(&mut self, bud: &Bud, threshold: f64, plan: &Plan<T>, rng: &mut Pcg64) {
         let depth = bud.depth + 1;
         let values = &self.values[..bud.end - bud.start];
         let lefts = if depth == plan.depth_limit {

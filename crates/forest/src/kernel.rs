@@ -1,11 +1,13 @@
 //! The ways of scoring, and the rule that picks one.
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::Level;
 
 use crate::Forest;
 use crate::grow::depth_limit;
+use crate::sliced::BLOCK_ROWS;
 
 /// Vector instructions that this CPU has.
 #[derive(Clone, Copy, Debug)]
@@ -97,17 +99,35 @@ const COMPILE_SPLIT: f64 = 60.0;
 const SLICED_SPLIT: f64 = 3.0;
 
 impl Forest {
-    /// The kernel that is expected to score `rows` rows soonest.
+    /// The kernel that is expected to score `rows` rows soonest. Many small batches count together
+    /// towards the cost of compiling the trees.
     pub fn kernel_for(&self, rows: usize) -> Kernel {
-        let set = InstructionSet::best();
-        let vectors = rows.next_multiple_of(crate::sliced::BLOCK_ROWS) / set.bits();
-        let compile = self.groves.get().map_or(COMPILE_SPLIT, |_| 0.0);
-        let sliced = self.splits as f64 * (compile + vectors as f64 * SLICED_SPLIT);
-        let steps = self.trees.len() as f64 * f64::from(depth_limit(self.sample));
-        if self.sliceable && sliced < rows as f64 * steps * WALK_STEP {
-            Kernel::BitSliced(set)
+        let compile = self.groves.get().map_or(COMPILE_SPLIT, |_| 0.0) * self.splits as f64;
+        if self.saving(rows) > (compile - self.regret.load(Relaxed) as f64).max(0.0) {
+            Kernel::BitSliced(InstructionSet::best())
         } else {
             Kernel::Walk
+        }
+    }
+
+    /// Like [`kernel_for`](Self::kernel_for), for rows that are about to be scored.
+    pub(crate) fn choose_kernel(&self, rows: usize) -> Kernel {
+        let (kernel, saving) = (self.kernel_for(rows), self.saving(rows));
+        if kernel == Kernel::Walk && saving > 0.0 {
+            self.regret.fetch_add(saving as u64, Relaxed);
+        }
+        kernel
+    }
+
+    /// How much sooner compiled trees score `rows` rows than a walk does.
+    fn saving(&self, rows: usize) -> f64 {
+        let vectors = rows.next_multiple_of(BLOCK_ROWS) / InstructionSet::best().bits();
+        let steps = self.trees.len() as f64 * f64::from(depth_limit(self.sample));
+        let sliced = (self.splits * vectors) as f64 * SLICED_SPLIT;
+        if self.sliceable {
+            rows as f64 * steps * WALK_STEP - sliced
+        } else {
+            0.0
         }
     }
 }

@@ -38,7 +38,7 @@ mod tree;
 mod walk;
 
 pub use error::Error;
-pub use finite::unusable_rows;
+pub use finite::{Value, unusable_rows};
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
 pub use kernel::{InstructionSet, Kernel};
 pub use path::{expected_path_length, mean_path_lengths};

@@ -6,7 +6,7 @@ const LINE: usize = 8;
 /// Starts loading the cache line of `value`, on CPUs where stable Rust can ask for that.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub(crate) fn prefetch(value: &f64) {
+pub(crate) fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code)]
     // SAFETY: every x86-64 CPU has SSE, and a prefetch changes nothing that a program can see.
@@ -18,7 +18,7 @@ pub(crate) fn prefetch(value: &f64) {
 
 /// Starts loading all of `values`, unless they are so many that most would go unread.
 #[inline(always)]
-pub(crate) fn prefetch_short(values: &[f64]) {
+pub(crate) fn prefetch_short<T>(values: &[T]) {
     if values.len() <= 16 * LINE {
         values
             .iter()

@@ -13,15 +13,15 @@ use crate::Error;
 /// A draw depends only on how many rows there are, so leaving rows out gives the same forest as
 /// deleting them would.
 #[derive(Clone, Copy, Debug)]
-pub struct Population<'a> {
-    pub(crate) matrix: ArrayView2<'a, f64>,
+pub struct Population<'a, T = f64> {
+    pub(crate) matrix: ArrayView2<'a, T>,
     left_out: &'a [usize],
     strata: Strata,
 }
 
-impl<'a> Population<'a> {
+impl<'a, T> Population<'a, T> {
     /// Every row of `matrix`.
-    pub fn all(matrix: ArrayView2<'a, f64>) -> Self {
+    pub fn all(matrix: ArrayView2<'a, T>) -> Self {
         Self {
             matrix,
             left_out: &[],
@@ -30,7 +30,7 @@ impl<'a> Population<'a> {
     }
 
     /// The rows of `matrix` but those in `left_out`, which must be in ascending order.
-    pub fn without(matrix: ArrayView2<'a, f64>, left_out: &'a [usize]) -> Result<Self, Error> {
+    pub fn without(matrix: ArrayView2<'a, T>, left_out: &'a [usize]) -> Result<Self, Error> {
         let within = left_out.last().is_none_or(|&row| row < matrix.nrows());
         if within && left_out.is_sorted_by(|a, b| a < b) {
             let strata = Strata::new(matrix.nrows() - left_out.len(), usize::MAX, 0);
@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn members_skip_the_rows_left_out() {
-        let matrix = Array2::zeros((10, 1));
+        let matrix = Array2::<f64>::zeros((10, 1));
         let population = Population::without(matrix.view(), &[0, 1, 4, 7, 8]).unwrap();
         let rows: Vec<_> = (0..population.len()).map(|m| population.row(m)).collect();
         assert_eq!(rows, [2, 3, 5, 6, 9]);

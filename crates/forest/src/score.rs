@@ -14,7 +14,7 @@ impl Forest {
     /// finite gets NaN.
     pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let mut scores = vec![0.0; rows.nrows()];
-        self.score_into(rows, &mut scores, self.kernel_for(rows.nrows()), pool)?;
+        self.score_into(rows, &mut scores, self.choose_kernel(rows.nrows()), pool)?;
         Ok(scores)
     }
 

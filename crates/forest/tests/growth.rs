@@ -276,3 +276,67 @@ fn wrong_settings_and_shapes_are_errors() {
         })
     );
 }
+
+#[test]
+fn single_precision_rows_give_the_trees_of_their_widened_copy() {
+    let narrow = uniform(600, 5).mapv(|value| value as f32);
+    let forest = Forest::grow(
+        Population::all(narrow.view()),
+        Params::default(),
+        &Pool::sequential(),
+    );
+    assert!(
+        forest.unwrap().trees()
+            == try_grow(&narrow.mapv(f64::from), Params::default())
+                .unwrap()
+                .trees()
+    );
+}
+
+#[test]
+fn each_tree_keeps_to_its_own_draw_of_features() {
+    let params = Params {
+        max_features: Some(2),
+        ..Params::default()
+    };
+    let mut trees_using = [0; 5];
+    for tree in try_grow(&uniform(600, 5), params).unwrap().trees() {
+        let uses = |wanted| {
+            tree.nodes()
+                .any(|node| matches!(node, Node::Split { feature, .. } if feature == wanted))
+        };
+        let used = Vec::from_iter((0..5).filter(|&feature| uses(feature)));
+        assert_eq!(used.len(), 2);
+        used.into_iter()
+            .for_each(|feature| trees_using[feature] += 1);
+    }
+    // Each count has mean 40 and deviation 4.9.
+    assert!(
+        trees_using.iter().all(|count| (22..=58).contains(count)),
+        "{trees_using:?}"
+    );
+}
+
+#[test]
+fn a_bootstrap_misses_a_row_as_often_as_it_should() {
+    let mut rows = Array2::zeros((50, 1));
+    rows[[7, 0]] = 1.0;
+    let stumps = |bootstrap| {
+        let forest = try_grow(
+            &rows,
+            Params {
+                bootstrap,
+                ..with(2000, 50)
+            },
+        )
+        .unwrap();
+        forest
+            .trees()
+            .iter()
+            .filter(|tree| tree.splits() == 0)
+            .count()
+    };
+    // 2000 × (49 / 50)⁵⁰ is 728, with a deviation of 22.
+    assert_eq!(stumps(false), 0);
+    assert!(stumps(true).abs_diff(728) < 80);
+}

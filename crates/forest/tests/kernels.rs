@@ -130,7 +130,7 @@ proptest! {
         rows in prop_oneof![0..20usize, 505..520usize, 0..1300usize],
         seed: u64,
     ) {
-        check_shape(columns, first_kind, Params { trees, sample, seed }, rows);
+        check_shape(columns, first_kind, Params { trees, sample, seed, ..Params::default() }, rows);
     }
 }
 
@@ -155,6 +155,7 @@ fn large_forests_equal_a_plain_walk() {
                 trees,
                 sample,
                 seed: 5,
+                ..Params::default()
             },
             rows,
         );

@@ -79,6 +79,7 @@ impl Workload for MixedTrees {
                 trees: 1,
                 sample,
                 seed,
+                ..Params::default()
             };
             let tree = Forest::grow(Population::all(self.matrix.view()), params, pool)?;
             tree.score(self.matrix.slice(s![..1, ..]), pool)

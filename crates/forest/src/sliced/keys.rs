@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, Axis};
 
 use super::Column;
 use super::lookup::MAX_LANES;
@@ -74,12 +74,22 @@ impl Keys {
         }
         for column in columns {
             let offset = column.feature - first;
-            let values = rows.column(column.feature);
-            for row in done..rows.nrows() {
-                out[offset].keys[row] = key(values[row], centres[offset]);
+            let (keys, centre) = (&mut out[offset].keys[done..], centres[offset]);
+            let (_, values) = rows.column(column.feature).split_at(Axis(0), done);
+            // The column of a column-major matrix is a slice, over which the loop vectorises.
+            match values.as_slice() {
+                Some(values) => fill(keys, values, centre),
+                None => fill(keys, values, centre),
             }
         }
         columns.len()
+    }
+}
+
+#[inline(always)]
+fn fill<'a>(keys: &mut [f32], values: impl IntoIterator<Item = &'a f64>, centre: f64) {
+    for (place, &value) in keys.iter_mut().zip(values) {
+        *place = key(value, centre);
     }
 }
 
