@@ -1,11 +1,11 @@
 //! Opening and saving models.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use isogrove_detect::{MAGIC, Model};
+use isogrove_detect::Model;
 use isogrove_table::Output;
 
 use crate::args::{InputArgs, Missing};
@@ -38,18 +38,9 @@ pub fn load_for(input: &InputArgs, path: &Path) -> Result<Model> {
 /// Opens `path` for a model, unless that would replace something else.
 pub fn create(path: &Path, outputs: &mut Outputs) -> Result<Output> {
     let output = outputs.create(path)?;
-    if !is_stream(path) && path.is_file() {
-        let mut start = Vec::new();
-        let read =
-            File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
-        read.with_context(|| shown(path))?;
-        if !MAGIC.starts_with(&start) {
-            let message = format!(
-                "{} is not a model, so --model will not replace it; choose another path",
-                shown(path)
-            );
-            return Err(WrongCall(message).into());
-        }
+    if !is_stream(path) && !Model::may_replace(path).with_context(|| shown(path))? {
+        let message = "is not a model, so --model will not replace it; choose another path";
+        return Err(WrongCall(format!("{} {message}", shown(path))).into());
     }
     Ok(output)
 }

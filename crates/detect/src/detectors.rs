@@ -12,6 +12,7 @@ mod iforest;
 
 use std::fmt::Debug;
 
+use isogrove_forest::Forest;
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
@@ -334,6 +335,12 @@ impl Default for Detector {
 #[serde(transparent)]
 pub struct Fitted(AnyScorer);
 
+impl From<Forest> for Fitted {
+    fn from(forest: Forest) -> Self {
+        Self(AnyScorer::IsolationForest(forest))
+    }
+}
+
 impl Fitted {
     /// The score of each row; higher is more anomalous. A row with a value that is not finite gets
     /// NaN.
@@ -350,6 +357,13 @@ impl Fitted {
     /// What a person should read about the fit. It is empty for most detectors.
     pub fn report(&self) -> Report {
         self.scorer().report()
+    }
+
+    pub(crate) fn forest(&self) -> Option<&Forest> {
+        match &self.0 {
+            AnyScorer::IsolationForest(forest) => Some(forest),
+            _ => None,
+        }
     }
 
     /// FusionRP, if that is what was fitted.

@@ -11,7 +11,7 @@ use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::centres::centres;
-use crate::{Categories, Error, Fitted, Job, Model};
+use crate::{Categories, Error, Fitted, Job, Model, get_or_try_init};
 
 /// The values in the probes of one task.
 const TASK_VALUES: usize = 1 << 16;
@@ -96,17 +96,6 @@ impl<'a> Explainer<'a> {
             scores.iter_mut().for_each(|column| column[row] = f64::NAN);
         }
         Ok(Explanation { scores })
-    }
-}
-
-/// Two tasks may both make the value. One waiting for the other could stall the pool.
-fn get_or_try_init<T>(
-    cell: &OnceLock<T>,
-    make: impl FnOnce() -> Result<T, Error>,
-) -> Result<&T, Error> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }
 

@@ -1,7 +1,9 @@
 //! The model file: a header, a body in MessagePack, and a checksum. `docs/models.md` describes it.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Group, Judge, Model, Schema, Settings};
 
 /// The first bytes of every model file, of any version.
-pub const MAGIC: [u8; 8] = *b"ISOGROVE";
+const MAGIC: [u8; 8] = *b"ISOGROVE";
 
 /// The version of the format that is written. Every earlier one can be read.
 pub const FORMAT_VERSION: u32 = 1;
@@ -32,6 +34,17 @@ fn damaged(how: impl ToString) -> Error {
 }
 
 impl Model {
+    /// Whether saving to `path` would lose nothing but a model, of any version.
+    pub fn may_replace(path: &Path) -> io::Result<bool> {
+        let mut start = Vec::new();
+        if path.is_file() {
+            File::open(path)?
+                .take(MAGIC.len() as u64)
+                .read_to_end(&mut start)?;
+        }
+        Ok(MAGIC.starts_with(&start))
+    }
+
     /// The content of a model file. The same model always gives the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let bytes_of = |rows: &Array2<f64>| {

@@ -31,6 +31,7 @@ mod categorize;
 mod centres;
 mod check;
 mod detectors;
+mod draft;
 mod error;
 mod explain;
 mod file;
@@ -53,15 +54,17 @@ pub use categories::Categories;
 pub use categorize::BestFit;
 pub use check::{Check, Finding, Limits, Verdict};
 pub use detectors::*;
+pub use draft::Draft;
 pub use error::Error;
 pub use explain::{Explainer, Explanation};
-pub use file::{FORMAT_VERSION, MAGIC};
+pub use file::FORMAT_VERSION;
+pub use isogrove_forest::Value;
 pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
 pub use map::{Grid, MAX_RESOLUTION};
 pub use metrics::{Accuracy, Curves};
 pub use model::{Column, Model, Schema};
 pub use ranking::rank;
-pub use rows::Rows;
+pub use rows::{Rows, unusable_in};
 pub use scale::Scale;
 pub use source::{Source, Visit};
 pub use tally::{Figures, Tally};
@@ -70,3 +73,14 @@ pub use threshold::Threshold;
 
 /// The rows in a task that does a nanosecond or two of work on each.
 const LIGHT_TASK_ROWS: usize = 1 << 15;
+
+/// Two tasks may both make the value. One waiting for the other could stall the pool.
+fn get_or_try_init<T>(
+    cell: &std::sync::OnceLock<T>,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<&T, Error> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -2,9 +2,10 @@
 
 use isogrove_forest::unusable_rows;
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, CowArray, Ix2};
+use ndarray::{Array2, ArrayView2, CowArray, Ix2};
 
-use crate::Error;
+use crate::rows::gather;
+use crate::{Error, Fitted};
 
 /// The median of `values`, which must be numbers, or zero if there are none.
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
@@ -47,4 +48,34 @@ pub(crate) fn filled<'a>(
         }
     }
     filled
+}
+
+/// `rows`, with their own medians in their gaps.
+pub(crate) fn fill_from_own(rows: Array2<f64>) -> Result<Array2<f64>, Error> {
+    let medians = medians(rows.view(), &Pool::sequential())?;
+    Ok(filled(rows.view(), Some(&medians)).into_owned())
+}
+
+/// Scores `rows` as they are, and then again those that have gaps, filled. So clean rows cost no
+/// extra pass, and no more than a few rows are copied at a time.
+pub(crate) fn score_filling<'a>(
+    fitted: &Fitted,
+    rows: ArrayView2<f64>,
+    medians: impl Fn() -> Result<&'a [f64], Error>,
+    pool: &Pool,
+) -> Result<Vec<f64>, Error> {
+    const COPIED_VALUES: usize = 1 << 19;
+    let mut scores = fitted.score(rows, pool)?;
+    // Without an early exit, this vectorises.
+    if scores.iter().fold(false, |any, score| any | score.is_nan()) {
+        let unscored = Vec::from_iter((0..scores.len()).filter(|&row| scores[row].is_nan()));
+        for part in unscored.chunks(COPIED_VALUES.div_ceil(rows.ncols())) {
+            let own = gather(rows, part.iter().copied());
+            let again = fitted.score(filled(own.view(), Some(medians()?)).view(), pool)?;
+            part.iter()
+                .zip(again)
+                .for_each(|(&row, score)| scores[row] = score);
+        }
+    }
+    Ok(scores)
 }

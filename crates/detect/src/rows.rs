@@ -1,8 +1,9 @@
 use std::borrow::Cow;
 
-use isogrove_forest::Population;
+use fearless_simd::{Level, dispatch};
+use isogrove_forest::{Population, Value, unusable_rows};
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2, Axis, CowArray, Ix2};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, CowArray, Ix2};
 
 use crate::{Categories, Error};
 
@@ -18,14 +19,7 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Reads all of `matrix` to find the unusable rows.
     pub fn scan(matrix: ArrayView2<'a, f64>, pool: &Pool) -> Result<Self, Error> {
-        const TASK_VALUES: usize = 1 << 17;
-        let task_rows = (TASK_VALUES / matrix.ncols().max(1)).max(1);
-        let tasks = matrix.axis_chunks_iter(Axis(0), task_rows).enumerate();
-        let found = pool.map("scan", tasks, |(task, rows)| {
-            let first = task * task_rows;
-            Vec::from_iter(isogrove_forest::unusable_rows(rows).map(|row| first + row))
-        })?;
-        let unusable = found.concat().into();
+        let unusable = unusable_in(matrix, pool)?.into();
         Ok(Self {
             unusable,
             ..Self::all(matrix)
@@ -117,18 +111,33 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// The rows of `matrix` that hold a value that is not finite, in order.
+pub fn unusable_in<T: Value>(matrix: ArrayView2<T>, pool: &Pool) -> Result<Vec<usize>, Error> {
+    const TASK_VALUES: usize = 1 << 17;
+    let task_rows = (TASK_VALUES / matrix.ncols().max(1)).max(1);
+    let tasks = matrix.axis_chunks_iter(Axis(0), task_rows).enumerate();
+    let found = pool.map("scan", tasks, |(task, rows)| {
+        let unusable = dispatch!(Level::new(), _ => unusable_rows(rows));
+        Vec::from_iter(unusable.map(|row| task * task_rows + row))
+    })?;
+    Ok(found.concat())
+}
+
 /// A row-major copy of some rows of `matrix`.
-pub(crate) fn gather(
-    matrix: ArrayView2<f64>,
+pub(crate) fn gather<T: Value>(
+    matrix: ArrayView2<T>,
     rows: impl ExactSizeIterator<Item = usize>,
 ) -> Array2<f64> {
     let shape = (rows.len(), matrix.ncols());
     let mut values = Vec::with_capacity(shape.0 * shape.1);
-    for row in rows.map(|row| matrix.row(row)) {
-        match row.as_slice() {
-            Some(row) => values.extend_from_slice(row),
-            None => values.extend(row),
-        }
-    }
+    rows.for_each(|row| push_row(&mut values, matrix.row(row)));
     Array2::from_shape_vec(shape, values).expect("the values fit the shape")
+}
+
+#[inline]
+pub(crate) fn push_row<T: Value>(values: &mut Vec<f64>, row: ArrayView1<T>) {
+    match row.as_slice() {
+        Some(row) => values.extend(row.iter().map(|&value| value.into())),
+        None => values.extend((0..row.len()).map(|column| row[column].into())),
+    }
 }

@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use crate::rows::push_row;
 use crate::{Categories, Error, Rows};
 
 /// Takes one batch of a [`Source`]: its rows, and their categories if there are any.
@@ -96,11 +97,10 @@ impl Collector {
             .wanted
             .next_if(|&member| member < self.seen + share.len)
         {
-            let row = matrix.row((share.row)(member - self.seen));
-            match row.as_slice() {
-                Some(row) => self.values.extend_from_slice(row),
-                None => self.values.extend(row),
-            }
+            push_row(
+                &mut self.values,
+                matrix.row((share.row)(member - self.seen)),
+            );
         }
         self.seen += share.len;
     }

@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, CowArray, Ix2};
 use serde::{Deserialize, Serialize};
 
 use super::timed;
-use crate::medians::{filled, medians};
+use crate::medians::{filled, medians, score_filling};
 use crate::spool::select;
 use crate::{Detector, Error, Fitted, Rows, Scale, Settings, rank};
 
@@ -21,8 +21,8 @@ pub struct Expert {
 }
 
 /// An expert, and what was worked out on the way to it.
-pub(super) struct Training {
-    pub(super) expert: Expert,
+pub(crate) struct Training {
+    pub(crate) expert: Expert,
     pub(super) scores: Vec<f64>,
     pub(super) ranking: Vec<u32>,
     pub(super) fit_time: Duration,
@@ -32,7 +32,10 @@ pub(super) struct Training {
 impl Expert {
     /// The score of each row, after any [`medians`](Self::medians) are filled in.
     pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
-        self.fitted.score(self.filled(rows).view(), pool)
+        match &self.medians {
+            Some(medians) => score_filling(&self.fitted, rows, || Ok(medians), pool),
+            None => self.fitted.score(rows, pool),
+        }
     }
 
     pub(crate) fn filled<'a>(&self, rows: ArrayView2<'a, f64>) -> CowArray<'a, f64, Ix2> {
@@ -75,7 +78,21 @@ impl Expert {
         };
 
         let (fitted, fit_time) = timed(|| detector.fit(rows, pool))?;
-        let (scores, score_time) = timed(|| fitted.score(rows.matrix(), pool))?;
+        Ok(Training {
+            fit_time,
+            ..Self::train(settings, fitted, medians, rows.matrix(), pool)?
+        })
+    }
+
+    /// Learns how `fitted` scores its training `rows`, whose gaps have been filled.
+    pub(crate) fn train(
+        settings: &Settings,
+        fitted: Fitted,
+        medians: Option<Vec<f64>>,
+        rows: ArrayView2<f64>,
+        pool: &Pool,
+    ) -> Result<Training, Error> {
+        let (scores, score_time) = timed(|| fitted.score(rows, pool))?;
         let ranking = rank(&scores, pool)?;
         let count = ranking.partition_point(|&row| !scores[row as usize].is_nan());
         let select = |places: &[u64]| Ok(select(&scores, &ranking, places));
@@ -94,7 +111,7 @@ impl Expert {
             expert,
             scores,
             ranking,
-            fit_time,
+            fit_time: Duration::ZERO,
             score_time,
         })
     }

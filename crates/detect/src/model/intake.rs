@@ -6,7 +6,7 @@ use isogrove_forest::Strata;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 
-use crate::medians::{filled, medians};
+use crate::medians::fill_from_own;
 use crate::source::{Collector, Share, each_share};
 use crate::spool::Spool;
 use crate::{
@@ -116,11 +116,7 @@ impl<'a, S: Source> Intake<'a, S> {
                 .map(|(name, (earlier, seen, added, [later, training]))| {
                     let mut kept = concatenate![Axis(0), earlier, later.finish(added)?];
                     if self.settings.fill_missing {
-                        kept = filled(
-                            kept.view(),
-                            Some(&medians(kept.view(), &Pool::sequential())?),
-                        )
-                        .into_owned();
+                        kept = fill_from_own(kept)?;
                     }
                     Ok(Sample {
                         name,
