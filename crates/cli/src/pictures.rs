@@ -1,6 +1,7 @@
 //! `--plot`: the pictures of one run.
 
 mod copula;
+mod fusionrp;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,12 @@ pub struct Run<'a> {
     pub scored: &'a Scored,
 }
 
+impl Run<'_> {
+    fn feature_name(&self, feature: usize) -> String {
+        self.table.layout().features[feature].to_string()
+    }
+}
+
 /// Draws one picture, or says why this run has no such picture.
 type Painter = fn(&Run) -> Result<Picture, &'static str>;
 
@@ -28,6 +35,7 @@ type Painter = fn(&Run) -> Result<Picture, &'static str>;
 fn painters(detector: &Detector) -> Vec<(&'static str, Painter)> {
     let own: &[_] = match detector {
         Detector::Copula(_) => copula::PAINTERS,
+        Detector::FusionRp(_) => fusionrp::PAINTERS,
         _ => &[],
     };
     [&[("scores", scores as Painter)], own].concat()

@@ -5,6 +5,26 @@ mod common;
 use common::Folder;
 
 #[test]
+fn contours_are_drawn_for_two_columns_only() {
+    let folder = Folder::new();
+    folder.run("generate --shape fusionrp --s 0.1 --alpha 1.1,0.9 --rows 20000 --output two.csv");
+    folder.run("--input two.csv --detector fusionrp --plot two");
+    let picture = folder.read("two/contours.svg");
+    assert!(
+        ["Observed", "Fitted"]
+            .iter()
+            .all(|heading| picture.contains(heading))
+    );
+    assert!(picture.matches("<polyline").count() > 100);
+
+    folder.run("generate --shape fusionrp --s 0.3 --alpha 1,0.5,2 --rows 5000 --output three.csv");
+    let run = folder.run("--input three.csv --detector fusionrp --plot three");
+    assert!(
+        run.stderr.contains("exactly two columns") && !folder.path("three/contours.svg").exists()
+    );
+}
+
+#[test]
 fn generated_counts_are_fitted_whether_commas_or_spaces_separate_them() {
     let folder = Folder::new();
     folder.run("generate --shape fusionrp --s 0.3 --alpha 1,0.5,2 --rows 50000 --output c.csv");

@@ -21,6 +21,7 @@
 mod axis;
 mod bars;
 mod bins;
+mod contour;
 mod font;
 mod legend;
 mod lines;

@@ -89,9 +89,17 @@ impl Map {
                     shade((values[point] - range.start) / (range.end - range.start))
                 });
                 let level = contour.as_ref().map(|contour| contour.0);
-                level
-                    .into_iter()
-                    .for_each(|level| cells.contour(&mut picture, values, level));
+                if let Some(level) = level {
+                    let grid = [(&x, across), (&y, up)];
+                    crate::contour::draw(
+                        &mut picture,
+                        grid,
+                        values,
+                        level,
+                        cells.stride(),
+                        CONTOUR.colour,
+                    );
+                }
                 colour_bar(
                     &mut picture,
                     label,
@@ -184,30 +192,6 @@ impl Cells<'_> {
                 let from = self.pixel(run[0].0 as f64 - 0.5, up as f64 - 0.5);
                 let to = self.pixel(run[run.len() - 1].0 as f64 + reach, up as f64 + reach);
                 picture.rectangle([(from.0, to.1), (to.0, from.1)], run[0].1);
-            }
-        }
-    }
-
-    /// Marching squares.
-    fn contour(&self, picture: &mut Picture, values: &[f64], level: f64) {
-        let stride = self.stride();
-        let starts = |points: usize| (0..points.saturating_sub(stride)).step_by(stride);
-        for (across, up) in
-            starts(self.up).flat_map(|up| starts(self.across).map(move |across| (across, up)))
-        {
-            let corners = [(0, 0), (stride, 0), (stride, stride), (0, stride), (0, 0)]
-                .map(|(x, y)| (across + x, up + y));
-            let crossings = corners.windows(2).filter_map(|edge| {
-                let [from, to] = [edge[0], edge[1]].map(|(x, y)| values[y * self.across + x]);
-                let between = |from_at: usize, to_at: usize| {
-                    from_at as f64 + (level - from) / (to - from) * (to_at as f64 - from_at as f64)
-                };
-                ((from > level) != (to > level)).then(|| {
-                    self.pixel(between(edge[0].0, edge[1].0), between(edge[0].1, edge[1].1))
-                })
-            });
-            for &ends in Vec::from_iter(crossings).as_chunks::<2>().0 {
-                picture.path(ends, 2.0, CONTOUR.colour);
             }
         }
     }

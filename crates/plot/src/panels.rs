@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use crate::axis::{Axis, Scale};
 use crate::bins::Bins;
-use crate::font;
 use crate::legend::Swatch;
 use crate::picture::{Anchor, MARGIN, Picture, WIDTH};
-use crate::scatter;
 use crate::style::{Colour, Look, Marker, Type};
+use crate::{contour, font, scatter};
 
 /// The room left of a panel for its upright axis.
 const AXIS_ROOM: f64 = 62.0;
@@ -26,6 +25,17 @@ pub enum Marks {
     Curve(Vec<[f64; 2]>, Look),
     /// An upright line at this x.
     Rule(f64, Look),
+    /// The line along which values on a grid equal a level.
+    Contour {
+        /// The grid's ascending places, across and up.
+        axes: [Vec<f64>; 2],
+        /// They run across first, from the bottom up.
+        values: Vec<f64>,
+        /// The value to follow.
+        level: f64,
+        /// Of the line.
+        colour: Colour,
+    },
 }
 
 /// One thing in a [`Pane`].
@@ -49,6 +59,11 @@ impl Marks {
             Self::Points(_, colour, Some(marker)) => Swatch::Marker(marker, colour),
             Self::Points(_, colour, None) | Self::Bars(_, colour) => Swatch::Patch(colour),
             Self::Curve(_, look) | Self::Rule(_, look) => Swatch::Line(look),
+            Self::Contour { colour, .. } => Swatch::Line(Look {
+                colour,
+                marker: None,
+                dashes: None,
+            }),
         }
     }
 
@@ -61,6 +76,7 @@ impl Marks {
             Self::Bars(bins, _) if axis == 0 => Box::new(bins.bars().flat_map(|bar| bar.0)),
             // On a logarithmic axis, a bar of one needs room below it.
             Self::Bars(bins, _) => Box::new(bins.bars().map(|bar| bar.1).chain([0.7])),
+            Self::Contour { axes, .. } => Box::new(axes[axis].iter().copied()),
             Self::Rule(x, _) => Box::new((axis == 0).then_some(*x).into_iter()),
         }
     }
@@ -81,6 +97,21 @@ impl Marks {
             }
             Self::Curve(ref points, look) => {
                 picture.stroke(&Vec::from_iter(finite(points).map(place)), look);
+            }
+            Self::Contour {
+                ref axes,
+                ref values,
+                level,
+                colour,
+            } => {
+                contour::draw(
+                    picture,
+                    [(x, &axes[0]), (y, &axes[1])],
+                    values,
+                    level,
+                    1,
+                    colour,
+                );
             }
             Self::Rule(at, look) => picture.stroke(&[foot, end].map(|y| (x.place(at), y)), look),
         }

@@ -26,10 +26,6 @@ impl Run<'_> {
         &self.scored.details[place.expect("a copula has this column")]
     }
 
-    fn feature_name(&self, feature: usize) -> String {
-        self.table.layout().features[feature].to_string()
-    }
-
     /// The scored rows, each at `place(row)`, by direction.
     fn points(&self, place: impl Fn(usize) -> [f64; 2]) -> Vec<Layer> {
         let mut points = [const { Vec::new() }; 3];
