@@ -9,7 +9,7 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{Arg, ArgAction};
 use isogrove_detect::{Detector, Model, Settings, Threshold};
 use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, available_cpus};
-use isogrove_table::{DecimalMark, Delimiter, Features, ReadOptions};
+use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, ReadOptions};
 
 pub use self::detector::{DetectorArgs, by_name};
 use crate::failure::WrongCall;
@@ -79,6 +79,14 @@ pub struct InputArgs {
     /// The decimal mark: point or comma [default: detected]
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<DecimalMark>,
+    /// The encoding of a text file, such as windows-1252 [default: UTF-8, or by its byte-order mark]
+    #[arg(long, value_name = "NAME", value_parser = encoding_by_name)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+fn encoding_by_name(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(name.as_bytes())
+        .ok_or("give a name such as windows-1252, latin2, shift_jis or gbk")
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
@@ -116,6 +124,7 @@ impl InputArgs {
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal,
+            encoding: self.encoding,
             anomaly_label: self.anomaly_label.clone(),
             ..ReadOptions::default()
         }

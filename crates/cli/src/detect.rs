@@ -112,6 +112,13 @@ pub fn job(
     }
     let (rows, everything) = (input::rows(&table), Selection::all(&table));
     let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
+    if args.input.anomaly_label.is_some()
+        && anomalies
+            .as_ref()
+            .is_some_and(|labels| !labels.contains(&true))
+    {
+        console.notice("note: no row has the label that --anomaly-label gives");
+    }
     let categories = timed(&mut seconds.read, || everything.categories(pool))?;
 
     let found = timed(&mut seconds.rank, || {

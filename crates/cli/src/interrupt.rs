@@ -1,14 +1,15 @@
-//! Ctrl-C, `kill` and a closed terminal end the program as usual, but leave no unfinished file.
+//! Ctrl-C, `kill`, a closed terminal and `ulimit -f` end the program as usual, but leave no
+//! unfinished file.
 
 use std::{io, mem, ptr, thread};
 
 use isogrove_table::abandon_outputs;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 pub fn watch() -> io::Result<()> {
-    let fatal = [SIGINT, SIGTERM, SIGHUP]
+    let fatal = [SIGINT, SIGTERM, SIGHUP, SIGXFSZ]
         .into_iter()
         .filter(|&signal| !is_ignored(signal));
     let mut signals = Signals::new(fatal)?;

@@ -12,8 +12,8 @@ const FIXED_BYTES: u64 = 24 << 20;
 const RESULT_BYTES: u64 = 36;
 /// A short cell of text and its end.
 const TEXT_BYTES: u64 = 16;
-/// What a tree takes for each row of its sample, on the low side.
-const TREE_BYTES: u64 = 6;
+/// What a tree takes for each row of its sample, compiled or not.
+const TREE_BYTES: u64 = 20;
 
 /// The memory left for data by the least of the machine, its cgroup and `ulimit -v`.
 fn room() -> u64 {
@@ -30,7 +30,8 @@ fn room() -> u64 {
         memory.saturating_add(system.free_swap())
     };
     #[cfg(unix)]
-    let limit = limit.min(rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX));
+    // Addresses run out before memory does, since room is reserved that is never touched.
+    let limit = limit.min(rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX) / 3 * 2);
     limit.saturating_sub(FIXED_BYTES)
 }
 
@@ -64,7 +65,7 @@ pub fn check_forest(detector: &Detector, rows: u64) -> Result<()> {
     let needed = trees as u64 * sample * TREE_BYTES;
     ensure!(
         needed < FIXED_BYTES || needed <= room(),
-        "{trees} trees on {sample} rows each need {} or more, and memory has room for {}; lower --trees or --sample",
+        "{trees} trees on {sample} rows each need about {}, and memory has room for {}; lower --trees or --sample",
         BinaryBytes(needed),
         BinaryBytes(room())
     );

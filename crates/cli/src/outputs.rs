@@ -26,6 +26,10 @@ impl Outputs {
     }
 
     pub fn create(&mut self, path: &Path) -> Result<Output> {
+        if path.extension().is_some_and(|ending| ending == "gz") {
+            let message = "would not be compressed; write to - and pipe that through gzip";
+            return Err(WrongCall(format!("{} {message}", shown(path))).into());
+        }
         let output = Output::create_apart_from(path, &self.inputs)?;
         let place = destination(path);
         // A device such as /dev/null can take any number of outputs.

@@ -8,6 +8,8 @@ use isogrove_scheduler::Cancelled;
 use crate::text::{excerpt, listed, printable};
 use crate::{Column, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES};
 
+pub(crate) const NOT_UTF8: &str = "some text is not UTF-8, and is taken byte for byte; to read it, give --encoding, such as windows-1252";
+
 /// A table could not be read, written or generated.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -28,6 +30,10 @@ pub enum Error {
         excerpt(.label)
     )]
     UnknownLabel { label: String, row: u64 },
+    #[error(
+        "PointID {row} has no label; fill it in, or copy the column with --keep in place of --label"
+    )]
+    MissingLabel { row: u64 },
     #[error("--{option} must be {rule}, not {value}")]
     BadRecipe {
         option: &'static str,
@@ -168,7 +174,13 @@ fn shown(path: &Path, stream: &str) -> String {
 fn choices(columns: &[Column]) -> String {
     let last = columns.len().saturating_sub(1);
     if columns.iter().any(|column| column.name.is_some()) {
-        format!("columns 0 to {last} are {}", listed(columns))
+        let names = listed(columns);
+        let hint = if names.contains(char::REPLACEMENT_CHARACTER) {
+            &format!("; {NOT_UTF8}")
+        } else {
+            ""
+        };
+        format!("columns 0 to {last} are {names}{hint}")
     } else {
         format!("the file has no header, and columns 0 to {last}")
     }

@@ -36,6 +36,7 @@ mod text;
 mod write;
 
 pub use counts::CountRecipe;
+pub use encoding_rs::Encoding;
 pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
 pub use read::{

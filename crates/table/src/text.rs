@@ -69,6 +69,10 @@ impl TextColumn {
         self.len += 1;
     }
 
+    pub(crate) fn is_utf8(&self) -> bool {
+        str::from_utf8(&self.bytes).is_ok()
+    }
+
     /// Removes the last cell, which must exist.
     pub(crate) fn pop(&mut self) {
         self.bytes

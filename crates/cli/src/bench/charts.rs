@@ -9,6 +9,7 @@ use isogrove_scheduler::Mode;
 
 use super::sections::Subject;
 use super::words;
+use crate::summary::Seconds;
 
 const PROJECTED_WORKERS: usize = 64;
 
@@ -180,7 +181,15 @@ fn phases(subject: &Subject) -> Option<Picture> {
         .next()
         .filter(|row| !row.phases.is_empty())?
         .phases;
-    let colours = || Colour::PARTS.into_iter().cycle();
+    // A phase has one colour in every chart.
+    let colour = |name: &String| {
+        let known = Seconds::default()
+            .phases()
+            .iter()
+            .position(|phase| phase.0 == name);
+        Colour::PARTS[known.unwrap_or(Colour::PARTS.len() - 1)]
+    };
+    let colours = || phases.iter().map(|phase| colour(&phase.0));
     let bar = |row: &Row| Bar {
         name: row.config.to_string(),
         parts: row
@@ -365,8 +374,12 @@ pub fn projection(subject: &Subject) -> Option<Picture> {
             about(subject),
             words::workers(measured),
         ),
-        x: Axis::linear("Workers, each with a core of its own").with_ticks(xs().collect()),
-        y: Axis::from_zero("Modelled speedup (×)"),
+        x: Axis::logarithmic("Workers, each with a core of its own").with_ticks(xs().collect()),
+        y: Axis::logarithmic("Modelled speedup (×)").with_ticks(
+            (0..=PROJECTED_WORKERS.ilog2())
+                .map(|power| f64::from(1 << power))
+                .collect(),
+        ),
         lines: [reference("ideal", 0, xs(), |x| x)]
             .into_iter()
             .chain(modes.map(line))

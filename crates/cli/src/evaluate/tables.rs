@@ -38,7 +38,7 @@ fn cells(measures: &Measures<Spread>) -> [String; 4] {
         cell(&measures.roc_auc, 1.0, 4),
         cell(&measures.average_precision, 1.0, 4),
         cell(&measures.precision_at_n, 1.0, 4),
-        cell(&measures.seconds, 1e3, 1),
+        cell(&measures.seconds, 1e3, 2),
     ]
 }
 

@@ -7,7 +7,7 @@ use super::footer::may_be_footer;
 use super::notice::PROBLEMS_SHOWN;
 use super::source::Source;
 use super::window::Window;
-use super::{DecimalMark, Flaw, Layout, MAX_LINE_BYTES, Place, Problem, Problems};
+use super::{DecimalMark, Delimiter, Flaw, Layout, MAX_LINE_BYTES, Place, Problem, Problems};
 use crate::ReadFault;
 use crate::text::{TextColumn, lossy};
 
@@ -193,7 +193,11 @@ impl Chunk {
                 return Ok(false);
             }
         }
-        let is_too_long = !(cells.start + layout.width..cells.end).all(is_empty);
+        // Between runs of spaces an empty cell leaves no trace, so any may be the one that is gone.
+        let is_shifted = !(cells.start + layout.width..cells.end).all(is_empty)
+            || layout.delimiter == Delimiter::SPACES
+                && cells.len() < layout.width
+                && !layout.ends_in_text();
         let is_too_short =
             cells.len() < layout.width && feature_positions.iter().any(|&at| at >= cells.len());
 
@@ -210,7 +214,7 @@ impl Chunk {
                 });
             }
         };
-        if is_too_long || is_too_short {
+        if is_shifted || is_too_short {
             report(&|| Flaw::CellCount {
                 found: cells.len(),
                 expected: layout.width,
@@ -220,8 +224,8 @@ impl Chunk {
         for (feature, (slot, &position)) in row.iter_mut().zip(feature_positions).enumerate() {
             *slot = f64::NAN;
             match values.get(position) {
-                // No cell of a long row is sure to be in its column.
-                _ if is_too_long => {}
+                // No cell of such a row is sure to be in its column.
+                _ if is_shifted => {}
                 None => self.problems.per_feature[feature] += 1,
                 Some(value) if !value.is_nan() => *slot = *value,
                 Some(_) => {

@@ -28,6 +28,16 @@ pub(super) struct Head {
 }
 
 impl Head {
+    /// How many columns at the start have no name. Of a long run, only the first is an index.
+    pub fn index_levels(&self) -> usize {
+        const MOST: usize = 3;
+        let names = self.names.iter().flatten().take(MOST + 1);
+        match names.take_while(|name| name.is_empty()).count() {
+            levels if levels > MOST || levels + 2 > self.width => levels.min(1),
+            levels => levels,
+        }
+    }
+
     /// Also tells whether more input could still change the outcome.
     pub fn find(source: &Source, options: &ReadOptions) -> (Result<Self, ReadFault>, bool) {
         let mut len = 16 << 10;
@@ -97,7 +107,8 @@ impl Reading {
         leads.into_iter().map(|lead| lead > 0).collect()
     }
 
-    /// Whether a record numbers its columns, as pandas does for an array, or names them by years.
+    /// Whether a record numbers its columns, as pandas does for an array, or names them by years or
+    /// wavelengths.
     fn is_numbering(&self, index: usize) -> bool {
         let record = &self.records[index];
         let integers: Vec<_> = record.integers().collect();
@@ -109,7 +120,11 @@ impl Reading {
             let mut below = self.records[index + 1..].iter().peekable();
             below.peek().is_some() && below.all(|row| row.integers().count() < row.numbers())
         };
-        counts_up && (integers.len() >= 3 || integers[0] == 0 && is_above_fractions())
+        let is_an_axis = record.is_axis() && {
+            let below = &self.records[index + 1..];
+            below.len() >= 3 && !below.iter().any(Record::is_axis)
+        };
+        is_an_axis || counts_up && (integers.len() >= 3 || integers[0] == 0 && is_above_fractions())
     }
 
     /// Whether the first column could be R's row names: distinct words, or rising whole numbers.
@@ -280,6 +295,22 @@ impl Reading {
 }
 
 impl Record {
+    /// Whether the numbers are rising years, or many that rise in equal steps.
+    fn is_axis(&self) -> bool {
+        let number = |content: &Content| match *content {
+            Content::Number(number) => Some(number),
+            _ => None,
+        };
+        let numbers = Vec::from_iter(self.contents.iter().filter_map(number));
+        let is_year = |number: &f64| (1900.0..=2100.0).contains(number) && number.fract() == 0.0;
+        let is_even = |three: &[f64]| {
+            (three[0] + three[2] - 2.0 * three[1]).abs() < 1e-6 * (three[1] - three[0])
+        };
+        numbers.is_sorted_by(|a, b| a < b)
+            && (numbers.len() >= 3 && numbers.iter().all(is_year)
+                || numbers.len() >= 6 && numbers.windows(3).all(is_even))
+    }
+
     /// Whether units, and no numbers, stand above the numeric columns. A row of `NA` or `error` is data.
     fn gives_units(&self, numeric: &[bool]) -> bool {
         let (mut units, mut others) = (0, 0);

@@ -59,7 +59,7 @@ pub enum Reason {
     NotListed,
     /// It is named `label`, `id`, `date`, `datetime` or `timestamp`.
     Name,
-    /// It is the unnamed first column, in which pandas and R number the rows.
+    /// It is an unnamed column at the start, in which pandas and R number the rows.
     Index,
     /// It holds text or dates.
     Text {
@@ -202,6 +202,7 @@ impl Layout {
         let notices = [
             (head.title_lines > 0).then_some(Notice::TitleLines(head.title_lines)),
             (head.names.is_none() && options.header.is_none()).then_some(Notice::NoHeader),
+            sample.has_foreign_text().then_some(Notice::NotUtf8),
             head.has_units.then_some(Notice::UnitsRow),
             head.is_numbered.then_some(Notice::NumberedHeader),
             (decimal != options.decimal && decimal == Some(DecimalMark::Comma))
@@ -226,6 +227,13 @@ impl Layout {
         })
     }
 
+    /// Whether the last column is one of text, which no number could be mistaken for.
+    pub(super) fn ends_in_text(&self) -> bool {
+        self.left_out.last().is_some_and(|last| {
+            last.column.position + 1 == self.width && matches!(last.reason, Reason::Text { .. })
+        })
+    }
+
     /// The label, the category and the kept columns, in that order.
     pub(super) fn text_columns(&self) -> impl Iterator<Item = &Column> {
         self.label.iter().chain(&self.category).chain(&self.kept)
@@ -239,9 +247,10 @@ fn objection(column: &Column, head: &Head, sample: &Sample) -> Option<Reason> {
             sample.objection(column.position).or(Some(Reason::Name))
         }
         Some("label" | "id") => Some(Reason::Name),
-        // What pandas calls an unnamed index that it has read and written again.
-        Some("unnamed: 0" | "__index_level_0__") => Some(Reason::Index),
-        None if column.position == 0 && head.names.is_some() => Some(Reason::Index),
+        // What pandas and readr call an unnamed index that they have read and written again.
+        Some("unnamed: 0" | "...1") => Some(Reason::Index),
+        Some(name) if name.starts_with("__index_level_") => Some(Reason::Index),
+        None if column.position < head.index_levels() => Some(Reason::Index),
         _ => sample.objection(column.position),
     }
 }

@@ -116,7 +116,11 @@ impl Reader {
     /// With [`Features::Saved`], a slow pipe's first row is enough. Otherwise this waits for
     /// enough of the pipe to judge the columns.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
-        Self::start(Source::open(path.as_ref()), path.as_ref(), options)
+        Self::start(
+            Source::open(path.as_ref(), options.encoding),
+            path.as_ref(),
+            options,
+        )
     }
 
     /// Like [`open`](Self::open), for a file that is open and at its start. Errors call it `name`.
@@ -125,7 +129,7 @@ impl Reader {
         name: impl AsRef<Path>,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        Self::start(Source::file(file), name.as_ref(), options)
+        Self::start(Source::file(file, options.encoding), name.as_ref(), options)
     }
 
     /// Like [`open`](Self::open), for any stream of bytes. Errors call it `name`.
@@ -134,7 +138,11 @@ impl Reader {
         name: impl AsRef<Path>,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        Self::start(Source::pipe(stream), name.as_ref(), options)
+        Self::start(
+            Source::pipe(stream, options.encoding),
+            name.as_ref(),
+            options,
+        )
     }
 
     fn start(

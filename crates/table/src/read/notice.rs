@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Column;
+use crate::error::NOT_UTF8;
 use crate::text::{excerpt, listed};
 
 /// How many problems are kept with their place.
@@ -41,6 +42,8 @@ pub enum Notice {
     Footer(u64),
     /// A row of units below the header was skipped.
     UnitsRow,
+    /// Some text is in a legacy encoding that was not named.
+    NotUtf8,
 }
 
 impl fmt::Display for Notice {
@@ -67,6 +70,7 @@ impl fmt::Display for Notice {
                 write!(f, "line {line} is named like a row of totals but sums no column, so it counts as data")
             }
             Self::Footer(line) => write!(f, "skipped line {line}, which holds totals or a remark"),
+            Self::NotUtf8 => f.write_str(NOT_UTF8),
             Self::UnitsRow => f.write_str("skipped a row of units below the header"),
         }
     }

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use encoding_rs::Encoding;
+
 use crate::Column;
 
 /// How to read a table.
@@ -30,6 +32,8 @@ pub struct ReadOptions {
     pub delimiter: Option<Delimiter>,
     /// What separates a number from its fraction.
     pub decimal: Option<DecimalMark>,
+    /// The encoding of a text that is not UTF-8 and has no byte-order mark.
+    pub encoding: Option<&'static Encoding>,
     /// The label that marks an anomaly, where it is not `1`, `true` or `anomaly`.
     pub anomaly_label: Option<String>,
 }

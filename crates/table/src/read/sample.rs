@@ -4,7 +4,7 @@
 use std::io;
 use std::ops::RangeInclusive;
 
-use super::cell::{Content, formatted, unquote};
+use super::cell::{Content, formatted, is_number, unquote};
 use super::head::Head;
 use super::source::Source;
 use super::window::Window;
@@ -117,6 +117,18 @@ impl<'a> Sample<'a> {
             .any(|cell| Content::of(cell, None).is_numeric())
     }
 
+    /// Whether a name or a sampled cell is not UTF-8.
+    pub fn has_foreign_text(&self) -> bool {
+        let mut names = self.head.names.iter().flatten();
+        names.any(|name| name.contains(char::REPLACEMENT_CHARACTER))
+            || self
+                .head
+                .rows
+                .iter()
+                .chain(&self.spread)
+                .any(|row| !row.is_utf8())
+    }
+
     /// The mark that the features' cells show, if they show one.
     pub fn decimal_mark(&self, features: &[Column]) -> Result<Option<DecimalMark>, ReadFault> {
         // Enough cells of one kind, and none of the other, leave no doubt.
@@ -145,12 +157,15 @@ impl<'a> Sample<'a> {
             }
         }
         // `1.234` is in doubt only where something hints at decimal commas.
-        let hints_at_commas =
-            commas > 0 || self.head.delimiter == Delimiter::SEMICOLON && self.head.width > 1;
+        let hints_at_commas = |column| {
+            commas > 0
+                || self.head.delimiter == Delimiter::SEMICOLON && self.head.width > 1
+                || self.head.delimiter != Delimiter::COMMA && self.looks_grouped(column)
+        };
         match doubt {
             _ if points > 10 * commas => Ok(Some(DecimalMark::Point)),
             _ if commas > 10 * points => Ok(Some(DecimalMark::Comma)),
-            Some((column, cell)) if hints_at_commas || cell.contains(&b',') => {
+            Some((column, cell)) if hints_at_commas(column) || cell.contains(&b',') => {
                 Err(ReadFault::AmbiguousNumber {
                     column: column.clone(),
                     text: lossy(cell),
@@ -158,6 +173,20 @@ impl<'a> Sample<'a> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Whether whole numbers such as `835` stand among such as `1.307`, as no rounding leaves them.
+    fn looks_grouped(&self, column: &Column) -> bool {
+        const ENOUGH: usize = 4;
+        let count = |has_point: bool| {
+            let cells = self
+                .all_cells(column.position)
+                .filter(|cell| cell.len() > 1);
+            cells
+                .filter(|cell| cell.contains(&b'.') == has_point && is_number(cell))
+                .count()
+        };
+        count(true).min(count(false)) >= ENOUGH
     }
 
     fn all_cells(&self, position: usize) -> impl Iterator<Item = &[u8]> {

@@ -45,20 +45,20 @@ pub(super) enum Wait {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> io::Result<Self> {
+    pub fn open(path: &Path, given: Option<&'static Encoding>) -> io::Result<Self> {
         if is_standard_stream(path) {
-            return Self::pipe(io::stdin());
+            return Self::pipe(io::stdin(), given);
         }
-        Self::file(File::open(path)?)
+        Self::file(File::open(path)?, given)
     }
 
-    pub fn file(mut file: File) -> io::Result<Self> {
+    pub fn file(mut file: File, given: Option<&'static Encoding>) -> io::Result<Self> {
         let metadata = file.metadata()?;
         if !metadata.is_file() || metadata.len() == 0 {
-            return Self::pipe(file);
+            return Self::pipe(file, given);
         }
         let magic = first_bytes(&mut file)?;
-        let (encoding, skip) = Encoding::for_bom(&magic).unwrap_or((UTF_8, 0));
+        let (encoding, skip) = Encoding::for_bom(&magic).unwrap_or((given.unwrap_or(UTF_8), 0));
         if encoding == UTF_8 && !magic.starts_with(&GZIP_MAGIC) {
             let skip = skip as u64;
             return Ok(Self::File {
@@ -68,16 +68,19 @@ impl Source {
             });
         }
         file.rewind()?;
-        Ok(Self::stream(Feed::Decoder(decoded(file)?)))
+        Ok(Self::stream(Feed::Decoder(decoded(file, given)?)))
     }
 
-    pub fn pipe(pipe: impl Read + Send + 'static) -> io::Result<Self> {
+    pub fn pipe(
+        pipe: impl Read + Send + 'static,
+        given: Option<&'static Encoding>,
+    ) -> io::Result<Self> {
         let (sender, receiver) = mpsc::sync_channel(PIPE_READS_AHEAD);
         std::thread::Builder::new()
             .name("pipe reader".into())
             .spawn(move || {
                 let forward = || {
-                    let mut text = decoded(pipe)?;
+                    let mut text = decoded(pipe, given)?;
                     let mut buffer = vec![0; PIPE_READ_BYTES];
                     loop {
                         match text.read(&mut buffer) {
@@ -204,7 +207,10 @@ fn first_bytes(input: &mut impl Read) -> io::Result<Vec<u8>> {
     Ok(magic)
 }
 
-fn decoded(mut input: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
+fn decoded(
+    mut input: impl Read + Send + 'static,
+    given: Option<&'static Encoding>,
+) -> io::Result<Box<dyn Read + Send>> {
     let magic = first_bytes(&mut input)?;
     let is_gzip = magic.starts_with(&GZIP_MAGIC);
     let input = Cursor::new(magic).chain(input);
@@ -215,6 +221,8 @@ fn decoded(mut input: impl Read + Send + 'static) -> io::Result<Box<dyn Read + S
     };
     Ok(Box::new(
         DecodeReaderBytesBuilder::new()
+            .encoding(given)
+            .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
             .build(bytes),

@@ -139,6 +139,9 @@ impl Table {
             None
         })?;
         match unknown.into_iter().flatten().next() {
+            Some(row) if labels.bytes(row).is_empty() => Err(Error::MissingLabel {
+                row: self.first_row + row as u64,
+            }),
             Some(row) => Err(Error::UnknownLabel {
                 label: lossy(labels.bytes(row)),
                 row: self.first_row + row as u64,

@@ -86,6 +86,46 @@ fn legacy_text_keeps_its_bytes() {
     let table = read_with(b"x,town\n1,Orl\xe9ans\n2,S\xe8te\n", &options).unwrap();
     assert_eq!(table.kept()[0].bytes(0), b"Orl\xe9ans");
     assert_eq!(table.kept()[0].text(1), "S\u{fffd}te");
+    assert!(table.notices().contains(&Notice::NotUtf8));
+}
+
+#[test]
+fn a_named_encoding_gives_names_signs_and_text() {
+    let text = b"Gr\xf6\xdfe;town\n2811,03 \x80;K\xf6ln\n1\xa0204,5 \x80;Bonn\n";
+    let mut options = ReadOptions {
+        keep: vec!["town".into(), "größe".into()],
+        ..ReadOptions::default()
+    };
+    assert_refused(text, &options, "--encoding");
+    options.encoding = isogrove_table::Encoding::for_label(b"cp1252");
+    let table = read_with(text, &options).unwrap();
+    assert_eq!(values(&table), [2811.03, 1204.5]);
+    assert_eq!(table.kept()[0].text(0), "Köln");
+    assert!(!table.notices().contains(&Notice::NotUtf8));
+}
+
+#[test]
+fn a_gap_between_spaces_does_not_shift_a_row() {
+    assert_eq!(table("a b label\n1 2 0\n3  0\n5 6 1\n").unusable(), [1]);
+    assert!(
+        table("a b note\n1 2 ok\n3 4\n5 6 ok\n")
+            .unusable()
+            .is_empty()
+    );
+}
+
+#[test]
+fn points_among_whole_numbers_may_group_thousands() {
+    let text = "a\tb\n".to_owned() + &"835\t1\n1.307\t2\n".repeat(4);
+    assert_refused(&text, &ReadOptions::default(), "--decimal");
+    assert_eq!(values(&table(text.replace("835", "8.350")))[2], 1.307);
+}
+
+#[test]
+fn no_level_of_an_index_is_a_feature() {
+    for text in [",,a,b\n0,0,5,6\n0,1,7,8\n", "...1,a,b\n1,5,6\n2,7,8\n"] {
+        assert_eq!(values(&table(text)), [5.0, 6.0, 7.0, 8.0], "{text}");
+    }
 }
 
 #[test]
@@ -95,6 +135,21 @@ fn headers_are_told_from_rows() {
         ("0,1\n0.5,3.5\n0.25,1\n", true, 2),
         ("0,1,label\n0.5,3.5,0\n0.25,1,1\n", true, 2),
         ("town,2019,2020,2021\nAyr,5,3,4\n", true, 1),
+        (
+            "town,2000,2010,2020\nAyr,5,3,4\nElgin,1,3,4\nOban,5,9,4\n",
+            true,
+            3,
+        ),
+        (
+            "4.5,5,5.5,6,6.5,7\n1,0,3,1,1,2\n2,2,1,0,1,1\n0,4,1,2,3,1\n",
+            true,
+            3,
+        ),
+        (
+            "1,2,3,4,5,6\n2,3,4,5,6,7\n3,4,5,6,7,8\n4,5,6,7,8,9\n",
+            false,
+            4,
+        ),
         ("x\n1\n2\n", true, 2),
         ("x,y\nERR,ERR\n1,2\n3,4\n", true, 3),
         ("0,1\n5,3\n7,1\n", false, 3),
