@@ -9,10 +9,7 @@ use isogrove_table::Recipe;
 fn modes(criterion: &mut Criterion) {
     let detector = Detector::default();
     for rows in [10_000, 1_000_000] {
-        let recipe = Recipe {
-            rows,
-            ..Recipe::default()
-        };
+        let recipe = Recipe { rows, ..Recipe::default() };
         let matrix = recipe.generate(&Pool::sequential()).unwrap().matrix;
         let training = Rows::with_unusable(matrix.view(), &[]);
         let fitted = detector.fit(&training, &Pool::sequential()).unwrap();

@@ -20,11 +20,7 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
         let before = block.addr() % 4096;
         // SAFETY: this advice changes no content, and no harm is done if it is refused.
         unsafe {
-            libc::madvise(
-                block.wrapping_sub(before).cast(),
-                size + before,
-                libc::MADV_HUGEPAGE,
-            )
+            libc::madvise(block.wrapping_sub(before).cast(), size + before, libc::MADV_HUGEPAGE)
         };
     }
     block
@@ -57,10 +53,7 @@ unsafe impl GlobalAlloc for HugePages {
 /// itself fits in. Under such a limit the threads share one arena. Call this before any starts.
 #[cfg(target_env = "gnu")]
 pub fn spare_address_space() {
-    let mut limit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: 0,
-    };
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is valid for writing, and no other thread is allocating yet.
     unsafe {
         libc::getrlimit(libc::RLIMIT_AS, &mut limit);

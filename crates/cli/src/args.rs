@@ -57,12 +57,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "COLUMN", allow_negative_numbers = true)]
     pub label: Option<String>,
     /// The label that marks an anomaly, if it is not 1, true or anomaly
-    #[arg(
-        long,
-        value_name = "TEXT",
-        allow_negative_numbers = true,
-        requires = "label"
-    )]
+    #[arg(long, value_name = "TEXT", allow_negative_numbers = true, requires = "label")]
     pub anomaly_label: Option<String>,
     /// The column of categories; each gets a detector of its own
     #[arg(long, value_name = "COLUMN")]
@@ -149,9 +144,7 @@ impl JudgeArgs {
         let settings = Settings {
             detector,
             threshold: self.threshold,
-            cluster_size: self
-                .cluster_size
-                .unwrap_or(Settings::default().cluster_size),
+            cluster_size: self.cluster_size.unwrap_or(Settings::default().cluster_size),
             fill_missing: input.missing == Some(Missing::Median),
         };
         settings.check().map_err(WrongCall::from_error)?;
@@ -159,9 +152,7 @@ impl JudgeArgs {
     }
 
     pub fn adjust(&self, model: &mut Model) -> Result<(), WrongCall> {
-        model
-            .adjust(self.threshold, self.cluster_size)
-            .map_err(WrongCall::from_error)
+        model.adjust(self.threshold, self.cluster_size).map_err(WrongCall::from_error)
     }
 }
 

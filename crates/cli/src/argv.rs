@@ -14,9 +14,8 @@ pub fn parse() -> Command {
         // The default command's options belong in the general help.
         Some("-h" | "--help") => {
             let about = parser.get_about().cloned();
-            parser = detect::Args::augment_args(parser)
-                .about(about.unwrap_or_default())
-                .override_usage(
+            parser =
+                detect::Args::augment_args(parser).about(about.unwrap_or_default()).override_usage(
                     "isogrove [OPTIONS] --input <FILE>\n       isogrove <COMMAND> [OPTIONS]",
                 );
         }

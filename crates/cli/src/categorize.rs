@@ -27,12 +27,7 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     /// Where to write the table
-    #[arg(
-        long,
-        value_name = "FILE",
-        default_value = "-",
-        help_heading = "Output"
-    )]
+    #[arg(long, value_name = "FILE", default_value = "-", help_heading = "Output")]
     output: PathBuf,
     /// Write the run's figures here, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -63,38 +58,25 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut seconds, mut streaming) = (Seconds::default(), 0.0);
     let (mut assigned, mut rows, mut unscored) = (vec![0u64; judge.groups().len()], 0, 0);
     let work = |file: &Path, table: &Table| {
-        let best = timed(&mut seconds.score, || {
-            judge.categorize(table.matrix(), args.threshold, pool)
-        })?;
+        let best =
+            timed(&mut seconds.score, || judge.categorize(table.matrix(), args.threshold, pool))?;
         for &group in best.groups.iter().flatten() {
             assigned[group as usize] += 1;
         }
         rows += table.rows() as u64;
-        unscored += best
-            .scaled_scores
-            .iter()
-            .filter(|score| score.is_nan())
-            .count() as u64;
+        unscored += best.scaled_scores.iter().filter(|score| score.is_nan()).count() as u64;
         let mut results = Results::of_best_fit(judge, table, best);
         if input.has_several_files() {
             results.name_file(file);
         }
         timed(&mut seconds.write, || writer.write(&results, pool))
     };
-    Console::during(pool, |console| {
-        timed(&mut streaming, || input.stream(pool, console, work))
-    })?;
+    Console::during(pool, |console| timed(&mut streaming, || input.stream(pool, console, work)))?;
     seconds.read = streaming - seconds.score - seconds.write;
     timed(&mut seconds.write, || writer.commit())?;
 
     let flagged = rows - unscored - assigned.iter().sum::<u64>();
-    let counts = || {
-        judge
-            .groups()
-            .iter()
-            .map(|group| &group.name)
-            .zip(&assigned)
-    };
+    let counts = || judge.groups().iter().map(|group| &group.name).zip(&assigned);
     if let Some(summary) = summary {
         let entry = |(name, rows): (&Vec<u8>, _)| serde_json::json!({ "category": String::from_utf8_lossy(name), "rows": rows });
         let figures = serde_json::json!({

@@ -50,16 +50,12 @@ fn share(text: &str) -> Result<f64, ParseFloatError> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let fail = args.fail.unwrap_or(Limits::default().fail);
     let warn = args.warn.unwrap_or(Limits::default().warn.min(fail));
-    let limits = Limits { warn, fail }
-        .check()
-        .map_err(WrongCall::from_error)?;
+    let limits = Limits { warn, fail }.check().map_err(WrongCall::from_error)?;
 
     let mut seconds = Seconds::default();
     let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
-    let model = timed(&mut seconds.read, || {
-        model_file::load_for(&args.input, &args.model)
-    })?;
+    let model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
     let mut check = Check::new(&model, limits).with_context(|| shown(&args.model))?;
     let (judge, pool) = (model.judge(), &args.pool.pool()?);
     let mut input = Input::for_model(&args.input, &model);
@@ -78,16 +74,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         })?;
         seconds.read -= seconds.score;
         strangers.report(judge, console);
-        let groups = check
-            .tally()
-            .by_group()
-            .map(|(group, _)| &judge.groups()[group]);
-        let mut blind = groups.filter(|group| {
-            group
-                .expert
-                .as_ref()
-                .is_some_and(|expert| !expert.can_check())
-        });
+        let groups = check.tally().by_group().map(|(group, _)| &judge.groups()[group]);
+        let mut blind =
+            groups.filter(|group| group.expert.as_ref().is_some_and(|expert| !expert.can_check()));
         if let Some(first) = blind.next() {
             console.notice(format_args!(
                 "note: categories with too few training rows to flag any row: {}, such as \"{}\"",
@@ -99,15 +88,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     })?;
 
     let finding = check.finding();
-    let (verdict, usual) = (
-        finding.verdict,
-        format!("{}: {}\n", finding.verdict, finding.sentence),
-    );
+    let (verdict, usual) =
+        (finding.verdict, format!("{}: {}\n", finding.verdict, finding.sentence));
     let mut summary = Summary::new(judge, check.tally(), seconds, None);
     (summary.sampled, summary.finding) = (None, Some(finding));
-    let reported = args
-        .summary
-        .finish(&summary, summary_output, usual, pool, &outputs);
+    let reported = args.summary.finish(&summary, summary_output, usual, pool, &outputs);
     if verdict != Verdict::Fail {
         return reported.map(|()| ExitCode::SUCCESS);
     }

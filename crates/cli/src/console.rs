@@ -20,18 +20,12 @@ pub struct Console {
 
 impl Console {
     /// Says nothing, for a job that is repeated only to be timed.
-    pub const SILENT: Self = Self {
-        bar: None,
-        has_notices: false,
-    };
+    pub const SILENT: Self = Self { bar: None, has_notices: false };
 
     /// Does `work`, showing how far `pool` has come if that takes long.
     pub fn during<T>(pool: &Pool, work: impl FnOnce(&Self) -> T) -> T {
         let bar = ProgressBar::hidden();
-        let console = Self {
-            bar: Some(bar.clone()),
-            has_notices: true,
-        };
+        let console = Self { bar: Some(bar.clone()), has_notices: true };
         thread::scope(|scope| {
             // Dropped when the work returns or panics, which ends the watcher.
             let (_working, finished) = mpsc::channel();
@@ -54,10 +48,7 @@ impl Console {
 
     /// Still shows progress.
     pub fn without_notices(&self) -> Self {
-        Self {
-            bar: self.bar.clone(),
-            has_notices: false,
-        }
+        Self { bar: self.bar.clone(), has_notices: false }
     }
 
     pub fn notice(&self, notice: impl Display) {

@@ -28,12 +28,7 @@ pub struct Args {
     judge: JudgeArgs,
 
     /// Where to write the ranked table
-    #[arg(
-        long,
-        value_name = "FILE",
-        default_value = "results.csv",
-        help_heading = "Output"
-    )]
+    #[arg(long, value_name = "FILE", default_value = "results.csv", help_heading = "Output")]
     pub output: PathBuf,
     /// How many of the highest rows to print
     #[arg(
@@ -83,8 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
     let pool = args.pool.pool()?;
     let outcome = Console::during(&pool, |console| job(args, output, gallery, &pool, console))?;
     let usual = outcome.top_rows + &show::summary(&outcome.summary) + &wrote(destination);
-    args.summary
-        .finish(&outcome.summary, summary_output, usual, &pool, &outputs)
+    args.summary.finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
 /// The whole file-to-file job.
@@ -95,9 +89,7 @@ pub fn job(
     pool: &Pool,
     console: &Console,
 ) -> Result<Outcome> {
-    let settings = args
-        .judge
-        .settings(args.detector.detector()?, &args.input)?;
+    let settings = args.judge.settings(args.detector.detector()?, &args.input)?;
     let format = args.format.resolve(&args.output)?;
     let mut seconds = Seconds::default();
 
@@ -113,18 +105,15 @@ pub fn job(
     let (rows, everything) = (input::rows(&table), Selection::all(&table));
     let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
     if args.input.anomaly_label.is_some()
-        && anomalies
-            .as_ref()
-            .is_some_and(|labels| !labels.contains(&true))
+        && anomalies.as_ref().is_some_and(|labels| !labels.contains(&true))
     {
         console.notice("note: no row has the label that --anomaly-label gives");
     }
     let categories = timed(&mut seconds.read, || everything.categories(pool))?;
 
-    let found = timed(&mut seconds.rank, || {
-        Judge::detect(settings, &rows, categories.as_ref(), pool)
-    })
-    .map_err(|error| input::located(error.into(), table.layout()))?;
+    let found =
+        timed(&mut seconds.rank, || Judge::detect(settings, &rows, categories.as_ref(), pool))
+            .map_err(|error| input::located(error.into(), table.layout()))?;
     (seconds.fit, seconds.score) = (found.fit_time.as_secs_f64(), found.score_time.as_secs_f64());
     seconds.rank -= seconds.fit + seconds.score;
     let mut strangers = Strangers::default();
@@ -132,28 +121,14 @@ pub fn job(
     strangers.report(&found.judge, console);
     if let Some(gallery) = gallery {
         let (table, judge, scored) = (&table, &found.judge, &found.scored);
-        gallery.fill(
-            &Run {
-                table,
-                judge,
-                scored,
-            },
-            pool,
-            console,
-        )?;
+        gallery.fill(&Run { table, judge, scored }, pool, console)?;
     }
 
     let mut tally = Tally::default();
     let (results, accuracy) = timed(&mut seconds.rank, || -> Result<_> {
         tally.add(&found.scored, pool)?;
         let against = |labels: Vec<bool>| {
-            Accuracy::of(
-                &found.scored.scores,
-                &found.ranking,
-                |row| labels[row],
-                args.top,
-                pool,
-            )
+            Accuracy::of(&found.scored.scores, &found.ranking, |row| labels[row], args.top, pool)
         };
         let accuracy = anomalies.map(against).transpose()?;
         let mut results = Results::of_scores(
@@ -176,9 +151,7 @@ pub fn job(
     })?;
 
     let mut writer = SheetWriter::new(format, output);
-    timed(&mut seconds.write, || {
-        writer.write(&results, pool).and_then(|()| writer.commit())
-    })?;
+    timed(&mut seconds.write, || writer.write(&results, pool).and_then(|()| writer.commit()))?;
     Ok(Outcome {
         top_rows: show::fit(&found.judge) + &show::top_rows(&results, args.top),
         summary: Summary::new(&found.judge, &tally, seconds, accuracy),

@@ -37,12 +37,7 @@ pub struct Args {
     input: InputArgs,
 
     /// The detectors to compare, each with its default settings [default: all]
-    #[arg(
-        long,
-        alias = "detectors",
-        value_name = "NAMES",
-        help_heading = "Detector"
-    )]
+    #[arg(long, alias = "detectors", value_name = "NAMES", help_heading = "Detector")]
     #[arg(num_args = 1.., value_delimiter = ',', value_parser = by_name())]
     detector: Vec<Detector>,
     /// How many times to run each, with consecutive seeds
@@ -50,12 +45,7 @@ pub struct Args {
     #[arg(value_parser = RangedU64ValueParser::<u64>::new().range(1..=MOST_SEEDS))]
     seeds: u64,
     /// The first seed
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 42,
-        help_heading = "Detector"
-    )]
+    #[arg(long, value_name = "N", default_value_t = 42, help_heading = "Detector")]
     seed: u64,
 
     /// Write a line for each set and detector here, as CSV
@@ -149,12 +139,7 @@ pub fn run(args: &Args) -> Result<()> {
         write_json(&evaluation, output)?;
     }
     let mut report = tables::report(&evaluation);
-    report.extend(
-        args.output
-            .iter()
-            .chain(&args.summary)
-            .map(|path| wrote(path)),
-    );
+    report.extend(args.output.iter().chain(&args.summary).map(|path| wrote(path)));
     if let Some(folder) = pictures {
         report += &folder.draw(&evaluation, &mut outputs)?;
     }
@@ -176,15 +161,11 @@ fn evaluate(
         };
         let (mut results, mut not_applicable) = (Vec::new(), Vec::new());
         for detector in &detectors {
-            let seeded = seeds
-                .iter()
-                .map(|&seed| DetectorArgs::seeded(detector, seed));
+            let seeded = seeds.iter().map(|&seed| DetectorArgs::seeded(detector, seed));
             match Trial::run(&seeded.collect::<Result<Vec<_>, _>>()?, &data, pool) {
                 Ok(trial) => results.push(trial),
-                Err(error) => not_applicable.push(Refusal {
-                    detector: detector.name(),
-                    reason: error.to_string(),
-                }),
+                Err(error) => not_applicable
+                    .push(Refusal { detector: detector.name(), reason: error.to_string() }),
             }
         }
         sets.push(Set {
@@ -205,10 +186,5 @@ fn evaluate(
         let Refusal { detector, reason } = &first.not_applicable[0];
         bail!("--detector {detector} applies to none of the sets: {reason}");
     }
-    Ok(Evaluation {
-        seeds,
-        workers: pool.workers(),
-        sets,
-        detectors: standings,
-    })
+    Ok(Evaluation { seeds, workers: pool.workers(), sets, detectors: standings })
 }

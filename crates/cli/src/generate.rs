@@ -19,9 +19,7 @@ fn kind(name: &str) -> Result<Kind, String> {
     if name.eq_ignore_ascii_case("fusionrp") {
         return Ok(Kind::Counts);
     }
-    name.parse()
-        .map(Kind::Points)
-        .map_err(|shapes| shapes + ", fusionrp")
+    name.parse().map(Kind::Points).map_err(|shapes| shapes + ", fusionrp")
 }
 
 #[derive(clap::Args, Debug)]
@@ -46,12 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "CHANCE", allow_negative_numbers = true)]
     s: Option<f64>,
     /// For fusionrp: how events divide among the features, as in 1,0.5,2 [default: 1 for each]
-    #[arg(
-        long,
-        value_name = "NUMBERS",
-        value_delimiter = ',',
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',', allow_hyphen_values = true)]
     alpha: Vec<f64>,
     /// The same seed gives the same file
     #[arg(long, value_name = "N", default_value_t = Recipe::default().seed)]
@@ -89,12 +82,8 @@ fn counts(args: &Args) -> Result<()> {
         }
         (alpha, _) => alpha.to_vec(),
     };
-    let recipe = CountRecipe {
-        entities: args.rows,
-        s: args.s.unwrap_or(0.1),
-        alpha,
-        seed: args.seed,
-    };
+    let recipe =
+        CountRecipe { entities: args.rows, s: args.s.unwrap_or(0.1), alpha, seed: args.seed };
     let (output, pool) = (Output::create(&args.output)?, args.pool.pool()?);
     Ok(Console::during(&pool, |_| recipe.write_csv(output, &pool))?)
 }
@@ -103,17 +92,11 @@ fn points(args: &Args, shape: Shape) -> Result<()> {
     if args.s.is_some() || !args.alpha.is_empty() {
         return wrong_call("--s and --alpha apply only to --shape fusionrp");
     }
-    let usual_features = if shape.is_planar() {
-        2
-    } else {
-        Recipe::default().features
-    };
+    let usual_features = if shape.is_planar() { 2 } else { Recipe::default().features };
     let recipe = Recipe {
         rows: args.rows,
         features: args.features.unwrap_or(usual_features),
-        anomaly_ratio: args
-            .anomaly_ratio
-            .unwrap_or(Recipe::default().anomaly_ratio),
+        anomaly_ratio: args.anomaly_ratio.unwrap_or(Recipe::default().anomaly_ratio),
         shape,
         seed: args.seed,
     };

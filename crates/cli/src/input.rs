@@ -130,11 +130,7 @@ impl<'a> Input<'a> {
     }
 
     fn note(&self, path: &Path, notices: &[Notice], console: &Console) {
-        let file = if self.has_several_files() {
-            shown(path) + ": "
-        } else {
-            String::new()
-        };
+        let file = if self.has_several_files() { shown(path) + ": " } else { String::new() };
         for notice in notices {
             match notice {
                 Notice::UnusableRows { unusable, rows, .. } if self.fills_missing => {

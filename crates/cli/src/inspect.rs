@@ -49,11 +49,8 @@ pub fn run(args: &Args) -> Result<()> {
         write_json(&figures, summary)?;
     }
 
-    let features: Vec<_> = schema
-        .features
-        .iter()
-        .map(|column| table_column(column).to_string())
-        .collect();
+    let features: Vec<_> =
+        schema.features.iter().map(|column| table_column(column).to_string()).collect();
     let mut lines = vec![
         format!("Detector: {detector} ({})", show::parameters(&own_settings)),
         format!("Threshold: {}", settings.threshold()),

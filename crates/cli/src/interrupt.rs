@@ -9,13 +9,10 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 pub fn watch() -> io::Result<()> {
-    let fatal = [SIGINT, SIGTERM, SIGHUP, SIGXFSZ]
-        .into_iter()
-        .filter(|&signal| !is_ignored(signal));
+    let fatal =
+        [SIGINT, SIGTERM, SIGHUP, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = Signals::new(fatal)?;
-    let watcher = thread::Builder::new()
-        .name("signals".into())
-        .stack_size(128 << 10);
+    let watcher = thread::Builder::new().name("signals".into()).stack_size(128 << 10);
     watcher.spawn(move || {
         for signal in signals.forever() {
             let _ = abandon_outputs(|| emulate_default_handler(signal));

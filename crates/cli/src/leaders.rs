@@ -25,23 +25,16 @@ fn key(score: f64) -> Key {
 
 impl Leaders {
     pub fn new(most: usize) -> Self {
-        Self {
-            most,
-            header: Vec::new(),
-            rows: Vec::new(),
-        }
+        Self { most, header: Vec::new(), rows: Vec::new() }
     }
 
     /// Narrows `results` to the rows that are among the highest so far.
     pub fn shortlist(&self, results: &mut Results) {
-        let bar = self
-            .rows
-            .get(self.most - 1)
-            .map_or(f64::NEG_INFINITY, |(key, _)| key.0 as f64 / 1e6);
+        let bar =
+            self.rows.get(self.most - 1).map_or(f64::NEG_INFINITY, |(key, _)| key.0 as f64 / 1e6);
         let shown = results.shown();
-        let rows = (0..shown.len())
-            .map(|place| shown.row(place))
-            .filter(|&row| results.scores[row] > bar);
+        let rows =
+            (0..shown.len()).map(|place| shown.row(place)).filter(|&row| results.scores[row] > bar);
         let mut rows = Vec::from_iter(rows.map(|row| (key(results.scores[row]), row as u32)));
         if rows.len() > self.most {
             rows.select_nth_unstable(self.most);
@@ -71,11 +64,7 @@ impl Leaders {
         };
         let columns = Vec::from_iter((0..self.header.len()).map(column));
         let mut writer = TableWriter::new(output, &self.header)?;
-        writer.write(
-            self.rows.len(),
-            &Vec::from_iter(columns.iter().map(Field::Text)),
-            pool,
-        )?;
+        writer.write(self.rows.len(), &Vec::from_iter(columns.iter().map(Field::Text)), pool)?;
         Ok(writer.commit()?)
     }
 }

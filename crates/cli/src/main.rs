@@ -85,14 +85,8 @@ fn main() -> ExitCode {
     let command = argv::parse();
     // A benchmark answers signals itself, to save what it has measured.
     #[cfg(unix)]
-    if !matches!(
-        command,
-        Command::Bench(_)
-            | Command::Detect(detect::Args {
-                benchmark: true,
-                ..
-            })
-    ) && let Err(error) = interrupt::watch()
+    if !matches!(command, Command::Bench(_) | Command::Detect(detect::Args { benchmark: true, .. }))
+        && let Err(error) = interrupt::watch()
     {
         return failure::report(&error.into());
     }

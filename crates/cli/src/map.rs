@@ -34,20 +34,10 @@ pub struct Args {
     #[arg(long, allow_negative_numbers = true)]
     threshold: Option<Threshold>,
     /// How much wider than the training rows the map is: 1 doubles their range
-    #[arg(
-        long,
-        value_name = "SHARE",
-        default_value_t = 0.5,
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.5, allow_negative_numbers = true)]
     margin: f64,
     /// The points on each side of the grid
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 256,
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "N", default_value_t = 256, allow_negative_numbers = true)]
     resolution: usize,
     #[command(flatten)]
     pool: PoolArgs,
@@ -61,16 +51,8 @@ enum Found<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let ending = args
-        .output
-        .extension()
-        .unwrap_or_default()
-        .to_ascii_lowercase();
-    let ending = if is_stream(&args.output) {
-        "csv"
-    } else {
-        ending.to_str().unwrap_or_default()
-    };
+    let ending = args.output.extension().unwrap_or_default().to_ascii_lowercase();
+    let ending = if is_stream(&args.output) { "csv" } else { ending.to_str().unwrap_or_default() };
     if !["png", "svg", "csv"].contains(&ending) {
         return Err(WrongCall("--output must end in .png, .svg or .csv".into()).into());
     }
@@ -86,10 +68,8 @@ pub fn run(args: &Args) -> Result<()> {
         })?),
         None => judge.expert_for(&[]),
     };
-    let groups = chosen.map_or_else(
-        || judge.experts().map(|expert| expert.0).collect(),
-        |(group, _)| vec![group],
-    );
+    let groups = chosen
+        .map_or_else(|| judge.experts().map(|expert| expert.0).collect(), |(group, _)| vec![group]);
     Grid::suits(&model)?;
     let grid = Grid::over(
         &model,
@@ -104,24 +84,15 @@ pub fn run(args: &Args) -> Result<()> {
         let found = match chosen {
             Some((_, expert)) => Found::Scores(
                 expert,
-                grid.visit(pool, |points| expert.fitted.score(points, pool))?
-                    .concat(),
+                grid.visit(pool, |points| expert.fitted.score(points, pool))?.concat(),
             ),
             None => {
-                let bands = grid.visit(pool, |points| {
-                    judge.categorize(points, args.threshold, pool)
-                })?;
-                let groups = bands
-                    .iter()
-                    .flat_map(|band| &band.groups)
-                    .copied()
-                    .collect();
+                let bands =
+                    grid.visit(pool, |points| judge.categorize(points, args.threshold, pool))?;
+                let groups = bands.iter().flat_map(|band| &band.groups).copied().collect();
                 Found::Categories(
                     groups,
-                    bands
-                        .into_iter()
-                        .flat_map(|band| band.scaled_scores)
-                        .collect(),
+                    bands.into_iter().flat_map(|band| band.scaled_scores).collect(),
                 )
             }
         };
@@ -147,14 +118,9 @@ fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], WrongCall
     let features = &model.schema().features;
     let find = |wanted: &str| {
         let is_named = |column: &isogrove_detect::Column| {
-            column
-                .name
-                .as_ref()
-                .is_some_and(|name| name.to_lowercase() == wanted.to_lowercase())
+            column.name.as_ref().is_some_and(|name| name.to_lowercase() == wanted.to_lowercase())
         };
-        let by_index = features
-            .iter()
-            .position(|column| wanted.parse() == Ok(column.position));
+        let by_index = features.iter().position(|column| wanted.parse() == Ok(column.position));
         by_index.or_else(|| features.iter().position(is_named))
     };
     let given = match given {
@@ -163,10 +129,7 @@ fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], WrongCall
     };
     match given[..] {
         [] if features.len() == 2 => Some([0, 1]),
-        [across, up] => find(across)
-            .zip(find(up))
-            .filter(|(a, b)| a != b)
-            .map(Into::into),
+        [across, up] => find(across).zip(find(up)).filter(|(a, b)| a != b).map(Into::into),
         _ => None,
     }
     .ok_or_else(|| {
@@ -199,60 +162,35 @@ fn picture(
                 values,
                 range: expert.scale.floor()..expert.scale.ceiling(),
                 label: "Anomaly score".into(),
-                contour: Some((
-                    expert.scale.cutoff(threshold),
-                    format!("threshold {threshold}"),
-                )),
+                contour: Some((expert.scale.cutoff(threshold), format!("threshold {threshold}"))),
             };
             (title, paint)
         }
         Found::Categories(places, _) => {
             let names = (0..judge.groups().len()).map(category).collect();
-            (
-                "The category that fits best".into(),
-                Paint::Regions { places, names },
-            )
+            ("The category that fits best".into(), Paint::Regions { places, names })
         }
     };
     let held = (0..judge.features()).filter(|feature| !grid.features.contains(feature));
     let held = Vec::from_iter(held.map(|feature| {
-        format!(
-            "{} = {:?}",
-            feature_name(model, feature),
-            grid.typical()[feature]
-        )
+        format!("{} = {:?}", feature_name(model, feature), grid.typical()[feature])
     }));
     let mut subtitle = format!("Detector: {}.", judge.settings().detector.name());
     if !held.is_empty() {
         subtitle += &format!(" Held at their medians: {}.", show::listed(&held));
     }
     let mut dots = Vec::new();
-    for (group, rows) in model
-        .kept_rows()
-        .enumerate()
-        .filter(|(group, _)| groups.binary_search(group).is_ok())
+    for (group, rows) in
+        model.kept_rows().enumerate().filter(|(group, _)| groups.binary_search(group).is_ok())
     {
         let region = matches!(paint, Paint::Regions { .. }).then_some(group as u32);
         dots.extend(
-            rows.rows()
-                .into_iter()
-                .map(|row| (grid.features.map(|feature| row[feature]), region)),
+            rows.rows().into_iter().map(|row| (grid.features.map(|feature| row[feature]), region)),
         );
     }
-    let axes = [0, 1].map(|axis| {
-        (
-            feature_name(model, grid.features[axis]),
-            grid.axes[axis].clone(),
-        )
-    });
-    Map {
-        title,
-        subtitle,
-        axes,
-        paint,
-        dots,
-        dots_name: "training rows".into(),
-    }
+    let axes =
+        [0, 1].map(|axis| (feature_name(model, grid.features[axis]), grid.axes[axis].clone()));
+    Map { title, subtitle, axes, paint, dots, dots_name: "training rows".into() }
 }
 
 fn write_grid(
@@ -268,10 +206,7 @@ fn write_grid(
         .each_ref()
         .map(|axis| Vec::from_iter(axis.iter().map(|value| format!("{value:?}"))));
     let xs: TextColumn = up.iter().flat_map(|_| &across).collect();
-    let ys: TextColumn = up
-        .iter()
-        .flat_map(|y| std::iter::repeat_n(y, across.len()))
-        .collect();
+    let ys: TextColumn = up.iter().flat_map(|y| std::iter::repeat_n(y, across.len())).collect();
     let (scores, colours, categories): (_, TextColumn, Option<TextColumn>) = match found {
         Found::Scores(expert, scores) => {
             let colour =
@@ -282,41 +217,23 @@ fn write_grid(
             let colour = |group: &Option<u32>| {
                 format!(
                     "#{}",
-                    group
-                        .map_or(Colour::WHITE, |g| Colour::of_category(g as usize))
-                        .hex()
+                    group.map_or(Colour::WHITE, |g| Colour::of_category(g as usize)).hex()
                 )
             };
             let name = |group: &Option<u32>| {
-                group.map_or(&[][..], |group| {
-                    &model.judge().groups()[group as usize].name
-                })
+                group.map_or(&[][..], |group| &model.judge().groups()[group as usize].name)
             };
-            (
-                scores,
-                groups.iter().map(colour).collect(),
-                Some(groups.iter().map(name).collect()),
-            )
+            (scores, groups.iter().map(colour).collect(), Some(groups.iter().map(name).collect()))
         }
     };
     let [x_name, y_name] = grid.features.map(|feature| feature_name(model, feature));
     let mut columns = vec![
         (&x_name[..], Field::Text(&xs)),
         (&y_name[..], Field::Text(&ys)),
-        (
-            "AnomalyScore",
-            Field::Number {
-                values: scores,
-                decimals: 6,
-            },
-        ),
+        ("AnomalyScore", Field::Number { values: scores, decimals: 6 }),
         ("Colour", Field::Text(&colours)),
     ];
-    columns.extend(
-        categories
-            .as_ref()
-            .map(|names| ("Category", Field::Text(names))),
-    );
+    columns.extend(categories.as_ref().map(|names| ("Category", Field::Text(names))));
     let (header, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
     let mut writer = TableWriter::new(output, header)?;
     writer.write(scores.len(), &fields, pool)?;

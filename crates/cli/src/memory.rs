@@ -20,15 +20,9 @@ fn room() -> u64 {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()),
     );
-    let memory = system
-        .cgroup_limits()
-        .map_or(system.total_memory(), |limits| limits.total_memory);
+    let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
     // Zero means that the system does not tell.
-    let limit = if memory == 0 {
-        u64::MAX
-    } else {
-        memory.saturating_add(system.free_swap())
-    };
+    let limit = if memory == 0 { u64::MAX } else { memory.saturating_add(system.free_swap()) };
     #[cfg(unix)]
     // Addresses run out before memory does, since room is reserved that is never touched.
     let limit = limit.min(rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX) / 3 * 2);

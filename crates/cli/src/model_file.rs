@@ -16,9 +16,7 @@ pub fn load(path: &Path) -> Result<Model> {
     let model = if is_stream(path) {
         Model::from_reader(io::stdin().lock())
     } else {
-        File::open(path)
-            .map_err(Into::into)
-            .and_then(Model::from_reader)
+        File::open(path).map_err(Into::into).and_then(Model::from_reader)
     };
     model.with_context(|| shown(path))
 }

@@ -67,17 +67,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
 /// One name for a file, however it is spelled and whether or not it exists yet.
 fn destination(path: &Path) -> PathBuf {
     let in_folder = || {
-        let folder = std::path::absolute(path)
-            .ok()?
-            .parent()?
-            .canonicalize()
-            .ok()?;
+        let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
         Some(folder.join(path.file_name()?))
     };
-    path.canonicalize()
-        .ok()
-        .or_else(in_folder)
-        .unwrap_or_else(|| path.to_owned())
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }
 
 /// A path, safe for a terminal.

@@ -91,11 +91,7 @@ fn scores(run: &Run) -> Result<Picture, &'static str> {
     cutoffs.dedup();
     let threshold = (cutoffs.len() == 1).then(|| cutoffs[0]);
 
-    let all = scored
-        .scores
-        .iter()
-        .copied()
-        .filter(|score| !score.is_nan());
+    let all = scored.scores.iter().copied().filter(|score| !score.is_nan());
     let flagged = (0..scored.scores.len()).filter(|&row| scored.is_flagged(row));
     let subtitle = format!(
         "{} of {} rows are flagged{}.",
@@ -113,10 +109,7 @@ fn scores(run: &Run) -> Result<Picture, &'static str> {
         Marks::Rule(score, Look::REFERENCES[0]).named(format!("Threshold, {score:.4}"))
     }));
     let chart = Panels {
-        title: format!(
-            "Scores of the {} detector",
-            judge.settings().detector.name()
-        ),
+        title: format!("Scores of the {} detector", judge.settings().detector.name()),
         subtitle,
         height: 340.0,
         panes: vec![Pane {

@@ -37,12 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 42)]
     seed: u64,
     /// Where to write the table
-    #[arg(
-        long,
-        value_name = "FILE",
-        default_value = "-",
-        help_heading = "Output"
-    )]
+    #[arg(long, value_name = "FILE", default_value = "-", help_heading = "Output")]
     output: PathBuf,
     /// Write only the N highest rows, in order of score and with their file
     #[arg(long, value_name = "N", help_heading = "Output", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
@@ -67,24 +62,17 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = format.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
-    let mut model = timed(&mut seconds.read, || {
-        model_file::load_for(&args.input, &args.model)
-    })?;
+    let mut model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
     args.judge.adjust(&mut model)?;
 
     let (judge, pool) = (model.judge(), &args.pool.pool()?);
     let mut input = Input::for_model(&args.input, &model);
     input.options = format.reading(input.options);
-    let explainer = args
-        .extras
-        .wants_explanation(&format)
-        .then(|| Explainer::new(&model));
+    let explainer = args.extras.wants_explanation(&format).then(|| Explainer::new(&model));
     let mut batches = Batches {
         judge,
         only_flagged: args.extras.only_anomalies,
-        thinning: args
-            .analyze_sampling
-            .map(|least| Thinning::new(least, args.seed)),
+        thinning: args.analyze_sampling.map(|least| Thinning::new(least, args.seed)),
         tally: Tally::default(),
         strangers: Strangers::default(),
     };
@@ -103,9 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
             if let Sink::Top(leaders, _) = &sink {
                 leaders.shortlist(&mut results);
             }
-            timed(&mut seconds.score, || {
-                results.explain(explainer.as_ref(), pool)
-            })?;
+            timed(&mut seconds.score, || results.explain(explainer.as_ref(), pool))?;
             timed(&mut seconds.write, || sink.write(&results, pool))
         };
         timed(&mut streaming, || input.stream(pool, console, work))?;
@@ -116,8 +102,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let summary = Summary::new(judge, &batches.tally, seconds, None);
     let usual = show::summary(&summary) + &wrote(destination);
-    args.summary
-        .finish(&summary, summary_output, usual, pool, &outputs)
+    args.summary.finish(&summary, summary_output, usual, pool, &outputs)
 }
 
 /// What is carried from one batch to the next.
@@ -134,18 +119,10 @@ impl<'a> Batches<'a> {
     where
         'a: 't,
     {
-        let picked = self
-            .thinning
-            .as_mut()
-            .map(|thinning| thinning.pick(table.rows() as u32));
-        let selection = Selection {
-            table,
-            rows: picked.as_deref(),
-        };
+        let picked = self.thinning.as_mut().map(|thinning| thinning.pick(table.rows() as u32));
+        let selection = Selection { table, rows: picked.as_deref() };
         let categories = selection.categories(pool)?;
-        let scored = self
-            .judge
-            .score(selection.matrix().view(), categories.as_ref(), pool)?;
+        let scored = self.judge.score(selection.matrix().view(), categories.as_ref(), pool)?;
         match &self.thinning {
             Some(thinning) => {
                 let first = thinning.seen() - table.rows() as u64;
@@ -155,13 +132,7 @@ impl<'a> Batches<'a> {
             None => self.tally.add(&scored, pool)?,
         }
         self.strangers.add(&scored);
-        Ok(Results::of_scores(
-            self.judge,
-            selection,
-            scored,
-            None,
-            self.only_flagged,
-        ))
+        Ok(Results::of_scores(self.judge, selection, scored, None, self.only_flagged))
     }
 }
 

@@ -41,11 +41,7 @@ impl<'a> Selection<'a, '_> {
         let Some(names) = self.table.category() else {
             return Ok(None);
         };
-        Ok(Some(Categories::new(
-            self.len(),
-            |place| names.bytes(self.row(place)),
-            pool,
-        )?))
+        Ok(Some(Categories::new(self.len(), |place| names.bytes(self.row(place)), pool)?))
     }
 
     /// Turns a value for each selected row into one for each row of the table, NaN elsewhere.
@@ -54,9 +50,7 @@ impl<'a> Selection<'a, '_> {
             return values;
         };
         let mut all = vec![f64::NAN; self.table.rows()];
-        rows.iter()
-            .zip(values)
-            .for_each(|(&row, value)| all[row as usize] = value);
+        rows.iter().zip(values).for_each(|(&row, value)| all[row as usize] = value);
         all
     }
 }

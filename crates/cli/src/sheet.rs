@@ -40,12 +40,7 @@ pub struct FormatArgs {
     #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
     format: Option<String>,
     /// What %m writes for each feature, with %i number, %f name, %d value, %e score
-    #[arg(
-        long,
-        value_name = "TEMPLATE",
-        allow_hyphen_values = true,
-        requires = "format"
-    )]
+    #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true, requires = "format")]
     dimension_format: Option<String>,
 }
 
@@ -60,9 +55,8 @@ pub enum Format {
 
 impl FormatArgs {
     pub fn resolve(&self, output: &Path) -> Result<Format> {
-        let is_json = output
-            .extension()
-            .is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
+        let is_json =
+            output.extension().is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
         Ok(match self.format.as_deref() {
             Some("jsonl" | "ndjson") => Format::JsonLines,
             None if is_json => Format::JsonLines,
@@ -78,8 +72,7 @@ impl FormatArgs {
 }
 
 pub fn is_parquet(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
 }
 
 impl Format {
@@ -137,13 +130,11 @@ impl SheetWriter {
                 Some(Sink::Csv(TableWriter::new(output, &names)?))
             }
             (Some(Sink::Plain(output)), Format::Parquet) if output.is_terminal() => {
-                return Err(
-                    WrongCall("Parquet is not for a terminal; give --output".into()).into(),
-                );
+                return Err(WrongCall("Parquet is not for a terminal; give --output".into()).into());
             }
-            (Some(Sink::Plain(output)), Format::Parquet) => Some(Sink::Parquet(
-                ParquetWriter::new(output, &names, &fields)?.into(),
-            )),
+            (Some(Sink::Plain(output)), Format::Parquet) => {
+                Some(Sink::Parquet(ParquetWriter::new(output, &names, &fields)?.into()))
+            }
             (sink, _) => sink,
         };
         let shown = results.shown();

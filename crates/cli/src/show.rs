@@ -17,10 +17,7 @@ pub fn grid(
     rows: impl Iterator<Item = Vec<String>>,
 ) -> String {
     let mut table = comfy_table::Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(header)
-        .add_rows(rows);
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for column in table.column_iter_mut().take(numbers) {
         column.set_cell_alignment(CellAlignment::Right);
     }
@@ -65,12 +62,7 @@ pub fn fit(judge: &Judge) -> String {
         }
     }
     const SHOWN: usize = 10;
-    text.extend(
-        notes
-            .iter()
-            .take(SHOWN)
-            .map(|note| format!("Note: {note}\n")),
-    );
+    text.extend(notes.iter().take(SHOWN).map(|note| format!("Note: {note}\n")));
     if notes.len() > SHOWN {
         let _ = writeln!(text, "And {} more notes", notes.len() - SHOWN);
     }
@@ -89,11 +81,7 @@ pub fn listed(items: &[impl Display]) -> String {
 
 /// The columns that are used, and those left out.
 pub fn columns(layout: &Layout) -> String {
-    let used = format!(
-        "Features ({}): {}",
-        layout.features.len(),
-        listed(&layout.features)
-    );
+    let used = format!("Features ({}): {}", layout.features.len(), listed(&layout.features));
     match &layout.left_out[..] {
         [] => used,
         left_out => format!("{used}\nLeft out: {}", listed(left_out)),
@@ -104,9 +92,7 @@ pub fn columns(layout: &Layout) -> String {
 pub fn top_rows(results: &Results, top: usize) -> String {
     let shown = results.shown();
     let rows = (0..top.min(shown.len())).map(|place| shown.row(place));
-    let rows: Vec<_> = rows
-        .take_while(|&row| !results.scores[row].is_nan())
-        .collect();
+    let rows: Vec<_> = rows.take_while(|&row| !results.scores[row].is_nan()).collect();
     if rows.is_empty() {
         return String::new();
     }
@@ -117,40 +103,17 @@ pub fn top_rows(results: &Results, top: usize) -> String {
         .take_while(|(_, field)| !matches!(field, Field::Text(_) | Field::Word(_)))
         .count();
     // The bands are those of the textbook forest's scores.
-    let has_bands = matches!(
-        results.judge.settings().detector,
-        Detector::IsolationForest(_)
-    );
+    let has_bands = matches!(results.judge.settings().detector, Detector::IsolationForest(_));
 
     let mut header = vec!["Rank".to_owned()];
     header.extend(columns.iter().map(|(name, _)| printable(name).into_owned()));
-    header.insert(
-        numbers,
-        if has_bands { "Band" } else { "Flagged" }.to_owned(),
-    );
-    header.extend(
-        results
-            .explanation
-            .as_ref()
-            .map(|_| "Leading columns".to_owned()),
-    );
+    header.insert(numbers, if has_bands { "Band" } else { "Flagged" }.to_owned());
+    header.extend(results.explanation.as_ref().map(|_| "Leading columns".to_owned()));
     let lines = rows.iter().zip(1usize..).map(|(&row, rank)| {
         let mut cells = vec![rank.to_string()];
-        cells.extend(
-            columns
-                .iter()
-                .map(|(_, field)| name(&cell_text(field, row))),
-        );
+        cells.extend(columns.iter().map(|(_, field)| name(&cell_text(field, row))));
         let flag = if results.is_flagged(row) { "yes" } else { "no" };
-        cells.insert(
-            numbers,
-            if has_bands {
-                band(results.scores[row])
-            } else {
-                flag
-            }
-            .to_owned(),
-        );
+        cells.insert(numbers, if has_bands { band(results.scores[row]) } else { flag }.to_owned());
         cells.extend(leading_columns(results, row));
         cells
     });
@@ -165,14 +128,8 @@ pub fn top_rows(results: &Results, top: usize) -> String {
 fn leading_columns(results: &Results, row: usize) -> Option<String> {
     let (table, explanation) = (results.table, results.explanation.as_ref()?);
     let leading = explanation.ranked(row).into_iter().take(3).map(|feature| {
-        let (value, score) = (
-            table.matrix()[[row, feature]],
-            explanation.scores[feature][row],
-        );
-        format!(
-            "{} = {value:?} ({score:.3})",
-            table.layout().features[feature]
-        )
+        let (value, score) = (table.matrix()[[row, feature]], explanation.scores[feature][row]);
+        format!("{} = {value:?} ({score:.3})", table.layout().features[feature])
     });
     Some(Vec::from_iter(leading).join(", "))
 }
@@ -192,9 +149,7 @@ pub fn summary(summary: &Summary) -> String {
     let share = 100.0 * figures.flagged as f64 / scored.max(1) as f64;
     let threshold = figures
         .threshold
-        .map_or("their category's threshold".to_owned(), |score| {
-            format!("{score:.6}")
-        });
+        .map_or("their category's threshold".to_owned(), |score| format!("{score:.6}"));
     let count = |(word, rows): &(_, _)| format!("{rows} {word}");
     let words = match Vec::from_iter(summary.words.iter().map(count)).join(", ") {
         words if words.is_empty() => words,
@@ -220,37 +175,20 @@ pub fn summary(summary: &Summary) -> String {
 /// A line for each of a model's groups.
 pub fn groups(model: &Model) -> String {
     let judge = model.judge();
-    let header = [
-        "Rows seen",
-        "Rows kept",
-        "Lowest score",
-        "Threshold",
-        "Ceiling",
-        "Category",
-    ];
+    let header = ["Rows seen", "Rows kept", "Lowest score", "Threshold", "Ceiling", "Category"];
     let header = &header[..header.len() - usize::from(!judge.has_categories())];
-    let lines = judge
-        .groups()
-        .iter()
-        .zip(model.kept_rows())
-        .map(|(group, kept)| {
-            let scale = group.expert.as_ref().map(|expert| &expert.scale);
-            let scores = scale.map(|scale| {
-                [
-                    scale.floor(),
-                    scale.cutoff(judge.settings().threshold()),
-                    scale.ceiling(),
-                ]
-            });
-            let mut cells = vec![group.rows_seen.to_string(), kept.nrows().to_string()];
-            cells.extend(
-                scores.map_or(["", "too few rows", ""].map(String::from), |all| {
-                    all.map(|score| format!("{score:.6}"))
-                }),
-            );
-            cells.extend(judge.has_categories().then(|| name(&group.name)));
-            cells
+    let lines = judge.groups().iter().zip(model.kept_rows()).map(|(group, kept)| {
+        let scale = group.expert.as_ref().map(|expert| &expert.scale);
+        let scores = scale.map(|scale| {
+            [scale.floor(), scale.cutoff(judge.settings().threshold()), scale.ceiling()]
         });
+        let mut cells = vec![group.rows_seen.to_string(), kept.nrows().to_string()];
+        cells.extend(scores.map_or(["", "too few rows", ""].map(String::from), |all| {
+            all.map(|score| format!("{score:.6}"))
+        }));
+        cells.extend(judge.has_categories().then(|| name(&group.name)));
+        cells
+    });
     grid(header, 5, lines)
 }
 
@@ -260,23 +198,11 @@ fn figure(value: Option<f64>) -> String {
 
 fn accuracy(accuracy: &Accuracy) -> String {
     let lines = [
-        (
-            "Labelled anomalies".to_owned(),
-            accuracy.anomalies.to_string(),
-        ),
-        (
-            format!("Precision at {}", accuracy.top),
-            figure(accuracy.precision),
-        ),
-        (
-            format!("Recall at {}", accuracy.top),
-            figure(accuracy.recall),
-        ),
+        ("Labelled anomalies".to_owned(), accuracy.anomalies.to_string()),
+        (format!("Precision at {}", accuracy.top), figure(accuracy.precision)),
+        (format!("Recall at {}", accuracy.top), figure(accuracy.recall)),
         ("ROC-AUC".to_owned(), figure(accuracy.roc_auc)),
-        (
-            "Average precision".to_owned(),
-            figure(accuracy.average_precision),
-        ),
+        ("Average precision".to_owned(), figure(accuracy.average_precision)),
     ];
     let lines = lines.map(|(name, value)| format!("{:<20}{value}\n", name + ": "));
     format!("\n{}", lines.concat())
@@ -285,27 +211,12 @@ fn accuracy(accuracy: &Accuracy) -> String {
 /// What `--verbose` adds.
 pub fn speed(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
     let milliseconds = |seconds: f64| format!("{:.2}", seconds * 1e3);
-    let phases = seconds
-        .phases()
-        .map(|(name, time)| format!("{name} {} ms", milliseconds(time)));
-    let header = [
-        "Worker",
-        "Tasks",
-        "Steals",
-        "Stolen tasks",
-        "Failed steals",
-        "Busy ms",
-        "Waiting ms",
-    ];
+    let phases = seconds.phases().map(|(name, time)| format!("{name} {} ms", milliseconds(time)));
+    let header =
+        ["Worker", "Tasks", "Steals", "Stolen tasks", "Failed steals", "Busy ms", "Waiting ms"];
     let workers = pool.take_stats().worker_totals();
     let rows = (0..).zip(workers).map(|(worker, stats)| {
-        let counts = [
-            worker,
-            stats.tasks,
-            stats.steals,
-            stats.stolen_tasks,
-            stats.failed_steals,
-        ];
+        let counts = [worker, stats.tasks, stats.steals, stats.stolen_tasks, stats.failed_steals];
         let times = [stats.busy, stats.waiting].map(|time| milliseconds(time.as_secs_f64()));
         counts.iter().map(u64::to_string).chain(times).collect()
     });

@@ -27,20 +27,8 @@ pub struct Seconds {
 
 impl Seconds {
     pub fn phases(&self) -> [(&'static str, f64); 5] {
-        let Self {
-            read,
-            fit,
-            score,
-            rank,
-            write,
-        } = *self;
-        [
-            ("read", read),
-            ("fit", fit),
-            ("score", score),
-            ("rank", rank),
-            ("write", write),
-        ]
+        let Self { read, fit, score, rank, write } = *self;
+        [("read", read), ("fit", fit), ("score", score), ("rank", rank), ("write", write)]
     }
 }
 
@@ -180,10 +168,8 @@ impl SummaryArgs {
         if let Some(output) = json {
             write_json(summary, output)?;
         }
-        let mut report = self
-            .summary_format
-            .as_ref()
-            .map_or(usual, |template| rendered(template, summary));
+        let mut report =
+            self.summary_format.as_ref().map_or(usual, |template| rendered(template, summary));
         if self.verbose {
             report += &show::speed(&summary.seconds, &summary.kernel, pool);
         }
@@ -192,11 +178,8 @@ impl SummaryArgs {
 }
 
 fn rendered(template: &Template<Directive>, summary: &Summary) -> String {
-    let mut lines: Vec<_> = summary
-        .categories
-        .iter()
-        .map(|of| (&of.category[..], of.figures))
-        .collect();
+    let mut lines: Vec<_> =
+        summary.categories.iter().map(|of| (&of.category[..], of.figures)).collect();
     if lines.is_empty() {
         lines.push(("", summary.figures));
     }

@@ -31,10 +31,8 @@ impl<D: Copy + PartialEq> Template<D> {
                     let Some(&(_, directive)) =
                         known.iter().find(|(known, _)| Some(*known) == letter)
                     else {
-                        let known: Vec<_> = known
-                            .iter()
-                            .map(|(letter, _)| format!("%{letter}"))
-                            .collect();
+                        let known: Vec<_> =
+                            known.iter().map(|(letter, _)| format!("%{letter}")).collect();
                         let letter = String::from_iter(letter);
                         return Err(format!(
                             "unknown directive %{}; use {}, or %% for a percent sign",
@@ -64,12 +62,8 @@ impl<D: Copy + PartialEq> Template<D> {
 
     /// What kind of document this looks like.
     pub fn escape(&self) -> Escape {
-        let own: String = self
-            .parts
-            .iter()
-            .map(|part| &part.0[..])
-            .chain([&self.end[..]])
-            .collect();
+        let own: String =
+            self.parts.iter().map(|part| &part.0[..]).chain([&self.end[..]]).collect();
         if own.trim_start().starts_with('{') {
             Escape::Json
         } else if own.contains('<') && own.contains('>') {

@@ -63,10 +63,7 @@ pub fn fit(args: &FitArgs) -> Result<()> {
         &args.common,
         args.plot.as_deref().map(|folder| (folder, &detector)),
         |passes, pool| {
-            memory::check_forest(
-                &settings.detector,
-                passes.estimated_rows.unwrap_or(u64::MAX),
-            )?;
+            memory::check_forest(&settings.detector, passes.estimated_rows.unwrap_or(u64::MAX))?;
             Model::fit_from(settings, input::schema(&passes.layout), passes, pool)
         },
     )
@@ -76,17 +73,10 @@ pub fn update(args: &UpdateArgs) -> Result<()> {
     let mut model = model_file::load_for(&args.input, &args.model)?;
     args.common.judge.adjust(&mut model)?;
     let input = Input::for_model(&args.input, &model);
-    train(
-        &args.input,
-        &input,
-        &args.model,
-        &args.common,
-        None,
-        |passes, pool| {
-            model.update_from(passes, pool)?;
-            Ok(model)
-        },
-    )
+    train(&args.input, &input, &args.model, &args.common, None, |passes, pool| {
+        model.update_from(passes, pool)?;
+        Ok(model)
+    })
 }
 
 fn train(
@@ -106,9 +96,8 @@ fn train(
 
     let (mut seconds, mut tally) = (Seconds::default(), Tally::default());
     let model = Console::during(pool, |console| -> Result<_> {
-        let mut passes = timed(&mut seconds.fit, || {
-            Passes::open(input, gallery.is_some(), pool, console)
-        })?;
+        let mut passes =
+            timed(&mut seconds.fit, || Passes::open(input, gallery.is_some(), pool, console))?;
         let model = timed(&mut seconds.fit, || learn(&mut passes, pool));
         let model = model.map_err(|error| input::located(error, &passes.layout))?;
         seconds.fit -= passes.seconds_reading;
@@ -119,14 +108,8 @@ fn train(
                     judge.score(table.matrix(), categories.as_ref(), pool)
                 })?;
                 tally.add(scored, pool)?;
-                let run = Run {
-                    table,
-                    judge,
-                    scored,
-                };
-                gallery
-                    .take()
-                    .map_or(Ok(()), |gallery| gallery.fill(&run, pool, console))
+                let run = Run { table, judge, scored };
+                gallery.take().map_or(Ok(()), |gallery| gallery.fill(&run, pool, console))
             })?;
         }
         seconds.read = passes.seconds_reading;
@@ -136,6 +119,5 @@ fn train(
 
     let summary = Summary::new(model.judge(), &tally, seconds, None);
     let usual = show::fit(model.judge()) + &show::groups(&model) + &wrote(path);
-    args.summary
-        .finish(&summary, summary_output, usual, pool, &outputs)
+    args.summary.finish(&summary, summary_output, usual, pool, &outputs)
 }

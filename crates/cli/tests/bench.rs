@@ -35,26 +35,15 @@ fn benchmark_runs_every_mode_at_every_count_and_draws() {
     let lines = totals(&folder, "speedup/summary.csv");
     for mode in ["parallel", "bsp", "rayon", "workstealing"] {
         for workers in ["1", "2", "4", "6", "8", "12"] {
-            assert!(
-                lines
-                    .iter()
-                    .any(|line| line["mode"] == mode && line["workers"] == workers)
-            );
+            assert!(lines.iter().any(|line| line["mode"] == mode && line["workers"] == workers));
         }
     }
-    assert_eq!(
-        (&*lines[0]["mode"], &*lines[0]["detector"]),
-        ("sequential", "iforest")
-    );
+    assert_eq!((&*lines[0]["mode"], &*lines[0]["detector"]), ("sequential", "iforest"));
     assert!(lines[0]["settings"].contains("trees 5"));
     for chart in ["speedup", "efficiency", "phases", "workers", "timeline"] {
         let stem = format!("speedup/{chart}-fit-score-_-300x3");
         assert!(folder.read(&format!("{stem}.svg")).starts_with("<svg"));
-        assert!(
-            fs::read(folder.path(&format!("{stem}.png")))
-                .unwrap()
-                .starts_with(b"\x89PNG")
-        );
+        assert!(fs::read(folder.path(&format!("{stem}.png"))).unwrap().starts_with(b"\x89PNG"));
     }
     assert!(!folder.path("results.csv").exists());
 }
@@ -65,37 +54,24 @@ fn a_sweep_covers_every_workload() {
     folder.run(&format!("bench --generate clusters:400x3 {BRIEFLY}"));
     let results = folder.json("scaling/results.json");
     let studies = results["studies"].as_array().unwrap();
-    let mut kinds = Vec::from_iter(
-        studies
-            .iter()
-            .map(|study| study["case"]["workload"].as_str().unwrap()),
-    );
+    let mut kinds =
+        Vec::from_iter(studies.iter().map(|study| study["case"]["workload"].as_str().unwrap()));
     kinds.dedup();
     assert_eq!(
         kinds.join(" "),
         "fit-score file-to-file weak mixed-trees sorted-trees slow-worker task-size"
     );
-    assert_eq!(
-        studies[0]["digest"], studies[1]["digest"],
-        "the job scores as the library does"
-    );
+    assert_eq!(studies[0]["digest"], studies[1]["digest"], "the job scores as the library does");
     assert_eq!(studies[1]["series"][0]["phases"][0][0], "read");
     assert!(folder.path("scaling/speedup-task-size.svg").exists());
-    assert!(
-        folder
-            .read("scaling/report.md")
-            .contains("Intervals need 6 runs")
-    );
+    assert!(folder.read("scaling/report.md").contains("Intervals need 6 runs"));
 }
 
 #[test]
 fn every_detector_can_be_timed() {
     let folder = with_data();
-    let names = Vec::from_iter(
-        isogrove_detect::Detector::all()
-            .iter()
-            .map(|detector| detector.name()),
-    );
+    let names =
+        Vec::from_iter(isogrove_detect::Detector::all().iter().map(|detector| detector.name()));
     folder.run("generate --shape fusionrp --rows 2000 --output counts.csv");
     let (of_counts, of_points): (Vec<_>, _) =
         names.into_iter().partition(|&name| name == "fusionrp");
@@ -103,10 +79,7 @@ fn every_detector_can_be_timed() {
         let detectors = names.join(",");
         folder.run(&format!("bench --input {input}.csv --output {input} --workloads fit-score --detector {detectors} {BRIEFLY} -- --features {features}"));
         let lines = totals(&folder, &format!("{input}/summary.csv"));
-        assert_eq!(
-            Vec::from_iter(lines.iter().step_by(2).map(|line| &line["detector"])),
-            names
-        );
+        assert_eq!(Vec::from_iter(lines.iter().step_by(2).map(|line| &line["detector"])), names);
     }
 }
 
@@ -140,10 +113,7 @@ fn resuming_keeps_finished_studies_and_refuses_other_data_or_machines() {
     folder.run(&format!("{call} 3,4"));
     let both = folder.read("scaling/results.json");
     let studies = folder.json("scaling/results.json")["studies"].clone();
-    assert_eq!(
-        (studies.as_array().unwrap().len(), &studies[0]),
-        (2, &first)
-    );
+    assert_eq!((studies.as_array().unwrap().len(), &studies[0]), (2, &first));
 
     folder.run("generate --rows 300 --features 3 --seed 1 --output data.csv");
     folder.fails(&format!("{call} 3"), 1, &["data.csv", "afresh"]);
@@ -167,40 +137,19 @@ fn an_interrupted_sweep_keeps_its_work_and_leaves_no_scratch() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut progress = BufReader::new(child.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    progress
-        .find(|line| line.starts_with("Timing File to file"))
-        .unwrap();
-    Command::new("sh")
-        .args(["-c", &format!("kill -TERM {}", child.id())])
-        .status()
-        .unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    progress.find(|line| line.starts_with("Timing File to file")).unwrap();
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
     assert!(progress.last().unwrap().contains("--resume"));
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert_eq!(fs::read_dir(folder.path("tmp")).unwrap().count(), 0);
-    assert!(
-        folder
-            .run("report scaling")
-            .stdout
-            .contains("did not reach its end")
-    );
+    assert!(folder.run("report scaling").stdout.contains("did not reach its end"));
 
     let kept = folder.json("scaling/results.json")["studies"][0].clone();
     folder.run(&format!("{call} --resume"));
     let results = folder.json("scaling/results.json");
-    assert_eq!(
-        (&results["studies"][0], &results["complete"]),
-        (&kept, &true.into())
-    );
-    assert_eq!(
-        results["studies"][1]["series"][1]["wall"]
-            .as_array()
-            .unwrap()
-            .len(),
-        100
-    );
+    assert_eq!((&results["studies"][0], &results["complete"]), (&kept, &true.into()));
+    assert_eq!(results["studies"][1]["series"][1]["wall"].as_array().unwrap().len(), 100);
 }
 
 #[test]
@@ -212,10 +161,7 @@ fn a_report_gives_the_figures_in_their_units() {
         "workstealing is faster than bsp, sequential, and cannot be told apart from rayon"
     ));
     let tables = folder.read("report/report.md");
-    let line = tables
-        .lines()
-        .find(|line| line.starts_with("| workstealing | 2 |"))
-        .unwrap();
+    let line = tables.lines().find(|line| line.starts_with("| workstealing | 2 |")).unwrap();
     assert!(
         line.contains("| 6.25 (")
             && line.contains("| 1.60 (")
@@ -226,17 +172,10 @@ fn a_report_gives_the_figures_in_their_units() {
             && tables.contains("20.0% of its time outside tasks")
     );
     let stealing = &totals(&folder, "report/summary.csv")[3];
-    assert_eq!(
-        (&*stealing["seconds"], &*stealing["speedup"]),
-        ("0.00625", "1.6")
-    );
+    assert_eq!((&*stealing["seconds"], &*stealing["speedup"]), ("0.00625", "1.6"));
     assert_eq!(folder.table("report/samples.csv").len(), 1 + 5 * 7 * 2);
 
-    assert!(
-        folder
-            .read("report/projection-fit-score-example-50000x10.svg")
-            .contains("PROJECTION")
-    );
+    assert!(folder.read("report/projection-fit-score-example-50000x10.svg").contains("PROJECTION"));
     let page = folder.read("report/report.html");
     assert_eq!(page.matches("<svg").count(), 6);
     assert!(!page.contains("src=") && !page.contains("href="));
@@ -246,36 +185,18 @@ fn a_report_gives_the_figures_in_their_units() {
 fn machines_stand_side_by_side() {
     let folder = Folder::new();
     folder.write("a.json", VERSION_1);
-    folder.write(
-        "b.json",
-        VERSION_1
-            .replace("node1", "node2")
-            .replace("6250000", "6240000"),
-    );
-    assert!(
-        folder
-            .run("report a.json b.json a.json --note lost")
-            .stdout
-            .contains("not pooled")
-    );
+    folder.write("b.json", VERSION_1.replace("node1", "node2").replace("6250000", "6240000"));
+    assert!(folder.run("report a.json b.json a.json --note lost").stdout.contains("not pooled"));
     let lines = totals(&folder, "report/summary.csv");
     assert_eq!(lines.len(), 10);
     assert!(lines.iter().all(|line| line["runs"] == "7"));
     let tables = folder.read("report/report.md");
     assert!(
-        [
-            "| node1 | 2 | 10.0 |",
-            "| node2 | 2 | 10.0 |",
-            "**Warning:** lost"
-        ]
-        .iter()
-        .all(|text| tables.contains(text))
+        ["| node1 | 2 | 10.0 |", "| node2 | 2 | 10.0 |", "**Warning:** lost"]
+            .iter()
+            .all(|text| tables.contains(text))
     );
-    assert!(
-        folder
-            .read("report/speedup-fit-score-example-50000x10-2.svg")
-            .contains("node2")
-    );
+    assert!(folder.read("report/speedup-fit-score-example-50000x10-2.svg").contains("node2"));
 }
 
 #[test]
@@ -287,29 +208,12 @@ fn a_regression_fails_the_report() {
         &["9000000"; 7].join(","),
     );
     folder.write("new.json", &slower);
-    folder.fails(
-        "report new.json --baseline old.json",
-        1,
-        &["5% slower", ": 1"],
-    );
-    assert!(
-        folder
-            .read("report/report.md")
-            .contains("| bsp × 2 | REGRESSED | 8.00 | 9.00 |")
-    );
+    folder.fails("report new.json --baseline old.json", 1, &["5% slower", ": 1"]);
+    assert!(folder.read("report/report.md").contains("| bsp × 2 | REGRESSED | 8.00 | 9.00 |"));
     folder.run("report new.json --baseline old.json --tolerance 20");
-    assert!(
-        folder
-            .run("report old.json --baseline new.json")
-            .stdout
-            .contains("improved")
-    );
+    assert!(folder.run("report old.json --baseline new.json").stdout.contains("improved"));
     folder.write("new.json", slower.replace("Example CPU", "Other CPU"));
-    folder.fails(
-        "report new.json --baseline old.json",
-        1,
-        &["different machines", "Other CPU"],
-    );
+    folder.fails("report new.json --baseline old.json", 1, &["different machines", "Other CPU"]);
 }
 
 #[test]
@@ -323,11 +227,7 @@ fn a_name_full_of_markup_stays_text_everywhere() {
     assert!(!printed.contains('\u{1b}') && printed.contains(r"\u{1b}[2J"));
     let page = folder.read("report/report.html");
     assert!(!page.contains("<img") && !page.contains('\u{1b}') && page.contains("&lt;img"));
-    assert!(
-        folder
-            .read("report/report.md")
-            .contains(r"=1+\<img onerror=x\>\|\[a\](b)")
-    );
+    assert!(folder.read("report/report.md").contains(r"=1+\<img onerror=x\>\|\[a\](b)"));
     assert!(totals(&folder, "report/summary.csv")[0]["data"].starts_with("'=1+"));
     assert_eq!(fs::read_dir(folder.path(".")).unwrap().count(), 2);
 }
@@ -348,11 +248,7 @@ fn wrong_calls_and_files_are_named_before_any_work() {
         ("bench --seconds NaN", 2, "--seconds"),
         ("bench --part 7", 2, "0 to 6"),
         ("bench -- --colours", 2, "--colours"),
-        (
-            "bench --plan typo.toml",
-            2,
-            "line 2: unknown field `worker`",
-        ),
+        ("bench --plan typo.toml", 2, "line 2: unknown field `worker`"),
         ("bench --input -", 2, "ordinary file"),
         ("bench --input data.csv --input gone.csv", 1, "gone.csv"),
         ("report data.csv", 1, "not a benchmark result file"),
@@ -363,10 +259,6 @@ fn wrong_calls_and_files_are_named_before_any_work() {
 
     let data = folder.read("data.csv");
     folder.write("samples.csv", &data);
-    folder.fails(
-        "--input samples.csv --benchmark --plot .",
-        2,
-        &["samples.csv"],
-    );
+    folder.fails("--input samples.csv --benchmark --plot .", 2, &["samples.csv"]);
     assert_eq!(folder.read("samples.csv"), data);
 }

@@ -15,11 +15,7 @@ fn folder() -> Folder {
 
 /// 100 rows at the centre of the training rows, but for `count` that are `odd`.
 fn batch(count: usize, odd: &str) -> String {
-    format!(
-        "f0,f1\n{}{}",
-        "0,0\n".repeat(100 - count),
-        odd.repeat(count)
-    )
+    format!("f0,f1\n{}{}", "0,0\n".repeat(100 - count), odd.repeat(count))
 }
 
 #[test]
@@ -32,15 +28,9 @@ fn a_clean_batch_passes_and_a_changed_one_fails_whatever_the_detector_and_thresh
         ));
         let run = folder.run("check --input clean.csv --model m.iso --summary s.json");
         let summary = folder.json("s.json");
-        assert_eq!(
-            run.stdout,
-            format!("pass: {}\n", summary["sentence"].as_str().unwrap())
-        );
+        assert_eq!(run.stdout, format!("pass: {}\n", summary["sentence"].as_str().unwrap()));
         let figure = |name: &str| summary[name].as_f64().unwrap();
-        assert!(
-            (figure("flagged") - figure("expected_flagged")).abs() < 15.0,
-            "{summary}"
-        );
+        assert!((figure("flagged") - figure("expected_flagged")).abs() < 15.0, "{summary}");
         assert_eq!(figure("fraction"), figure("flagged") / 2000.0);
 
         folder.finish(
@@ -68,11 +58,7 @@ fn the_limits_are_inclusive_and_unscorable_rows_count_against_a_batch() {
         for odd in ["90,90\n", "NaN,1\n", "broken,1\n"] {
             let command = folder.command(&format!("check --input - --model m.iso {limits}"));
             let run = folder.finish(command, status, &batch(count, odd));
-            assert!(
-                run.stdout.starts_with(verdict),
-                "{count} of {odd}: {}",
-                run.stdout
-            );
+            assert!(run.stdout.starts_with(verdict), "{count} of {odd}: {}", run.stdout);
         }
     }
 }
@@ -91,11 +77,7 @@ fn an_empty_file_does_not_hide_the_files_after_it() {
     let folder = folder();
     folder.write("empty.csv", "f0,f1\n");
     folder.write("bad.csv", batch(50, "90,90\n"));
-    folder.finish(
-        folder.command("check --input empty.csv --input bad.csv --model m.iso"),
-        3,
-        "",
-    );
+    folder.finish(folder.command("check --input empty.csv --input bad.csv --model m.iso"), 3, "");
 }
 
 #[test]
@@ -104,10 +86,7 @@ fn a_failed_batch_fails_though_nobody_reads_the_report() {
     folder.write("bad.csv", batch(50, "90,90\n"));
     let (_, closed) = std::io::pipe().unwrap();
     let mut command = folder.command("check --input bad.csv --model m.iso");
-    assert_eq!(
-        command.stdout(closed).output().unwrap().status.code(),
-        Some(3)
-    );
+    assert_eq!(command.stdout(closed).output().unwrap().status.code(), Some(3));
 }
 
 #[test]

@@ -42,16 +42,9 @@ fn a_run_reports_the_fit_and_the_flags_beside_those_of_clean_data() {
     assert!((summary["model"]["theta"].as_f64().unwrap() - 0.688680).abs() < 1e-5);
 
     let table = folder.table("results.csv");
-    let direction = table[0]
-        .iter()
-        .position(|name| name == "Direction")
-        .unwrap();
+    let direction = table[0].iter().position(|name| name == "Direction").unwrap();
     let words = Vec::from_iter(table[1..].iter().map(|row| &row[direction][..]));
-    assert!(
-        words[..23]
-            .iter()
-            .all(|word| ["low", "high"].contains(word))
-    );
+    assert!(words[..23].iter().all(|word| ["low", "high"].contains(word)));
     assert!(words[23..].iter().all(|word| word.is_empty()));
 }
 
@@ -81,21 +74,13 @@ fn bad_input_gets_its_cause() {
         ("--features a,flat", ["flat", "constant"]),
         ("--features a,b --category kind", ["constant", "even"]),
     ] {
-        folder.fails(
-            &format!("--input wide.csv --detector copula {options}"),
-            1,
-            &words,
-        );
+        folder.fails(&format!("--input wide.csv --detector copula {options}"), 1, &words);
     }
     folder.fails(&format!("{DETECT} --level 0.95"), 2, &["--level", "0.5"]);
     folder.fails(&format!("{DETECT} --family joe"), 2, &["gumbel"]);
     folder.fails("--input pairs.csv --family frank", 2, &["does not apply"]);
     folder.fails(&format!("{DETECT} --plot pairs.csv"), 1, &["folder"]);
-    folder.fails(
-        &format!("{DETECT} --plot . --output copula.svg"),
-        2,
-        &["two outputs"],
-    );
+    folder.fails(&format!("{DETECT} --plot . --output copula.svg"), 2, &["two outputs"]);
 }
 
 #[test]
@@ -103,11 +88,7 @@ fn every_detector_has_a_picture_of_its_scores() {
     let folder = folder();
     folder.run("fit --input pairs.csv --model m.iso --plot deep/down");
     assert_eq!(files(&folder, "deep/down"), ["scores.png", "scores.svg"]);
-    assert!(
-        folder
-            .read("deep/down/scores.svg")
-            .contains("Threshold, 0.6000")
-    );
+    assert!(folder.read("deep/down/scores.svg").contains("Threshold, 0.6000"));
 }
 
 #[test]

@@ -63,9 +63,7 @@ fn each_seed_gives_what_detect_gives_and_the_standings_follow() {
     let summary = folder.json("s.json");
     let ring = &summary["sets"][1]["results"];
     let alone = [7, 8].map(|seed| {
-        folder.run(&format!(
-            "--input sets/ring.csv --label label --seed {seed} --summary d.json"
-        ));
+        folder.run(&format!("--input sets/ring.csv --label label --seed {seed} --summary d.json"));
         number(&folder.json("d.json")["accuracy"]["roc_auc"])
     });
     assert_eq!(ring[0]["roc_auc"]["by_seed"], serde_json::json!(alone));

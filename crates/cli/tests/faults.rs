@@ -20,9 +20,7 @@ fn with_model() -> Folder {
 /// Runs a shell script in which `$0` is the program, and gives its standard error.
 fn shell(folder: &Folder, script: &str, status: i32) -> String {
     let mut shell = Command::new("sh");
-    shell
-        .current_dir(folder.path(""))
-        .args(["-c", script, env!("CARGO_BIN_EXE_isogrove")]);
+    shell.current_dir(folder.path("")).args(["-c", script, env!("CARGO_BIN_EXE_isogrove")]);
     folder.finish(shell, status, "").stderr
 }
 
@@ -37,21 +35,16 @@ fn a_write_that_fails_midway_leaves_the_earlier_file() {
     let folder = with_model();
     folder.write("out.csv", "earlier");
     folder.write("out.parquet", "earlier");
-    for (line, file) in [
-        ("--output", "out.csv"),
-        ("--output", "out.parquet"),
-        ("update --model", "m.iso"),
-    ] {
+    for (line, file) in
+        [("--output", "out.csv"), ("--output", "out.parquet"), ("update --model", "m.iso")]
+    {
         let earlier = fs::read(folder.path(file)).unwrap();
         let message = shell(
             &folder,
             &format!("trap '' XFSZ; ulimit -f 8; \"$0\" {line} {file} --input in.csv"),
             1,
         );
-        assert!(
-            message.contains(&format!("cannot write {file}")),
-            "{message}"
-        );
+        assert!(message.contains(&format!("cannot write {file}")), "{message}");
         assert_eq!(fs::read(folder.path(file)).unwrap(), earlier);
         assert_eq!(draft_bytes(&folder), None);
     }
@@ -61,21 +54,9 @@ fn a_write_that_fails_midway_leaves_the_earlier_file() {
 #[test]
 fn an_unwritable_output_is_noticed_before_the_input_is_read() {
     let folder = with_model();
-    folder.fails(
-        "--input absent.csv --output in.csv/out.csv",
-        1,
-        &["cannot write"],
-    );
-    folder.fails(
-        "fit --input absent.csv --model absent/m.iso",
-        1,
-        &["cannot write"],
-    );
-    folder.fails(
-        "score --input in.csv --model m.iso --output ./m.iso",
-        2,
-        &["same file"],
-    );
+    folder.fails("--input absent.csv --output in.csv/out.csv", 1, &["cannot write"]);
+    folder.fails("fit --input absent.csv --model absent/m.iso", 1, &["cannot write"]);
+    folder.fails("score --input in.csv --model m.iso --output ./m.iso", 2, &["same file"]);
 }
 
 #[test]
@@ -89,11 +70,7 @@ fn a_signal_in_mid_write_leaves_the_earlier_file_and_only_a_kill_leaves_a_draft(
             .args(["--default-signal", env!("CARGO_BIN_EXE_isogrove")])
             .current_dir(folder.path(""));
         command.args("score --model m.iso --input - --output out.csv".split(' '));
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
         pipe.write_all(folder.read("in.csv").as_bytes()).unwrap();
         while draft_bytes(&folder).unwrap_or(0) == 0 {
@@ -121,21 +98,10 @@ fn devices_and_named_pipes_are_used_as_they_are() {
 fn what_cannot_fit_in_memory_is_refused_with_the_way_out() {
     let folder = with_model();
     folder.write("long.csv", "1,2\n".repeat(8_000_000));
-    let capped = |line| {
-        shell(
-            &folder,
-            &format!("ulimit -v 300000; \"$0\" --workers 1 {line}"),
-            1,
-        )
-    };
+    let capped = |line| shell(&folder, &format!("ulimit -v 300000; \"$0\" --workers 1 {line}"), 1);
     assert!(capped("--input long.csv").contains("`fit` and `score`"));
     assert!(capped("--input in.csv --trees 1000000").contains("lower --trees or --sample"));
-    assert!(
-        folder
-            .run("--input in.csv --verbose")
-            .stderr
-            .contains("bytes a row")
-    );
+    assert!(folder.run("--input in.csv --verbose").stderr.contains("bytes a row"));
 }
 
 #[test]

@@ -17,11 +17,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 fn seeded() -> ProptestConfig {
-    let mut config = ProptestConfig {
-        failure_persistence: None,
-        max_shrink_time: 3000,
-        ..Default::default()
-    };
+    let mut config =
+        ProptestConfig { failure_persistence: None, max_shrink_time: 3000, ..Default::default() };
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(7);
     }
@@ -39,11 +36,7 @@ fn edits() -> impl Strategy<Value = Vec<(Index, u8)>> {
 
 fn edited(bytes: &[u8], edits: &[(Index, u8)]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
-    for (at, byte) in edits
-        .iter()
-        .filter(|_| !bytes.is_empty())
-        .collect::<Vec<_>>()
-    {
+    for (at, byte) in edits.iter().filter(|_| !bytes.is_empty()).collect::<Vec<_>>() {
         *at.get_mut(&mut bytes) = *byte;
     }
     bytes
@@ -75,13 +68,9 @@ static MODELS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
         folder.run(&format!("fit --input in.csv --model m.iso {options}"));
         std::fs::read(folder.path("m.iso")).unwrap()
     };
-    [
-        "--trees 3 --sample 16",
-        "--trees 3 --sample 16 --detector extended",
-        "--detector copula",
-    ]
-    .map(fit)
-    .into()
+    ["--trees 3 --sample 16", "--trees 3 --sample 16 --detector extended", "--detector copula"]
+        .map(fit)
+        .into()
 });
 
 const CELLS: &str = "1~23~0~456~.~,~,~,~;~\t~|~ ~\n~\n~\n~\r~\"~-~e~a~b~NA~#~$~%~(~)~€~１~Total~kg~\u{feff}~\x1b~1,2\n~x,y\n";

@@ -35,9 +35,7 @@ fn fit_then_score_gives_what_detect_gives_in_every_mode() {
     for detector in DETECTORS {
         let options = format!("-detector {detector} -threshold 90% -trees 30");
         let folder = with_model(&options);
-        folder.run(&format!(
-            "-input old.csv -label label -summary detect.json -explain {options}"
-        ));
+        folder.run(&format!("-input old.csv -label label -summary detect.json -explain {options}"));
         let expected = by_point_id(folder.table("results.csv"));
         for mode in ["sequential", "parallel", "bsp", "rayon", "workstealing"] {
             folder.run(&format!(
@@ -50,26 +48,13 @@ fn fit_then_score_gives_what_detect_gives_in_every_mode() {
             let line = format!(
                 "score -input old.csv -model m.iso -label label -summary score.json -explain -mode {mode}"
             );
-            assert!(
-                cells(&folder.run(&line).stdout) == expected,
-                "{detector} in {mode}"
-            );
+            assert!(cells(&folder.run(&line).stdout) == expected, "{detector} in {mode}");
         }
         let (detect, score) = (folder.json("detect.json"), folder.json("score.json"));
-        for figure in [
-            "rows",
-            "flagged",
-            "threshold",
-            "mean_score",
-            "expected_flagged",
-            "model",
-        ] {
+        for figure in ["rows", "flagged", "threshold", "mean_score", "expected_flagged", "model"] {
             assert_eq!(detect[figure], score[figure]);
         }
-        assert_eq!(
-            (&score["flagged"], &score["expected_flagged"]),
-            (&200.into(), &200.0.into())
-        );
+        assert_eq!((&score["flagged"], &score["expected_flagged"]), (&200.into(), &200.0.into()));
     }
 }
 
@@ -101,9 +86,7 @@ fn columns_match_by_name_or_without_a_header_by_position() {
     let folder = with_model("");
     let score = |content: &str, options: &str| {
         folder.write("other.csv", content);
-        folder
-            .run(&format!("score -input other.csv -model m.iso {options}"))
-            .stdout
+        folder.run(&format!("score -input other.csv -model m.iso {options}")).stdout
     };
     let expected = score("f0,f1\n1,20\n-3,4\n", "");
     assert_eq!(score("note,F1,f0\na,20,1\nb,4,-3\n", ""), expected);
@@ -111,27 +94,17 @@ fn columns_match_by_name_or_without_a_header_by_position() {
     assert_eq!(score("y,x\n20,1\n4,-3\n", "-features x,y"), expected);
     folder.write("other.csv", "f0,y\n1,20\n");
     folder.fails("score -input other.csv -model m.iso", 1, &["f1", "missing"]);
-    folder.fails(
-        "score -input other.csv -model m.iso -features y",
-        1,
-        &["2 features"],
-    );
+    folder.fails("score -input other.csv -model m.iso -features y", 1, &["2 features"]);
 }
 
 #[test]
 fn rows_from_a_slow_pipe_come_out_as_they_arrive() {
     let folder = with_model("");
     let mut command = folder.command("score -input - -model m.iso");
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     input.write_all(b"f0,f1\n1,2\n").unwrap();
     assert!(lines.next().unwrap().starts_with("PointID,"));
     for row in 0..3 {
@@ -147,23 +120,11 @@ fn rows_from_a_slow_pipe_come_out_as_they_arrive() {
 fn an_update_teaches_the_model_and_a_failed_one_leaves_it_whole() {
     let folder = with_model("-detector extended");
     let blob: String = (0..300)
-        .map(|i| {
-            format!(
-                "{},{}\n",
-                60.0 + f64::from(i % 17) / 9.0,
-                f64::from(i % 19) / 9.0 - 40.0
-            )
-        })
+        .map(|i| format!("{},{}\n", 60.0 + f64::from(i % 17) / 9.0, f64::from(i % 19) / 9.0 - 40.0))
         .collect();
     folder.write("blob.csv", format!("f0,f1\n{blob}"));
     let flagged = || {
-        cells(
-            &folder
-                .run("score -input blob.csv -model m.iso -only-anomalies")
-                .stdout,
-        )
-        .len()
-            - 1
+        cells(&folder.run("score -input blob.csv -model m.iso -only-anomalies").stdout).len() - 1
     };
     assert_eq!(flagged(), 300);
 
@@ -175,60 +136,28 @@ fn an_update_teaches_the_model_and_a_failed_one_leaves_it_whole() {
     folder.run("update -input blob.csv -model m.iso");
     assert_eq!(flagged(), 0);
     let shown = folder.run("inspect -model m.iso -summary m.json").stdout;
-    assert!(
-        ["extended", "f0, f1", "2300"]
-            .iter()
-            .all(|words| shown.contains(words)),
-        "{shown}"
-    );
+    assert!(["extended", "f0, f1", "2300"].iter().all(|words| shown.contains(words)), "{shown}");
     assert_eq!(folder.json("m.json")["groups"][0]["rows_seen"], 2300);
 }
 
 #[test]
 fn wrong_models_and_paths_get_one_message_and_lose_nothing() {
     let folder = with_model("");
-    let (model, data) = (
-        std::fs::read(folder.path("m.iso")).unwrap(),
-        folder.read("new.csv"),
-    );
+    let (model, data) = (std::fs::read(folder.path("m.iso")).unwrap(), folder.read("new.csv"));
     folder.write("cut.iso", &model[..model.len() / 2]);
     folder.write("newer.iso", [&model[..8], &[9], &model[9..]].concat());
     let mistakes: [(&str, i32, &[&str]); 11] = [
         ("score -input new.csv -model none.iso", 1, &["none.iso"]),
-        (
-            "score -input new.csv -model old.csv",
-            1,
-            &["old.csv", "not an isogrove model"],
-        ),
+        ("score -input new.csv -model old.csv", 1, &["old.csv", "not an isogrove model"]),
         ("inspect -model cut.iso", 1, &["cut.iso", "cut short"]),
-        (
-            "update -input new.csv -model newer.iso",
-            1,
-            &["version 9", "upgrade"],
-        ),
-        (
-            "fit -input old.csv -model new.csv",
-            2,
-            &["new.csv", "not a model"],
-        ),
+        ("update -input new.csv -model newer.iso", 1, &["version 9", "upgrade"]),
+        ("fit -input old.csv -model new.csv", 2, &["new.csv", "not a model"]),
         ("fit -input new.csv -model new.csv", 2, &["new.csv"]),
-        (
-            "score -input new.csv -model m.iso -output m.iso",
-            2,
-            &["m.iso"],
-        ),
-        (
-            "update -input new.csv -model m.iso -summary m.iso",
-            2,
-            &["m.iso"],
-        ),
+        ("score -input new.csv -model m.iso -output m.iso", 2, &["m.iso"]),
+        ("update -input new.csv -model m.iso -summary m.iso", 2, &["m.iso"]),
         ("score -input - -model -", 2, &["standard input"]),
         ("categorize -input new.csv -model m.iso", 1, &["--category"]),
-        (
-            "fit -input new.csv -model x.iso -nearest=false",
-            2,
-            &["--nearest", "iforest"],
-        ),
+        ("fit -input new.csv -model x.iso -nearest=false", 2, &["--nearest", "iforest"]),
     ];
     for (line, status, words) in mistakes {
         folder.fails(line, status, words);
@@ -241,21 +170,12 @@ fn wrong_models_and_paths_get_one_message_and_lose_nothing() {
 fn with_categories() -> Folder {
     let folder = Folder::new();
     let row = |i: u32| {
-        let (name, shift) = if i < 5 {
-            ("rare", 99)
-        } else {
-            [("=west", 0), ("<east>", 40)][i as usize % 2]
-        };
+        let (name, shift) =
+            if i < 5 { ("rare", 99) } else { [("=west", 0), ("<east>", 40)][i as usize % 2] };
         format!("{name},{},{}\r\n", shift + i % 11, shift + i % 13)
     };
-    folder.write(
-        "old.csv",
-        format!("site,x,y\r\n{}", (0..400).map(row).collect::<String>()),
-    );
-    folder.write(
-        "new.csv",
-        "y,x,SITE\n5,5,=west\n5,5,<east>\n45,45,moon\n99,99,rare\n900,-900,\n",
-    );
+    folder.write("old.csv", format!("site,x,y\r\n{}", (0..400).map(row).collect::<String>()));
+    folder.write("new.csv", "y,x,SITE\n5,5,=west\n5,5,<east>\n45,45,moon\n99,99,rare\n900,-900,\n");
     folder.run("fit -input old.csv -model m.iso -category site -detector extended");
     folder
 }
@@ -267,23 +187,13 @@ fn score_uses_each_rows_category_and_reports_the_others() {
     let table = cells(&run.stdout);
     assert_eq!(table[0][4], "Category");
     assert!(table[1][1] < table[2][1] && table[3..].iter().all(|row| row[1].is_empty()));
-    for words in [
-        "\"moon\" is unknown",
-        "\"rare\" is too small",
-        "cell is empty",
-    ] {
+    for words in ["\"moon\" is unknown", "\"rare\" is too small", "cell is empty"] {
         assert!(run.stderr.contains(words), "{}", run.stderr);
     }
     let summary = folder.json("s.json");
+    assert_eq!((&summary["flagged"], &summary["unscored"]), (&1.into(), &3.into()));
     assert_eq!(
-        (&summary["flagged"], &summary["unscored"]),
-        (&1.into(), &3.into())
-    );
-    assert_eq!(
-        (
-            &summary["categories"][0]["category"],
-            &summary["categories"][0]["flagged"]
-        ),
+        (&summary["categories"][0]["category"], &summary["categories"][0]["flagged"]),
         (&"<east>".into(), &1.into())
     );
 }
@@ -292,22 +202,13 @@ fn score_uses_each_rows_category_and_reports_the_others() {
 fn categorize_names_the_best_fit_unless_the_threshold_is_exceeded() {
     let folder = with_categories();
     let named = |option: &str| {
-        let table = cells(
-            &folder
-                .run(&format!("categorize -input new.csv -model m.iso {option}"))
-                .stdout,
-        );
+        let table =
+            cells(&folder.run(&format!("categorize -input new.csv -model m.iso {option}")).stdout);
         assert_eq!(table[0], ["PointID", "Category", "AnomalyScore"]);
         Vec::from_iter(table[1..].iter().map(|row| row[1].clone()))
     };
-    assert_eq!(
-        named("-threshold 0.5s"),
-        ["'=west", "'=west", "<east>", "", ""]
-    );
-    assert_eq!(
-        named("-threshold 99%"),
-        ["'=west", "'=west", "<east>", "", ""]
-    );
+    assert_eq!(named("-threshold 0.5s"), ["'=west", "'=west", "<east>", "", ""]);
+    assert_eq!(named("-threshold 99%"), ["'=west", "'=west", "<east>", "", ""]);
     assert!(named("").iter().all(|name| !name.is_empty()));
 }
 
@@ -324,10 +225,7 @@ fn text_stays_text_in_every_kind_of_template() {
         Vec::from_iter(run.stdout.lines().map(String::from))
     };
     assert_eq!(lines("%c %C %v")[1], "<east> '=west 5,5,<east>");
-    assert_eq!(
-        lines("<row given=\"%c\"/>")[1],
-        "<row given=\"&lt;east&gt;\"/>"
-    );
+    assert_eq!(lines("<row given=\"%c\"/>")[1], "<row given=\"&lt;east&gt;\"/>");
     assert_eq!(
         lines("{\"best\": \"%C\", \"at\": [%d]}")[0],
         r#"{"best": "=west", "at": [5.000000,5.000000]}"#
@@ -338,11 +236,7 @@ fn text_stays_text_in_every_kind_of_template() {
 fn templates_give_xml_and_a_one_line_summary() {
     let folder = with_model("-detector extended -threshold 90%");
     folder.write("odd.csv", "f0,f1\n1e-7,500\n");
-    let table = cells(
-        &folder
-            .run("score -input odd.csv -model m.iso -explain")
-            .stdout,
-    );
+    let table = cells(&folder.run("score -input odd.csv -model m.iso -explain").stdout);
     assert_eq!(table[0][4..], ["LeadingColumn", "Score_f0", "Score_f1"]);
     assert_eq!(table[1][4], "f1");
     let templates = [
@@ -368,19 +262,12 @@ fn templates_give_xml_and_a_one_line_summary() {
     let figure = |name: &str| folder.json("s.json")[name].as_f64().unwrap();
     assert_eq!(
         run.stdout,
-        format!(
-            "2000 200 {:.6} {:.6} 5%\n",
-            figure("threshold"),
-            figure("mean_score")
-        )
+        format!("2000 200 {:.6} {:.6} 5%\n", figure("threshold"), figure("mean_score"))
     );
 
-    for options in [
-        "-format %q",
-        "-format %s%",
-        "-summary-format %d",
-        "-format %m -dimension-format %s",
-    ] {
+    for options in
+        ["-format %q", "-format %s%", "-summary-format %d", "-format %m -dimension-format %s"]
+    {
         folder.fails(
             &format!("score -input odd.csv -model m.iso {options}"),
             2,
@@ -395,16 +282,10 @@ fn json_lines_hold_what_the_table_holds() {
     folder.write("other.csv", "f0,f1,note\n1,2,\"a \"\"b\"\"\"\nNA,2,\n");
     let table = cells(&folder.run("score -input other.csv -model m.iso").stdout);
     folder.run("score -input other.csv -model m.iso -keep note -output out.jsonl");
-    let rows: Vec<serde_json::Value> = folder
-        .read("out.jsonl")
-        .lines()
-        .map(|line| line.parse().unwrap())
-        .collect();
+    let rows: Vec<serde_json::Value> =
+        folder.read("out.jsonl").lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!(rows[0]["AnomalyScore"], table[1][1].parse::<f64>().unwrap());
-    assert_eq!(
-        (&rows[0]["note"], &rows[1]["PointID"]),
-        (&"a \"b\"".into(), &1.into())
-    );
+    assert_eq!((&rows[0]["note"], &rows[1]["PointID"]), (&"a \"b\"".into(), &1.into()));
     assert!(rows[1]["AnomalyScore"].is_null());
 }
 
@@ -421,32 +302,18 @@ fn a_sampled_summary_is_not_biased_toward_early_rows() {
     let folder = with_model("-threshold 99%");
     // The last half, of which few rows are picked, is all anomalies.
     let (old, odd) = (folder.read("old.csv"), "90,-90,1\n".repeat(40_000));
-    folder.write(
-        "long.csv",
-        old.clone() + &old.split_once('\n').unwrap().1.repeat(19) + &odd,
-    );
-    let all = cells(
-        &folder
-            .run("score -input long.csv -model m.iso -summary all.json")
-            .stdout,
-    );
+    folder.write("long.csv", old.clone() + &old.split_once('\n').unwrap().1.repeat(19) + &odd);
+    let all = cells(&folder.run("score -input long.csv -model m.iso -summary all.json").stdout);
     let some = cells(
         &folder
             .run("score -input long.csv -model m.iso -summary some.json -analyze-sampling 2000")
             .stdout,
     );
     assert!(some.len().abs_diff(9378) < 300);
-    assert!(
-        some[1..]
-            .iter()
-            .all(|row| *row == all[row[0].parse::<usize>().unwrap() + 1])
-    );
+    assert!(some[1..].iter().all(|row| *row == all[row[0].parse::<usize>().unwrap() + 1]));
 
     let (all, sampled) = (folder.json("all.json"), folder.json("some.json"));
-    assert_eq!(
-        (&sampled["rows"], &sampled["sampled"]),
-        (&80_000.into(), &(some.len() - 1).into())
-    );
+    assert_eq!((&sampled["rows"], &sampled["sampled"]), (&80_000.into(), &(some.len() - 1).into()));
     for figure in ["flagged", "mean_score"] {
         assert!(
             (sampled[figure].as_f64().unwrap() / all[figure].as_f64().unwrap() - 1.0).abs() < 0.05
@@ -459,16 +326,10 @@ fn several_files_and_a_pipe_train_the_model_that_one_file_does() {
     let folder = with_model("-threshold 95%");
     let table = folder.table("old.csv");
     let lines = |rows: &[Vec<String>], order: [usize; 3]| {
-        String::from_iter(
-            rows.iter()
-                .map(|row| order.map(|c| &row[c][..]).join(",") + "\n"),
-        )
+        String::from_iter(rows.iter().map(|row| order.map(|c| &row[c][..]).join(",") + "\n"))
     };
     folder.write("a.csv", lines(&table[..700], [0, 1, 2]));
-    folder.write(
-        "b.csv",
-        lines(&table[..1], [2, 1, 0]) + &lines(&table[700..], [2, 1, 0]),
-    );
+    folder.write("b.csv", lines(&table[..1], [2, 1, 0]) + &lines(&table[700..], [2, 1, 0]));
     folder.run("fit -input a.csv b.csv -model files.iso -threshold 95%");
     folder.finish(
         folder.command("fit -input - -model pipe.iso -threshold 95%"),
@@ -479,17 +340,8 @@ fn several_files_and_a_pipe_train_the_model_that_one_file_does() {
     assert!(bytes("files.iso") == bytes("m.iso") && bytes("pipe.iso") == bytes("m.iso"));
 
     let whole = cells(&folder.run("score -input old.csv -model m.iso").stdout);
-    let mut parts = cells(
-        &folder
-            .run("score -input a.csv -input b.csv -model m.iso")
-            .stdout,
-    );
-    assert!(
-        parts
-            .iter()
-            .map(|row| &row[1])
-            .eq(whole.iter().map(|row| &row[1]))
-    );
+    let mut parts = cells(&folder.run("score -input a.csv -input b.csv -model m.iso").stdout);
+    assert!(parts.iter().map(|row| &row[1]).eq(whole.iter().map(|row| &row[1])));
     assert_eq!(
         [&parts[0][4], &parts[699][4], &parts[700][4], &parts[700][0]],
         ["File", "a.csv", "b.csv", "0"]
@@ -512,20 +364,10 @@ fn missing_values_are_skipped_filled_or_refused() {
 
     folder.run("fit -input gappy.csv -model m.iso -missing median");
     let score = |option| {
-        cells(
-            &folder
-                .run(&format!("score -input gappy.csv -model m.iso {option}"))
-                .stdout,
-        )
+        cells(&folder.run(&format!("score -input gappy.csv -model m.iso {option}")).stdout)
     };
     assert_eq!(score(""), by_point_id(cells(&expected)));
-    assert_eq!(
-        score("-missing skip")
-            .iter()
-            .filter(|row| row[1].is_empty())
-            .count(),
-        2
-    );
+    assert_eq!(score("-missing skip").iter().filter(|row| row[1].is_empty()).count(), 2);
     for command in ["", "fit -model other.iso", "score -model m.iso"] {
         folder.fails(
             &format!("{command} -input gappy.csv -missing error"),
@@ -539,56 +381,28 @@ fn missing_values_are_skipped_filled_or_refused() {
 fn a_map_is_a_picture_or_the_scores_of_its_grid() {
     let folder = with_model("-detector extended");
     folder.run("map -model m.iso -output grid.csv -resolution 5 -margin 0");
-    let (grid, scored) = (
-        folder.table("grid.csv"),
-        cells(&folder.run("score -input grid.csv -model m.iso").stdout),
-    );
+    let (grid, scored) =
+        (folder.table("grid.csv"), cells(&folder.run("score -input grid.csv -model m.iso").stdout));
     assert_eq!(
         (grid.len(), &grid[0][..]),
-        (
-            26,
-            &["f0", "f1", "AnomalyScore", "Colour"].map(String::from)[..]
-        )
+        (26, &["f0", "f1", "AnomalyScore", "Colour"].map(String::from)[..])
     );
-    assert!(
-        grid.iter()
-            .map(|row| &row[2])
-            .eq(scored.iter().map(|row| &row[1]))
-    );
+    assert!(grid.iter().map(|row| &row[2]).eq(scored.iter().map(|row| &row[1])));
     let highest = |table: &[Vec<String>]| {
-        table[1..]
-            .iter()
-            .map(|row| row[1].parse().unwrap())
-            .fold(f64::MIN, f64::max)
+        table[1..].iter().map(|row| row[1].parse().unwrap()).fold(f64::MIN, f64::max)
     };
     assert!((highest(&grid) - highest(&folder.table("old.csv"))).abs() < 1e-9);
 
     folder.run("map -model m.iso -output map.png -resolution 40");
-    assert!(
-        std::fs::read(folder.path("map.png"))
-            .unwrap()
-            .starts_with(b"\x89PNG")
-    );
+    assert!(std::fs::read(folder.path("map.png")).unwrap().starts_with(b"\x89PNG"));
     folder.fails("map -model m.iso -output map.gif", 2, &[".png"]);
-    folder.fails(
-        "map -model m.iso -output map.png -resolution 99999",
-        2,
-        &["--resolution"],
-    );
+    folder.fails("map -model m.iso -output map.png -resolution 99999", 2, &["--resolution"]);
 
     folder.run("generate -rows 100 -features 3 -output wide.csv");
     folder.run("fit -input wide.csv -model wide.iso");
-    folder.fails(
-        "map -model wide.iso -output map.svg",
-        2,
-        &["--features", "f0, f1, f2"],
-    );
+    folder.fails("map -model wide.iso -output map.svg", 2, &["--features", "f0, f1, f2"]);
     folder.run("map -model wide.iso -output map.svg -features f2,0 -resolution 20");
-    assert!(
-        folder
-            .read("map.svg")
-            .contains("Held at their medians: f1 =")
-    );
+    assert!(folder.read("map.svg").contains("Held at their medians: f1 ="));
 }
 
 #[test]
@@ -597,13 +411,8 @@ fn a_map_of_categories_names_them_as_text() {
     folder.run("map -model m.iso -output map.svg -resolution 20");
     assert!(folder.read("map.svg").contains("&lt;east&gt;"));
     let grid = cells(
-        &folder
-            .run("map -model m.iso -output - -resolution 11 -margin 0 -threshold 0.5s")
-            .stdout,
+        &folder.run("map -model m.iso -output - -resolution 11 -margin 0 -threshold 0.5s").stdout,
     );
-    assert_eq!(
-        [13, 11, 109].map(|row| &grid[row][4]),
-        ["'=west", "", "<east>"]
-    );
+    assert_eq!([13, 11, 109].map(|row| &grid[row][4]), ["'=west", "", "<east>"]);
     assert_eq!(grid[11][3], "#FFFFFF");
 }

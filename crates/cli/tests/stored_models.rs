@@ -16,21 +16,14 @@ fn every_stored_model_scores_as_it_did() {
     let folder = Folder::new();
     folder.write("rows.csv", fs::read(fixtures.join("rows.csv")).unwrap());
     for detector in Detector::all() {
-        assert!(
-            fixtures
-                .join(format!("v{FORMAT_VERSION}-{}.iso", detector.name()))
-                .exists()
-        );
+        assert!(fixtures.join(format!("v{FORMAT_VERSION}-{}.iso", detector.name())).exists());
     }
-    let files = fs::read_dir(&fixtures)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let files = fs::read_dir(&fixtures).unwrap().map(|entry| entry.unwrap().path());
     for model in files.filter(|path| path.extension().unwrap() == "iso") {
         folder.write("m.iso", fs::read(&model).unwrap());
         let table = folder.run("score -input rows.csv -model m.iso").stdout;
-        let flagged = folder
-            .run("score -input rows.csv -model m.iso -format= -summary-format %h,%s")
-            .stdout;
+        let flagged =
+            folder.run("score -input rows.csv -model m.iso -format= -summary-format %h,%s").stdout;
         let expected = fs::read_to_string(model.with_extension("txt")).unwrap();
         assert_eq!(table + &flagged, expected, "{model:?}");
     }

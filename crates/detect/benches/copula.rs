@@ -20,10 +20,7 @@ fn copula(criterion: &mut Criterion) {
     let matrix = Array2::from(Vec::from_iter(pairs));
     let rows = Rows::scan(matrix.view(), &pool).unwrap();
     let fit = |family| {
-        let settings = Copula {
-            family,
-            ..Copula::default()
-        };
+        let settings = Copula { family, ..Copula::default() };
         Detector::Copula(settings).fit(&rows, &pool).unwrap()
     };
 

@@ -10,12 +10,8 @@ use ndarray::Array2;
 fn fusionrp(criterion: &mut Criterion) {
     let (detector, pool) = (Detector::FusionRp(FusionRp::default()), &Pool::sequential());
     for dimensions in [3, 10] {
-        let recipe = CountRecipe {
-            entities: 1_000_000,
-            s: 0.1,
-            alpha: vec![1.0; dimensions],
-            seed: 1,
-        };
+        let recipe =
+            CountRecipe { entities: 1_000_000, s: 0.1, alpha: vec![1.0; dimensions], seed: 1 };
         let cells = recipe.generate(pool).unwrap();
         let values = cells
             .iter()

@@ -9,11 +9,7 @@ use isogrove_table::Recipe;
 fn hbos(criterion: &mut Criterion) {
     let (detector, pool) = (Detector::Hbos(Hbos::default()), &Pool::sequential());
     for (rows, features) in [(1_000_000, 2), (1_000_000, 10), (100_000, 100)] {
-        let recipe = Recipe {
-            rows,
-            features,
-            ..Recipe::default()
-        };
+        let recipe = Recipe { rows, features, ..Recipe::default() };
         let matrix = recipe.generate(pool).unwrap().matrix;
         let usable = Rows::scan(matrix.view(), pool).unwrap();
         let fitted = detector.fit(&usable, pool).unwrap();

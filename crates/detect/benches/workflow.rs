@@ -12,12 +12,7 @@ const NAMES: [&[u8]; 7] = [b"a", b"b", b"c", b"d", b"e", b"f", b"g"];
 
 fn workflow(criterion: &mut Criterion) {
     let pool = &Pool::sequential();
-    let recipe = Recipe {
-        rows: ROWS,
-        features: 10,
-        shape: Shape::Clusters,
-        ..Recipe::default()
-    };
+    let recipe = Recipe { rows: ROWS, features: 10, shape: Shape::Clusters, ..Recipe::default() };
     let matrix = recipe.generate(pool).unwrap().matrix;
     let (view, rows) = (matrix.view(), Rows::scan(matrix.view(), pool).unwrap());
     let categories = Categories::new(ROWS, |row| NAMES[row % NAMES.len()], pool).unwrap();
@@ -27,19 +22,9 @@ fn workflow(criterion: &mut Criterion) {
         .filter(|detector| ["iforest", "extended"].contains(&detector.name()));
     for detector in forests {
         let mut group = criterion.benchmark_group(format!("workflow/{}", detector.name()));
-        let settings = Settings {
-            detector,
-            ..Settings::default()
-        };
+        let settings = Settings { detector, ..Settings::default() };
         let fit = |categories| {
-            Model::fit(
-                settings.clone(),
-                Schema::unnamed(10),
-                &rows,
-                categories,
-                pool,
-            )
-            .unwrap()
+            Model::fit(settings.clone(), Schema::unnamed(10), &rows, categories, pool).unwrap()
         };
         let (one, seven) = (fit(None), fit(Some(&categories)));
         let (saved, explainer) = (one.to_bytes(), Explainer::new(&one));
@@ -48,9 +33,7 @@ fn workflow(criterion: &mut Criterion) {
             b.iter(|| explainer.explain(view.slice(s![..10, ..]), None, pool))
         });
 
-        group
-            .sample_size(20)
-            .throughput(Throughput::Elements(ROWS as u64));
+        group.sample_size(20).throughput(Throughput::Elements(ROWS as u64));
         group.bench_function("score", |b| b.iter(|| one.judge().score(view, None, pool)));
         group.bench_function("score by category", |b| {
             b.iter(|| seven.judge().score(view, Some(&categories), pool))

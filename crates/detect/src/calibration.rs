@@ -54,9 +54,7 @@ impl Calibration {
         // Even the top gap is too likely. Go on into it, as though the top quarter of the scores
         // fell off exponentially.
         let start = count - 1 - count / 4;
-        let excess: f64 = (start..count)
-            .map(|at| score_at(at) - score_at(start))
-            .sum();
+        let excess: f64 = (start..count).map(|at| score_at(at) - score_at(start)).sum();
         let beyond = -excess / (count / 4).max(1) as f64 * libm::log(CLEAN_SHARE * gaps);
         let cutoff = (highest + beyond).min(highest.midpoint(ceiling));
         Self::at(cutoff, CLEAN_SHARE)

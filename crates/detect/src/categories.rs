@@ -39,10 +39,7 @@ impl Categories {
 
     /// The categories with their rows, in order of name.
     pub(crate) fn named(&self) -> impl Iterator<Item = (&[u8], &[usize])> {
-        let all = self
-            .members
-            .iter()
-            .map(|(name, rows)| (&name[..], &rows[..]));
+        let all = self.members.iter().map(|(name, rows)| (&name[..], &rows[..]));
         all.filter(|(name, _)| !name.is_empty())
     }
 
@@ -66,10 +63,8 @@ pub(crate) fn share_out<J: Send, T: Send>(
     work: impl Fn(J) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>, Error> {
     let large = jobs.iter().map(&size).sum::<usize>() / (4 * pool.workers());
-    let (large, small): (Vec<_>, Vec<_>) = jobs
-        .into_iter()
-        .enumerate()
-        .partition(|(_, job)| size(job) > large);
+    let (large, small): (Vec<_>, Vec<_>) =
+        jobs.into_iter().enumerate().partition(|(_, job)| size(job) > large);
     let work = |(place, job)| (place, work(job));
     let mut results = pool.map(name, small, work)?;
     results.extend(large.into_iter().map(work));

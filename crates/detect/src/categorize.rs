@@ -31,14 +31,10 @@ impl Judge {
             return Err(Error::NoCategories);
         }
         limit.map(Threshold::check).transpose()?;
-        let mut best = BestFit {
-            groups: vec![None; rows.nrows()],
-            scaled_scores: vec![0.0; rows.nrows()],
-        };
-        let results = best
-            .groups
-            .chunks_mut(TASK_ROWS)
-            .zip(best.scaled_scores.chunks_mut(TASK_ROWS));
+        let mut best =
+            BestFit { groups: vec![None; rows.nrows()], scaled_scores: vec![0.0; rows.nrows()] };
+        let results =
+            best.groups.chunks_mut(TASK_ROWS).zip(best.scaled_scores.chunks_mut(TASK_ROWS));
         let tasks = rows.axis_chunks_iter(Axis(0), TASK_ROWS).zip(results);
         pool.try_map("categorize", tasks, |(rows, (groups, lowest))| {
             lowest.fill(f64::NAN);
@@ -54,9 +50,7 @@ impl Judge {
                 }
             }
             // Only now, so that rows beyond the ends of two scales do not tie.
-            lowest
-                .iter_mut()
-                .for_each(|scaled| *scaled = scaled.clamp(0.0, 1.0));
+            lowest.iter_mut().for_each(|scaled| *scaled = scaled.clamp(0.0, 1.0));
             Ok::<_, Error>(())
         })?;
         Ok(best)

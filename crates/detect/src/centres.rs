@@ -21,21 +21,13 @@ pub(crate) fn centres(
 ) -> Result<Array2<f64>, Error> {
     let ranking = rank(&fitted.scorer().score_for_centres(rows, pool)?, pool)?;
     let count = (ORDINARY_SHARE * rows.nrows() as f64).ceil() as usize;
-    let ordinary = gather(
-        rows,
-        ranking.iter().rev().take(count).map(|&row| row as usize),
-    );
+    let ordinary = gather(rows, ranking.iter().rev().take(count).map(|&row| row as usize));
     let points = in_unit_box(&ordinary);
-    let points: Vec<_> = points
-        .as_slice()
-        .expect("a copy is contiguous")
-        .chunks(rows.ncols())
-        .collect();
+    let points: Vec<_> =
+        points.as_slice().expect("a copy is contiguous").chunks(rows.ncols()).collect();
 
-    let farthest = points
-        .iter()
-        .map(|point| squared_distance(point, points[0]))
-        .fold(0.0, f64::max);
+    let farthest =
+        points.iter().map(|point| squared_distance(point, points[0])).fold(0.0, f64::max);
     let squared_radius = cluster_size * cluster_size * farthest;
     let mut centres: Vec<usize> = Vec::new();
     for (index, point) in points.iter().enumerate() {
@@ -52,25 +44,15 @@ pub(crate) fn centres(
     })?;
     let total: usize = members.iter().sum();
     let above_half_the_mean = |&(_, members): &(usize, usize)| 2 * members * centres.len() > total;
-    let filled: Vec<_> = centres
-        .iter()
-        .copied()
-        .zip(members)
-        .filter(above_half_the_mean)
-        .collect();
-    Ok(gather(
-        ordinary.view(),
-        filled.into_iter().map(|(centre, _)| centre),
-    ))
+    let filled: Vec<_> = centres.iter().copied().zip(members).filter(above_half_the_mean).collect();
+    Ok(gather(ordinary.view(), filled.into_iter().map(|(centre, _)| centre)))
 }
 
 /// Each column scaled to run from 0 to 1, so that its unit does not decide the distances.
 fn in_unit_box(rows: &Array2<f64>) -> Array2<f64> {
     // Halves, because a range can overflow.
     let lows = rows.fold_axis(Axis(0), f64::INFINITY, |low, value| low.min(value / 2.0));
-    let highs = rows.fold_axis(Axis(0), f64::NEG_INFINITY, |high, value| {
-        high.max(value / 2.0)
-    });
+    let highs = rows.fold_axis(Axis(0), f64::NEG_INFINITY, |high, value| high.max(value / 2.0));
     let ranges = (highs - &lows).mapv(|range| range.max(f64::MIN_POSITIVE));
     (rows / 2.0 - lows) / ranges
 }

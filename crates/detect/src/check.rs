@@ -20,10 +20,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            warn: 0.05,
-            fail: 0.1,
-        }
+        Self { warn: 0.05, fail: 0.1 }
     }
 }
 
@@ -97,11 +94,7 @@ impl<'a> Check<'a> {
         if model.judge.experts().all(|(_, expert)| !expert.can_check()) {
             return Err(Error::CannotCheck);
         }
-        Ok(Self {
-            model,
-            limits: limits.check()?,
-            tally: Tally::default(),
-        })
+        Ok(Self { model, limits: limits.check()?, tally: Tally::default() })
     }
 
     /// Counts `rows`, and returns the scores that they were judged by, without details. A model that
@@ -124,14 +117,10 @@ impl<'a> Check<'a> {
             let Calibration { cutoff, share } = expert.check_calibration();
             scored.cutoffs[group] = (cutoff, share);
         }
-        let weight = |row: usize| {
-            Some(columns[0][row])
-                .filter(|weight| !weight.is_nan())
-                .unwrap_or(1.0)
-        };
+        let weight =
+            |row: usize| Some(columns[0][row]).filter(|weight| !weight.is_nan()).unwrap_or(1.0);
         let total: f64 = (0..rows.nrows()).map(weight).sum();
-        self.tally
-            .add_sample(&scored, total as usize, weight, pool)?;
+        self.tally.add_sample(&scored, total as usize, weight, pool)?;
         Ok(scored)
     }
 
@@ -173,12 +162,7 @@ impl<'a> Check<'a> {
                 "{found}, which is {share}% and {against}; unchanged data would give about {expected:.0}."
             ),
         };
-        Finding {
-            verdict,
-            fraction,
-            limits,
-            sentence,
-        }
+        Finding { verdict, fraction, limits, sentence }
     }
 }
 

@@ -41,16 +41,10 @@ impl Draft {
             Population::all(rows).at_most(detector.needs(features).rows(), params.seed);
         let has_gaps = !unusable_in(rows, pool)?.is_empty();
         let (mut forest, medians) = if has_gaps {
-            let members = gather(
-                rows,
-                (0..population.len()).map(|member| population.row(member)),
-            );
+            let members = gather(rows, (0..population.len()).map(|member| population.row(member)));
             let medians = medians(members.view(), pool)?;
             let members = filled(members.view(), Some(&medians));
-            (
-                Forest::grow(Population::all(members.view()), params, pool)?,
-                medians.into(),
-            )
+            (Forest::grow(Population::all(members.view()), params, pool)?, medians.into())
         } else {
             (Forest::grow(population, params, pool)?, OnceLock::new())
         };
@@ -60,13 +54,7 @@ impl Draft {
         let (_, drawn) = reservoir::draw(0, 0, rows_seen, &detector, features)?;
         let kept = gather(rows, drawn.into_iter());
         let kept = if has_gaps { fill_from_own(kept)? } else { kept };
-        Ok(Self {
-            detector,
-            fitted: forest.into(),
-            medians,
-            kept,
-            rows_seen,
-        })
+        Ok(Self { detector, fitted: forest.into(), medians, kept, rows_seen })
     }
 
     /// The forest.
@@ -83,19 +71,12 @@ impl Draft {
     pub fn finish(&self, schema: Schema, pool: &Pool) -> Result<Model, Error> {
         Error::check_width(self.kept.ncols(), schema.features.len())?;
         let detector = self.detector.clone();
-        let settings = Settings {
-            detector,
-            fill_missing: true,
-            ..Settings::default()
-        };
+        let settings = Settings { detector, fill_missing: true, ..Settings::default() };
         let (fitted, medians) = (self.fitted.clone(), Some(self.medians(pool)?.to_vec()));
         let mut expert = Expert::train(&settings, fitted, medians, self.kept.view(), pool)?.expert;
         expert.calibrate(&self.detector, &Rows::all(self.kept.view()), pool)?;
-        let group = Group {
-            name: Vec::new(),
-            rows_seen: self.rows_seen as u64,
-            expert: Some(expert),
-        };
+        let group =
+            Group { name: Vec::new(), rows_seen: self.rows_seen as u64, expert: Some(expert) };
         Ok(Model {
             judge: Judge::new(settings, vec![group])?,
             schema,
@@ -104,8 +85,6 @@ impl Draft {
     }
 
     fn medians(&self, pool: &Pool) -> Result<&[f64], Error> {
-        Ok(crate::get_or_try_init(&self.medians, || {
-            medians(self.kept.view(), pool)
-        })?)
+        Ok(crate::get_or_try_init(&self.medians, || medians(self.kept.view(), pool))?)
     }
 }

@@ -145,11 +145,7 @@ impl Error {
             return Ok(());
         }
         let (rule, value) = (rule.to_string(), value.to_string());
-        Err(Self::Setting {
-            option,
-            rule,
-            value,
-        })
+        Err(Self::Setting { option, rule, value })
     }
 
     /// Says which category's rows were at fault, where the error has room for that.
@@ -161,10 +157,6 @@ impl Error {
     }
 
     pub(crate) fn check_width(expected: usize, found: usize) -> Result<(), Self> {
-        if expected == found {
-            Ok(())
-        } else {
-            Err(Self::Width { expected, found })
-        }
+        if expected == found { Ok(()) } else { Err(Self::Width { expected, found }) }
     }
 }

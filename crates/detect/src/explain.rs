@@ -35,9 +35,7 @@ impl Explanation {
     /// The feature with the highest score in `row`, and the first of equals.
     pub fn leading(&self, row: usize) -> Option<usize> {
         let score = |feature: &usize| self.scores[*feature][row];
-        let features = (0..self.scores.len())
-            .rev()
-            .filter(|feature| !score(feature).is_nan());
+        let features = (0..self.scores.len()).rev().filter(|feature| !score(feature).is_nan());
         features.max_by(|a, b| score(a).total_cmp(&score(b)))
     }
 
@@ -65,12 +63,8 @@ impl<'a> Explainer<'a> {
     ) -> Result<Explanation, Error> {
         let judge = self.model.judge();
         judge.settings.detector.allow(Job::Explain)?;
-        let mut scores = judge.by_expert(
-            rows,
-            categories,
-            rows.ncols(),
-            pool,
-            |group, expert, rows| {
+        let mut scores =
+            judge.by_expert(rows, categories, rows.ncols(), pool, |group, expert, rows| {
                 if let Some(terms) = expert.fitted.scorer().contributions(rows, pool)? {
                     return Ok(terms);
                 }
@@ -90,8 +84,7 @@ impl<'a> Explainer<'a> {
                         prober.column_scores(&expert.fitted, feature, rows.column(feature), pool)
                     })
                     .collect()
-            },
-        )?;
+            })?;
         for row in unusable_rows(rows).filter(|_| !judge.settings.fill_missing) {
             scores.iter_mut().for_each(|column| column[row] = f64::NAN);
         }
@@ -138,19 +131,11 @@ impl Prober {
         let scores = get_or_try_init(&steps.scores, || {
             self.probe(fitted, feature, (&steps.ends).into(), pool)
         })?;
-        let parts = pool.map(
-            "explain",
-            values.axis_chunks_iter(Axis(0), 4096),
-            |values| {
-                let step = |value: f64| {
-                    steps
-                        .ends
-                        .partition_point(|&end| end < value)
-                        .min(scores.len() - 1)
-                };
-                Vec::from_iter(values.iter().map(|&value| scores[step(value)]))
-            },
-        )?;
+        let parts = pool.map("explain", values.axis_chunks_iter(Axis(0), 4096), |values| {
+            let step =
+                |value: f64| steps.ends.partition_point(|&end| end < value).min(scores.len() - 1);
+            Vec::from_iter(values.iter().map(|&value| scores[step(value)]))
+        })?;
         Ok(parts.concat())
     }
 
@@ -163,11 +148,7 @@ impl Prober {
         pool: &Pool,
     ) -> Result<Vec<f64>, Error> {
         let (count, width) = self.centres.dim();
-        let task_values = (TASK_VALUES / width)
-            .max(1024)
-            .div_ceil(count)
-            .min(values.len())
-            .max(1);
+        let task_values = (TASK_VALUES / width).max(1024).div_ceil(count).min(values.len()).max(1);
         let copies = || {
             Array2::from_shape_fn((task_values * count, width), |(row, column)| {
                 self.centres[[row % count, column]]
@@ -176,17 +157,14 @@ impl Prober {
         let tasks = values.axis_chunks_iter(Axis(0), task_values);
         let parts = pool.try_map_with("explain", tasks, copies, |probes, values| {
             let mut probes = probes.slice_mut(s![..values.len() * count, ..]);
-            for (mut probes, &value) in probes
-                .column_mut(feature)
-                .axis_chunks_iter_mut(Axis(0), count)
-                .zip(values)
+            for (mut probes, &value) in
+                probes.column_mut(feature).axis_chunks_iter_mut(Axis(0), count).zip(values)
             {
                 probes.fill(value);
             }
             let scores = fitted.score(probes.view(), pool)?;
-            let lowest = scores
-                .chunks(count)
-                .map(|scores| scores.iter().copied().fold(f64::NAN, f64::min));
+            let lowest =
+                scores.chunks(count).map(|scores| scores.iter().copied().fold(f64::NAN, f64::min));
             Ok::<_, Error>(Vec::from_iter(lowest))
         })?;
         Ok(parts.concat())

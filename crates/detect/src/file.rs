@@ -38,9 +38,7 @@ impl Model {
     pub fn may_replace(path: &Path) -> io::Result<bool> {
         let mut start = Vec::new();
         if path.is_file() {
-            File::open(path)?
-                .take(MAGIC.len() as u64)
-                .read_to_end(&mut start)?;
+            File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
         }
         Ok(MAGIC.starts_with(&start))
     }
@@ -58,13 +56,8 @@ impl Model {
         };
         let body = rmp_serde::to_vec_named(&body).expect("a model is plain data");
         let length = body.len() as u64;
-        let mut file = [
-            &MAGIC[..],
-            &FORMAT_VERSION.to_le_bytes(),
-            &length.to_le_bytes(),
-            &body,
-        ]
-        .concat();
+        let mut file =
+            [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &length.to_le_bytes(), &body].concat();
         file.extend(crc32fast::hash(&file).to_le_bytes());
         file
     }
@@ -73,9 +66,7 @@ impl Model {
     /// allocates on a file's word alone.
     pub fn from_reader(mut reader: impl Read) -> Result<Self, Error> {
         let mut file = Vec::new();
-        (&mut reader)
-            .take(HEADER_BYTES as u64)
-            .read_to_end(&mut file)?;
+        (&mut reader).take(HEADER_BYTES as u64).read_to_end(&mut file)?;
         let header = file.strip_prefix(&MAGIC).ok_or(Error::NotAModel)?;
         let cut_short = || damaged("it is cut short");
         let (version, length) = header.split_first_chunk().ok_or_else(cut_short)?;
@@ -123,31 +114,18 @@ impl Model {
             return Err(damaged("its parts do not fit together"));
         }
 
-        let reservoirs = body
-            .reservoirs
-            .iter()
-            .zip(&judge.groups)
-            .map(|(bytes, group)| {
-                let (values, rest) = bytes.as_chunks();
-                let values: Vec<_> = values
-                    .iter()
-                    .map(|&value| f64::from_le_bytes(value))
-                    .collect();
-                let rows = values.len().checked_div(features)?;
-                let is_sound = rest.is_empty()
-                    && (1..=group.rows_seen).contains(&(rows as u64))
-                    && values.iter().all(|value| value.is_finite());
-                Array2::from_shape_vec((rows, features), values)
-                    .ok()
-                    .filter(|_| is_sound)
-            });
+        let reservoirs = body.reservoirs.iter().zip(&judge.groups).map(|(bytes, group)| {
+            let (values, rest) = bytes.as_chunks();
+            let values: Vec<_> = values.iter().map(|&value| f64::from_le_bytes(value)).collect();
+            let rows = values.len().checked_div(features)?;
+            let is_sound = rest.is_empty()
+                && (1..=group.rows_seen).contains(&(rows as u64))
+                && values.iter().all(|value| value.is_finite());
+            Array2::from_shape_vec((rows, features), values).ok().filter(|_| is_sound)
+        });
         let reservoirs = reservoirs
             .collect::<Option<_>>()
             .ok_or_else(|| damaged("its training rows are malformed"))?;
-        Ok(Self {
-            judge,
-            schema,
-            reservoirs,
-        })
+        Ok(Self { judge, schema, reservoirs })
     }
 }

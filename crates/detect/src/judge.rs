@@ -59,17 +59,12 @@ impl Settings {
 
     /// `rows`, of which all are usable if their gaps are to be filled.
     pub(crate) fn usable<'a>(&self, rows: &Rows<'a>) -> Rows<'a> {
-        if self.fill_missing {
-            Rows::all(rows.matrix())
-        } else {
-            rows.clone()
-        }
+        if self.fill_missing { Rows::all(rows.matrix()) } else { rows.clone() }
     }
 
     /// The threshold that was given, or else the detector's own.
     pub fn threshold(&self) -> Threshold {
-        self.threshold
-            .unwrap_or_else(|| self.detector.default_threshold())
+        self.threshold.unwrap_or_else(|| self.detector.default_threshold())
     }
 }
 
@@ -209,13 +204,7 @@ impl Judge {
                 timed(|| Self::fit_for(Purpose::TrainingRows, settings, rows, categories, pool))?;
             let (scored, score_time) = timed(|| judge.score(rows.matrix(), categories, pool))?;
             let ranking = rank(&scored.scores, pool)?;
-            return Ok(Detection {
-                judge,
-                scored,
-                ranking,
-                fit_time,
-                score_time,
-            });
+            return Ok(Detection { judge, scored, ranking, fit_time, score_time });
         }
         settings.check()?;
         let rows = &settings.usable(rows);
@@ -259,9 +248,7 @@ impl Judge {
             .iter_mut()
             .zip(rows)
             .filter_map(|(group, rows)| Some((group.expert.as_mut()?, rows)));
-        let jobs = jobs
-            .filter(|(expert, _)| !expert.scale.is_calibrated())
-            .collect();
+        let jobs = jobs.filter(|(expert, _)| !expert.scale.is_calibrated()).collect();
         share_out(
             "calibrate",
             jobs,
@@ -316,8 +303,7 @@ impl Judge {
     }
 
     pub(crate) fn find(&self, name: &[u8]) -> Result<usize, usize> {
-        self.groups
-            .binary_search_by(|group| group.name[..].cmp(name))
+        self.groups.binary_search_by(|group| group.name[..].cmp(name))
     }
 }
 

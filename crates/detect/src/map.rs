@@ -42,12 +42,7 @@ impl Grid {
             "two different features of the model",
             format_args!("{features:?}"),
         )?;
-        Error::check_setting(
-            (0.0..=1e6).contains(&margin),
-            "margin",
-            "from 0 to 1000000",
-            margin,
-        )?;
+        Error::check_setting((0.0..=1e6).contains(&margin), "margin", "from 0 to 1000000", margin)?;
         let rule = format_args!("from 2 to {MAX_RESOLUTION}");
         Error::check_setting(
             (2..=MAX_RESOLUTION).contains(&resolution),
@@ -56,10 +51,7 @@ impl Grid {
             resolution,
         )?;
 
-        let kept: Vec<_> = groups
-            .iter()
-            .filter_map(|&group| model.reservoirs.get(group))
-            .collect();
+        let kept: Vec<_> = groups.iter().filter_map(|&group| model.reservoirs.get(group)).collect();
         if kept.is_empty() {
             return Err(Error::NoRows);
         }
@@ -101,16 +93,10 @@ fn axis(values: &[f64], margin: f64, points: usize) -> Vec<f64> {
     let low = values.iter().copied().fold(f64::INFINITY, f64::min);
     let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     // Halves, because a range can overflow. A constant feature still needs some width.
-    let half_range = if low < high {
-        high / 2.0 - low / 2.0
-    } else {
-        0.5f64.max(low.abs() * 1e-6)
-    };
+    let half_range = if low < high { high / 2.0 - low / 2.0 } else { 0.5f64.max(low.abs() * 1e-6) };
     let reach = half_range * (1.0 + margin);
     let point = |index| {
         low.midpoint(high) + reach.min(f64::MAX) * (2.0 * index as f64 / (points - 1) as f64 - 1.0)
     };
-    (0..points)
-        .map(|index| point(index).clamp(f64::MIN, f64::MAX))
-        .collect()
+    (0..points).map(|index| point(index).clamp(f64::MIN, f64::MAX)).collect()
 }

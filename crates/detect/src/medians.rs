@@ -15,21 +15,13 @@ pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     }
     let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
     let lower = below.iter().copied().max_by(f64::total_cmp);
-    lower
-        .filter(|_| count.is_multiple_of(2))
-        .map_or(upper, |lower| lower.midpoint(upper))
+    lower.filter(|_| count.is_multiple_of(2)).map_or(upper, |lower| lower.midpoint(upper))
 }
 
 /// The median of each column's finite values.
 pub(crate) fn medians(rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
     Ok(pool.map("medians", rows.columns(), |column| {
-        median(
-            column
-                .iter()
-                .copied()
-                .filter(|value| value.is_finite())
-                .collect(),
-        )
+        median(column.iter().copied().filter(|value| value.is_finite()).collect())
     })?)
 }
 
@@ -72,9 +64,7 @@ pub(crate) fn score_filling<'a>(
         for part in unscored.chunks(COPIED_VALUES.div_ceil(rows.ncols())) {
             let own = gather(rows, part.iter().copied());
             let again = fitted.score(filled(own.view(), Some(medians()?)).view(), pool)?;
-            part.iter()
-                .zip(again)
-                .for_each(|(&row, score)| scores[row] = score);
+            part.iter().zip(again).for_each(|(&row, score)| scores[row] = score);
         }
     }
     Ok(scores)

@@ -55,10 +55,7 @@ impl Accuracy {
     ) -> Result<Self, Error> {
         let ranking = scored(scores, ranking);
         let top = top.min(ranking.len());
-        let hits = ranking[..top]
-            .iter()
-            .filter(|&&row| is_anomaly(row as usize))
-            .count();
+        let hits = ranking[..top].iter().filter(|&&row| is_anomaly(row as usize)).count();
 
         let (mut anomalies, mut normals_above, mut precisions) = (0, 0.0, 0.0);
         for tie in ties(scores, ranking, is_anomaly, pool)? {
@@ -114,11 +111,7 @@ impl Curves {
         let ties = ties(scores, ranking, is_anomaly, pool)?;
         let anomalies = ties.iter().map(|tie| tie.anomalies).sum();
         let normals = ranking.len() - anomalies;
-        Ok(Self {
-            ties,
-            anomalies,
-            normals,
-        })
+        Ok(Self { ties, anomalies, normals })
     }
 
     /// Each tie, with the numbers of anomalies down to its start and its end.
@@ -132,10 +125,7 @@ impl Curves {
     /// False and true positive rates. The area below is [`Accuracy::roc_auc`].
     pub fn roc(&self) -> Vec<[f64; 2]> {
         let corner = |place: usize, found: usize| {
-            [
-                (place - found) as f64 / self.normals as f64,
-                found as f64 / self.anomalies as f64,
-            ]
+            [(place - found) as f64 / self.normals as f64, found as f64 / self.anomalies as f64]
         };
         let mut corners = vec![[0.0; 2]];
         for (tie, before, after) in self.steps() {

@@ -33,14 +33,8 @@ pub struct Schema {
 impl Schema {
     /// For a bare matrix.
     pub fn unnamed(features: usize) -> Self {
-        let column = |position| Column {
-            position,
-            name: None,
-        };
-        Self {
-            features: (0..features).map(column).collect(),
-            category: None,
-        }
+        let column = |position| Column { position, name: None };
+        Self { features: (0..features).map(column).collect(), category: None }
     }
 }
 
@@ -91,20 +85,11 @@ impl Model {
             pool,
             |sample| {
                 let rows = Rows::all(sample.training.view());
-                Group::fit(
-                    &sample.name,
-                    sample.seen,
-                    &settings,
-                    Purpose::TrainingRows,
-                    &rows,
-                    pool,
-                )
+                Group::fit(&sample.name, sample.seen, &settings, Purpose::TrainingRows, &rows, pool)
             },
         )?;
-        let sampled = groups
-            .iter_mut()
-            .zip(&samples)
-            .filter(|(_, sample)| sample.seen > size(sample) as u64);
+        let sampled =
+            groups.iter_mut().zip(&samples).filter(|(_, sample)| sample.seen > size(sample) as u64);
         intake.rescale(sampled.map(|(group, _)| group).collect(), pool)?;
 
         let mut judge = Judge::new(settings, groups)?;
@@ -134,15 +119,8 @@ impl Model {
             return Err(Error::CategoryMismatch);
         }
         let reservoirs = Vec::from_iter(samples.into_iter().map(|sample| sample.kept));
-        judge.calibrate(
-            reservoirs.iter().map(|kept| kept.view()),
-            &Pool::sequential(),
-        )?;
-        Ok(Self {
-            judge,
-            schema,
-            reservoirs,
-        })
+        judge.calibrate(reservoirs.iter().map(|kept| kept.view()), &Pool::sequential())?;
+        Ok(Self { judge, schema, reservoirs })
     }
 
     /// Adds training rows, and fits again, on its sample, each group that gained any. Every row so
@@ -161,10 +139,7 @@ impl Model {
         self.judge.settings.detector.allow(Job::Update)?;
         let before = |name: &[u8]| {
             let group = self.judge.find(name).ok()?;
-            Some((
-                self.reservoirs[group].view(),
-                self.judge.groups[group].rows_seen,
-            ))
+            Some((self.reservoirs[group].view(), self.judge.groups[group].rows_seen))
         };
         let samples = Intake::for_judge(&self.judge, source).samples(before, false)?;
         let refitted = share_out(
@@ -174,14 +149,8 @@ impl Model {
             pool,
             |sample| {
                 let (settings, rows) = (&self.judge.settings, Rows::all(sample.kept.view()));
-                let group = Group::fit(
-                    &sample.name,
-                    sample.seen,
-                    settings,
-                    Purpose::NewRows,
-                    &rows,
-                    pool,
-                )?;
+                let group =
+                    Group::fit(&sample.name, sample.seen, settings, Purpose::NewRows, &rows, pool)?;
                 Ok((group, sample.kept))
             },
         )?;
@@ -201,14 +170,11 @@ impl Model {
     /// the rows that it keeps.
     pub fn set_fill_missing(&mut self, fill: bool) -> Result<(), Error> {
         for (group, kept) in self.judge.groups.iter_mut().zip(&self.reservoirs) {
-            if let Some(expert) = group
-                .expert
-                .as_mut()
-                .filter(|expert| expert.medians.is_some() != fill)
+            if let Some(expert) =
+                group.expert.as_mut().filter(|expert| expert.medians.is_some() != fill)
             {
-                expert.medians = fill
-                    .then(|| medians(kept.view(), &Pool::sequential()))
-                    .transpose()?;
+                expert.medians =
+                    fill.then(|| medians(kept.view(), &Pool::sequential())).transpose()?;
             }
         }
         self.judge.settings.fill_missing = fill;

@@ -34,24 +34,17 @@ pub fn rank(scores: &[f64], pool: &Pool) -> Result<Vec<u32>, Error> {
         let rows = hands.iter().map(|hand| hand.of(bucket).len()).sum();
         Some((bucket, rest.split_off_mut(..rows)?))
     });
-    pool.try_map_with(
-        "sort",
-        places,
-        Sorter::default,
-        |sorter, (bucket, places)| {
-            sorter.entries.clear();
-            for (first, hand) in (0..).step_by(LIGHT_TASK_ROWS).zip(&hands) {
-                let rows = hand.of(bucket).iter().map(|&row| first + usize::from(row));
-                sorter
-                    .entries
-                    .extend(rows.map(|row| (key(scores[row]), row as u32)));
-            }
-            for (place, &(_, row)) in places.iter_mut().zip(sorter.sorted()) {
-                *place = row;
-            }
-            Ok::<_, Error>(())
-        },
-    )?;
+    pool.try_map_with("sort", places, Sorter::default, |sorter, (bucket, places)| {
+        sorter.entries.clear();
+        for (first, hand) in (0..).step_by(LIGHT_TASK_ROWS).zip(&hands) {
+            let rows = hand.of(bucket).iter().map(|&row| first + usize::from(row));
+            sorter.entries.extend(rows.map(|row| (key(scores[row]), row as u32)));
+        }
+        for (place, &(_, row)) in places.iter_mut().zip(sorter.sorted()) {
+            *place = row;
+        }
+        Ok::<_, Error>(())
+    })?;
     Ok(ranking)
 }
 
@@ -59,11 +52,7 @@ pub fn rank(scores: &[f64], pool: &Pool) -> Result<Vec<u32>, Error> {
 pub(crate) fn key(score: f64) -> u64 {
     // Adding zero turns -0 into 0, with which it ties.
     let bits = (score + 0.0).to_bits();
-    let falling = if bits >> 63 == 0 {
-        bits ^ (u64::MAX >> 1)
-    } else {
-        bits
-    };
+    let falling = if bits >> 63 == 0 { bits ^ (u64::MAX >> 1) } else { bits };
     if score.is_nan() { u64::MAX } else { falling }
 }
 
@@ -89,16 +78,10 @@ impl Hand {
 
 impl Buckets {
     fn sampled_from(scores: &[f64]) -> Self {
-        let buckets = (scores.len() / BUCKET_ROWS)
-            .next_power_of_two()
-            .min(MOST_BUCKETS);
+        let buckets = (scores.len() / BUCKET_ROWS).next_power_of_two().min(MOST_BUCKETS);
         let samples = buckets * SAMPLES_PER_BUCKET;
         let mut keys: Vec<_> = (0..samples)
-            .map(|sample| {
-                scores
-                    .get(sample * scores.len() / samples)
-                    .map_or(0, |&s| key(s))
-            })
+            .map(|sample| scores.get(sample * scores.len() / samples).map_or(0, |&s| key(s)))
             .collect();
         keys.sort_unstable();
         let starts = keys.into_iter().step_by(SAMPLES_PER_BUCKET).collect();
@@ -130,14 +113,8 @@ impl Buckets {
         }
         buckets.extend(rest.iter().map(|&score| self.find([key(score)])[0] as u16));
 
-        let mut hand = Hand {
-            rows: vec![0; scores.len()],
-            ends: vec![0; self.len()],
-        };
-        let rows = buckets
-            .iter()
-            .enumerate()
-            .map(|(row, &bucket)| (bucket.into(), row as u16));
+        let mut hand = Hand { rows: vec![0; scores.len()], ends: vec![0; self.len()] };
+        let rows = buckets.iter().enumerate().map(|(row, &bucket)| (bucket.into(), row as u16));
         counting_sort(rows, &mut hand.ends, &mut hand.rows);
         hand
     }
@@ -174,9 +151,8 @@ impl Sorter {
     fn sorted(&mut self) -> &[(u64, u32)] {
         const DIGIT_BITS: u32 = 10;
         let keys = self.entries.iter().map(|entry| entry.0);
-        let (least, most) = keys.fold((u64::MAX, 0), |(least, most), key| {
-            (key.min(least), key.max(most))
-        });
+        let (least, most) =
+            keys.fold((u64::MAX, 0), |(least, most), key| (key.min(least), key.max(most)));
         let Some(top_bit) = most.saturating_sub(least).checked_ilog2() else {
             return &self.entries;
         };
@@ -185,10 +161,8 @@ impl Sorter {
 
         self.spare.resize(self.entries.len(), (0, 0));
         for place in [0, DIGIT_BITS] {
-            let digits = self
-                .entries
-                .iter()
-                .map(|e| ((leading(e) >> place) % (1 << DIGIT_BITS), *e));
+            let digits =
+                self.entries.iter().map(|e| ((leading(e) >> place) % (1 << DIGIT_BITS), *e));
             counting_sort(digits, &mut [0; 1 << DIGIT_BITS], &mut self.spare);
             std::mem::swap(&mut self.entries, &mut self.spare);
         }
@@ -196,15 +170,8 @@ impl Sorter {
         let mut rest = &mut self.entries[..];
         while let Some(descent) = rest.windows(2).position(|pair| pair[0].0 > pair[1].0) {
             let tie = leading(&rest[descent]);
-            let before = rest[..descent]
-                .iter()
-                .rev()
-                .take_while(|e| leading(e) == tie)
-                .count();
-            let after = rest[descent..]
-                .iter()
-                .take_while(|e| leading(e) == tie)
-                .count();
+            let before = rest[..descent].iter().rev().take_while(|e| leading(e) == tie).count();
+            let after = rest[descent..].iter().take_while(|e| leading(e) == tie).count();
             rest[descent - before..descent + after].sort_unstable();
             rest = &mut rest[descent + after..];
         }

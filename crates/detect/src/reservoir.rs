@@ -10,10 +10,7 @@ const LEAST_ROWS: usize = 1024;
 
 /// How many rows of `features` values a model keeps for each group.
 pub(crate) fn capacity(detector: &Detector, features: usize) -> usize {
-    detector
-        .rows_to_keep()
-        .min(MOST_VALUES / features)
-        .max(LEAST_ROWS)
+    detector.rows_to_keep().min(MOST_VALUES / features).max(LEAST_ROWS)
 }
 
 /// A reservoir holds `kept` of `seen` rows, and `added` more arrive. Returns which of the kept rows
@@ -25,9 +22,7 @@ pub(crate) fn draw(
     detector: &Detector,
     features: usize,
 ) -> Result<(Vec<usize>, Vec<usize>), Error> {
-    let total = usize::try_from(seen)
-        .ok()
-        .and_then(|seen| seen.checked_add(added));
+    let total = usize::try_from(seen).ok().and_then(|seen| seen.checked_add(added));
     let total = total.ok_or_else(|| Error::Damaged("it has seen impossibly many rows".into()))?;
     let (seed, purpose) = (detector.seed(), (total as u64).wrapping_mul(2));
 
@@ -36,8 +31,5 @@ pub(crate) fn draw(
     let drawn = draw_members(capacity(detector, features), total, seed, purpose);
     let (earlier, later) = drawn.split_at(drawn.partition_point(|&member| member < total - added));
     let later = later.iter().map(|member| member - (total - added));
-    Ok((
-        draw_members(earlier.len(), kept, seed, purpose + 1),
-        later.collect(),
-    ))
+    Ok((draw_members(earlier.len(), kept, seed, purpose + 1), later.collect()))
 }

@@ -20,20 +20,13 @@ impl<'a> Rows<'a> {
     /// Reads all of `matrix` to find the unusable rows.
     pub fn scan(matrix: ArrayView2<'a, f64>, pool: &Pool) -> Result<Self, Error> {
         let unusable = unusable_in(matrix, pool)?.into();
-        Ok(Self {
-            unusable,
-            ..Self::all(matrix)
-        })
+        Ok(Self { unusable, ..Self::all(matrix) })
     }
 
     /// For a caller who already knows every unusable row, as a reader does. They must be in
     /// ascending order.
     pub fn with_unusable(matrix: ArrayView2<'a, f64>, unusable: &'a [usize]) -> Self {
-        Self {
-            matrix,
-            unusable: unusable.into(),
-            limit: (usize::MAX, 0),
-        }
+        Self { matrix, unusable: unusable.into(), limit: (usize::MAX, 0) }
     }
 
     /// Every row, usable or not.
@@ -71,10 +64,7 @@ impl<'a> Rows<'a> {
             }
             runs
         };
-        (0..self.matrix.nrows())
-            .step_by(task_rows)
-            .map(task)
-            .collect()
+        (0..self.matrix.nrows()).step_by(task_rows).map(task).collect()
     }
 
     pub(crate) fn population(&self) -> Result<Population<'_>, Error> {
@@ -90,10 +80,7 @@ impl<'a> Rows<'a> {
     /// The same matrix, with no more than `most` rows in its [`population`](Self::population).
     pub(crate) fn at_most(&self, most: usize, seed: u64) -> Rows<'_> {
         let limit = (most, seed);
-        Rows {
-            limit,
-            ..Rows::with_unusable(self.matrix.view(), &self.unusable)
-        }
+        Rows { limit, ..Rows::with_unusable(self.matrix.view(), &self.unusable) }
     }
 
     /// The rows of the population, copied unless they are the whole matrix.
@@ -102,11 +89,7 @@ impl<'a> Rows<'a> {
         Ok(if population.len() == self.matrix.nrows() {
             self.matrix.into()
         } else {
-            gather(
-                self.matrix,
-                (0..population.len()).map(|member| population.row(member)),
-            )
-            .into()
+            gather(self.matrix, (0..population.len()).map(|member| population.row(member))).into()
         })
     }
 }

@@ -41,10 +41,7 @@ impl Scale {
             (0..=last).collect()
         } else {
             let steps = (0..PERCENTILE_STEPS).map(|step| place(last, f64::from(step) / 100.0));
-            steps
-                .take_while(|&place| place < top)
-                .chain(top..=last)
-                .collect()
+            steps.take_while(|&place| place < top).chain(top..=last).collect()
         };
         let mut keep = |place| {
             if let Err(gap) = places.binary_search(&place) {

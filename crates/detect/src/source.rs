@@ -43,20 +43,13 @@ pub(crate) fn each_share(
 ) -> Result<(), Error> {
     let Some(categories) = categories else {
         let population = rows.population()?;
-        let share = Share {
-            name: &[],
-            len: population.len(),
-            row: &|member| population.row(member),
-        };
+        let share =
+            Share { name: &[], len: population.len(), row: &|member| population.row(member) };
         return if share.len > 0 { visit(share) } else { Ok(()) };
     };
     let mut groups = rows.by_category(categories).into_iter();
     groups.try_for_each(|(name, members)| {
-        visit(Share {
-            name,
-            len: members.len(),
-            row: &|member| members[member],
-        })
+        visit(Share { name, len: members.len(), row: &|member| members[member] })
     })
 }
 
@@ -78,29 +71,15 @@ impl Collector {
         let room = wanted.len().saturating_mul(features);
         values
             .try_reserve_exact(room)
-            .map_err(|_| Error::OutOfMemory {
-                rows: wanted.len(),
-                features,
-            })?;
+            .map_err(|_| Error::OutOfMemory { rows: wanted.len(), features })?;
         let wanted: Box<dyn Iterator<Item = usize> + Send> = Box::new(wanted);
-        Ok(Self {
-            wanted: wanted.peekable(),
-            seen: 0,
-            values,
-            features,
-        })
+        Ok(Self { wanted: wanted.peekable(), seen: 0, values, features })
     }
 
     pub(crate) fn take(&mut self, rows: &Rows, share: &Share) {
         let matrix = rows.matrix();
-        while let Some(member) = self
-            .wanted
-            .next_if(|&member| member < self.seen + share.len)
-        {
-            push_row(
-                &mut self.values,
-                matrix.row((share.row)(member - self.seen)),
-            );
+        while let Some(member) = self.wanted.next_if(|&member| member < self.seen + share.len) {
+            push_row(&mut self.values, matrix.row((share.row)(member - self.seen)));
         }
         self.seen += share.len;
     }
@@ -109,7 +88,6 @@ impl Collector {
     pub(crate) fn finish(self, counted: usize) -> Result<Array2<f64>, Error> {
         let shape = (self.values.len() / self.features, self.features);
         let rows = Array2::from_shape_vec(shape, self.values).ok();
-        rows.filter(|_| self.seen == counted)
-            .ok_or(Error::SourceChanged)
+        rows.filter(|_| self.seen == counted).ok_or(Error::SourceChanged)
     }
 }

@@ -26,12 +26,7 @@ pub(crate) struct Spool {
 impl Spool {
     /// Holds about `run_scores` scores in memory.
     pub(crate) fn new(run_scores: usize) -> Self {
-        Self {
-            pending: Vec::new(),
-            run_scores,
-            file: None,
-            runs: Vec::new(),
-        }
+        Self { pending: Vec::new(), run_scores, file: None, runs: Vec::new() }
     }
 
     /// Adds those of `scores` that are numbers.
@@ -40,8 +35,7 @@ impl Spool {
             if self.pending.len() + scores.len() > self.run_scores {
                 self.write_run(pool)?;
             }
-            self.pending
-                .extend(scores.iter().filter(|score| !score.is_nan()));
+            self.pending.extend(scores.iter().filter(|score| !score.is_nan()));
         }
         Ok(())
     }
@@ -57,13 +51,9 @@ impl Spool {
         };
         let file = self.file.insert(file);
         for part in rank(&self.pending, pool)?.rchunks(16 * READ_SCORES) {
-            let ascending: Vec<_> = part
-                .iter()
-                .rev()
-                .map(|&row| self.pending[row as usize])
-                .collect();
-            file.write_all(bytemuck::cast_slice(&ascending))
-                .map_err(Error::Spool)?;
+            let ascending: Vec<_> =
+                part.iter().rev().map(|&row| self.pending[row as usize]).collect();
+            file.write_all(bytemuck::cast_slice(&ascending)).map_err(Error::Spool)?;
         }
         self.runs.push(self.len() - self.pending.len()..self.len());
         self.pending.clear();
@@ -84,10 +74,7 @@ impl Spool {
         let mut runs: Vec<_> = self
             .runs
             .into_iter()
-            .map(|unread| Run {
-                unread,
-                read: Vec::new().into_iter(),
-            })
+            .map(|unread| Run { unread, read: Vec::new().into_iter() })
             .collect();
         let head = |score: f64, run: usize| (key(score), score.to_bits(), Reverse(run));
         let mut heads = BinaryHeap::new();
@@ -116,9 +103,7 @@ impl Spool {
 pub(crate) fn select(scores: &[f64], ranking: &[u32], places: &[u64]) -> Vec<f64> {
     let scored = ranking.partition_point(|&row| !scores[row as usize].is_nan());
     Vec::from_iter(
-        places
-            .iter()
-            .map(|&place| scores[ranking[scored - 1 - place as usize] as usize]),
+        places.iter().map(|&place| scores[ranking[scored - 1 - place as usize] as usize]),
     )
 }
 
@@ -132,9 +117,7 @@ impl Run {
     fn next(&mut self, file: &mut File) -> std::io::Result<Option<f64>> {
         if self.read.len() == 0 && !self.unread.is_empty() {
             let mut scores = vec![0.0; self.unread.len().min(READ_SCORES)];
-            file.seek(SeekFrom::Start(
-                (self.unread.start * size_of::<f64>()) as u64,
-            ))?;
+            file.seek(SeekFrom::Start((self.unread.start * size_of::<f64>()) as u64))?;
             file.read_exact(bytemuck::cast_slice_mut(&mut scores))?;
             self.unread.start += scores.len();
             self.read = scores.into_iter();
@@ -149,9 +132,7 @@ mod tests {
 
     #[test]
     fn selects_what_a_sort_would_whatever_the_size_of_the_runs() {
-        let scores: Vec<_> = (0..30_000)
-            .map(|i| f64::from(i * 7919 % 10_007) - 5000.0)
-            .collect();
+        let scores: Vec<_> = (0..30_000).map(|i| f64::from(i * 7919 % 10_007) - 5000.0).collect();
         let mut sorted = scores.clone();
         sorted.sort_by(f64::total_cmp);
         let (places, pool) = ([0, 1, 2, 14_999, 29_998, 29_999], Pool::sequential());

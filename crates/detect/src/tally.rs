@@ -171,10 +171,7 @@ impl Tally {
 
     /// The weights of a sample add up to the number of rows only on average.
     fn rows_per_weight(&self) -> f64 {
-        let weights = self
-            .sums
-            .values()
-            .map(|sums| sums.scored.0 + sums.unscored.0);
+        let weights = self.sums.values().map(|sums| sums.scored.0 + sums.unscored.0);
         self.rows as f64 / Sum(weights.sum()).value().max(1.0)
     }
 

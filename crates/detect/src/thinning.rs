@@ -16,11 +16,7 @@ pub struct Thinning {
 impl Thinning {
     /// `least` is K.
     pub fn new(least: u64, seed: u64) -> Self {
-        Self {
-            least,
-            seen: 0,
-            rng: Pcg64Mcg::seed_from_u64(seed),
-        }
+        Self { least, seen: 0, rng: Pcg64Mcg::seed_from_u64(seed) }
     }
 
     /// Which of the next `rows` rows to score, counted from the first of them.

@@ -38,11 +38,7 @@ impl Threshold {
             Self::Percentile(percent) => (0.0..=100.0).contains(&percent),
             Self::Auto => true,
         };
-        if within {
-            Ok(self)
-        } else {
-            Err(Error::Threshold)
-        }
+        if within { Ok(self) } else { Err(Error::Threshold) }
     }
 }
 

@@ -30,18 +30,12 @@ fn related(rows: usize, weight: f64, seed: u64) -> Array2<f64> {
 }
 
 fn detect_on(matrix: ArrayView2<f64>, copula: Copula, pool: &Pool) -> Result<Detection, Error> {
-    let settings = Settings {
-        detector: Detector::Copula(copula),
-        ..Settings::default()
-    };
+    let settings = Settings { detector: Detector::Copula(copula), ..Settings::default() };
     Judge::detect(settings, &Rows::scan(matrix, pool)?, None, pool)
 }
 
 fn detect(matrix: &Array2<f64>, family: Option<Family>) -> Detection {
-    let copula = Copula {
-        family,
-        ..Copula::default()
-    };
+    let copula = Copula { family, ..Copula::default() };
     detect_on(matrix.view(), copula, &Pool::sequential()).unwrap()
 }
 
@@ -130,18 +124,9 @@ fn densities_conditionals_and_quantiles_are_right_even_at_the_extremes() {
         let point = point.as_array().unwrap();
         let numbers: Vec<f64> = from_value(point[1..].into()).unwrap();
         let family: Family = from_value(point[0].clone()).unwrap();
-        let (law, u, v) = (
-            Law::try_from((family, numbers[0])).unwrap(),
-            numbers[1],
-            numbers[2],
-        );
+        let (law, u, v) = (Law::try_from((family, numbers[0])).unwrap(), numbers[1], numbers[2]);
         let [lower, upper] = law.quantiles([0.05, 0.95], &[u]).map(|values| values[0]);
-        let ours = [
-            law.log_likelihood(&[u], &[v]),
-            law.conditional(u, v),
-            lower,
-            upper,
-        ];
+        let ours = [law.log_likelihood(&[u], &[v]), law.conditional(u, v), lower, upper];
         for (ours, &theirs) in ours.into_iter().zip(&numbers[3..]) {
             assert_near(ours, theirs, 1e-9 * theirs.abs().max(1.0));
         }
@@ -184,19 +169,13 @@ fn kendall_agrees_with_counting_every_pair() {
 fn negating_the_second_column_swaps_low_and_high() {
     let matrix = fixture("copula_gaussian.csv");
     let [low, high] = directions(&detect(&matrix, None));
-    assert_eq!(
-        directions(&detect(&(matrix * array![1.0, -1.0]), None)),
-        [high, low]
-    );
+    assert_eq!(directions(&detect(&(matrix * array![1.0, -1.0]), None)), [high, low]);
 }
 
 #[test]
 fn clean_rows_are_flagged_at_the_level() {
     for (level, weight) in [(0.05, 1.0), (0.01, -2.0), (0.2, 0.0)] {
-        let settings = Copula {
-            level,
-            ..Copula::default()
-        };
+        let settings = Copula { level, ..Copula::default() };
         let (pool, mut tally) = (Pool::sequential(), Tally::default());
         let found = detect_on(related(10_000, weight, 1).view(), settings, &pool).unwrap();
         let fresh = related(10_000, weight, 2);
@@ -204,26 +183,16 @@ fn clean_rows_are_flagged_at_the_level() {
         tally.add(&scored, &pool).unwrap();
         let (figures, words) = (tally.figures(), tally.words());
         assert_eq!(figures.expected_flagged, level * 1e4);
-        assert_near(
-            figures.flagged as f64,
-            level * 1e4,
-            4.0 * (level * 1e4).sqrt(),
-        );
+        assert_near(figures.flagged as f64, level * 1e4, 4.0 * (level * 1e4).sqrt());
         assert_eq!(words[0].1 + words[1].1, figures.flagged);
     }
 }
 
 #[test]
 fn new_values_are_ranked_against_the_training_values() {
-    let found = detect(
-        &array![[1.0, 2.0], [2.0, 1.0], [2.0, 4.0], [5.0, 3.0]],
-        None,
-    );
-    let new = Array2::from(
-        [-1e300, 1.0, 1.5, 2.0, 5.0, 6.0, f64::INFINITY]
-            .map(|x| [x, 2.0])
-            .to_vec(),
-    );
+    let found = detect(&array![[1.0, 2.0], [2.0, 1.0], [2.0, 4.0], [5.0, 3.0]], None);
+    let new =
+        Array2::from([-1e300, 1.0, 1.5, 2.0, 5.0, 6.0, f64::INFINITY].map(|x| [x, 2.0]).to_vec());
     let pool = Pool::sequential();
     let scored = found.judge.score(new.view(), None, &pool).unwrap();
     let us = column(&found.judge, &scored, "U");
@@ -249,9 +218,7 @@ fn neither_the_pool_nor_a_file_nor_the_batch_changes_a_bit() {
         let rows = Rows::scan(matrix.view(), &pool).unwrap();
         let saved = Model::new(found.judge, Schema::unnamed(2), &rows, None).unwrap();
         let model = Model::from_reader(&saved.to_bytes()[..]).unwrap();
-        let last = model
-            .judge()
-            .score(matrix.slice(s![8901.., ..]), None, &pool);
+        let last = model.judge().score(matrix.slice(s![8901.., ..]), None, &pool);
         assert!(bits(&last.unwrap(), 0) == bits(&first.scored, 8901));
     }
 }
@@ -260,17 +227,10 @@ fn neither_the_pool_nor_a_file_nor_the_batch_changes_a_bit() {
 fn degenerate_tables_give_numbers() {
     let line = |slope: f64| Array2::from_shape_fn((50, 2), |(r, c)| r as f64 * [1.0, slope][c]);
     let two_values = related(200, 1.0, 5).mapv(f64::signum);
-    for matrix in [
-        line(3e306),
-        line(-5e-324),
-        two_values,
-        array![[0.0, 1.0], [1.0, 0.0]],
-    ] {
+    for matrix in [line(3e306), line(-5e-324), two_values, array![[0.0, 1.0], [1.0, 0.0]]] {
         for family in Family::ALL {
             let found = detect(&matrix, Some(family));
-            let numbers = found.scored.details[..6]
-                .iter()
-                .chain([&found.scored.scores]);
+            let numbers = found.scored.details[..6].iter().chain([&found.scored.scores]);
             assert!(numbers.flatten().all(|number| number.is_finite()));
             let fitted = &found.judge.first_expert().fitted;
             assert!(!fitted.parameters().to_string().contains("null"));
@@ -278,21 +238,14 @@ fn degenerate_tables_give_numbers() {
         }
     }
     let perfect = detect(&line(2.0), None);
-    assert!(
-        copula(&perfect)
-            .fits()
-            .iter()
-            .all(|fit| fit.law.is_at_limit())
-    );
+    assert!(copula(&perfect).fits().iter().all(|fit| fit.law.is_at_limit()));
     assert!(directions(&perfect).concat().is_empty());
 }
 
 #[test]
 fn far_outliers_of_a_tight_relation_keep_their_order() {
     let mut matrix = related(20_000, 1e4, 6);
-    matrix
-        .slice_mut(s![..2, ..])
-        .assign(&array![[1.5, -1.5e4], [1.7, -1.7e4]]);
+    matrix.slice_mut(s![..2, ..]).assign(&array![[1.5, -1.5e4], [1.7, -1.7e4]]);
     for family in Family::ALL {
         assert_eq!(detect(&matrix, Some(family)).ranking[..2], [1, 0]);
     }
@@ -306,8 +259,5 @@ fn tables_that_have_no_copula_are_refused() {
     assert!(matches!(error(Array2::eye(3)), Error::NotAPair(3)));
     assert!(matches!(error(array![[1.0], [2.0]]), Error::NotAPair(1)));
     let constant = array![[1.0, 0.0], [2.0, -0.0], [f64::NAN, 7.0]];
-    assert!(matches!(
-        error(constant),
-        Error::Constant { feature: 1, .. }
-    ));
+    assert!(matches!(error(constant), Error::Constant { feature: 1, .. }));
 }

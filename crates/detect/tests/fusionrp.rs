@@ -8,20 +8,11 @@ use ndarray::{Array2, ArrayView2, Axis, array, concatenate, s};
 fn fixture(name: &str) -> Array2<f64> {
     let path = format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
     let reader = Reader::open(std::path::Path::new(&path), &ReadOptions::default()).unwrap();
-    reader
-        .read_to_end(&Pool::sequential())
-        .unwrap()
-        .matrix()
-        .to_owned()
+    reader.read_to_end(&Pool::sequential()).unwrap().matrix().to_owned()
 }
 
 fn generated(entities: usize, s: f64, alpha: &[f64], seed: u64) -> Array2<f64> {
-    let recipe = CountRecipe {
-        entities,
-        s,
-        alpha: alpha.to_vec(),
-        seed,
-    };
+    let recipe = CountRecipe { entities, s, alpha: alpha.to_vec(), seed };
     let cells = recipe.generate(&Pool::sequential()).unwrap();
     let values = cells
         .iter()
@@ -30,10 +21,7 @@ fn generated(entities: usize, s: f64, alpha: &[f64], seed: u64) -> Array2<f64> {
 }
 
 fn settings(entities: bool) -> Settings {
-    Settings {
-        detector: Detector::FusionRp(FusionRp { entities }),
-        ..Settings::default()
-    }
+    Settings { detector: Detector::FusionRp(FusionRp { entities }), ..Settings::default() }
 }
 
 fn try_detect(entities: bool, matrix: ArrayView2<f64>, pool: &Pool) -> Result<Detection, Error> {
@@ -51,22 +39,15 @@ fn fitted(found: &Detection) -> &FittedFusionRp {
 /// Saved and loaded.
 fn model(entities: bool, matrix: ArrayView2<f64>) -> Model {
     let (pool, schema) = (&Pool::sequential(), Schema::unnamed(matrix.ncols()));
-    let model = Model::fit(
-        settings(entities),
-        schema,
-        &Rows::scan(matrix, pool).unwrap(),
-        None,
-        pool,
-    );
+    let model =
+        Model::fit(settings(entities), schema, &Rows::scan(matrix, pool).unwrap(), None, pool);
     Model::from_reader(&model.unwrap().to_bytes()[..]).unwrap()
 }
 
 /// For each entity, the row of its cell.
 fn members(cells: &Array2<f64>) -> Vec<usize> {
     let counts = cells.column(cells.ncols() - 1).into_iter().enumerate();
-    counts
-        .flat_map(|(row, &count)| vec![row; count as usize])
-        .collect()
+    counts.flat_map(|(row, &count)| vec![row; count as usize]).collect()
 }
 
 #[test]
@@ -79,10 +60,7 @@ fn parameters_expected_counts_and_flags_match_scipy() {
         let found = detect(cells.view());
         assert_eq!(fitted(&found).s(), expected["s"]);
         for (found, expected) in fitted(&found).alpha().iter().zip(list("alpha")) {
-            assert!(
-                (found / expected - 1.0).abs() < 1e-8,
-                "{name}: {found} for {expected}"
-            );
+            assert!((found / expected - 1.0).abs() < 1e-8, "{name}: {found} for {expected}");
         }
         let parameters = found.judge.first_expert().fitted.parameters();
         let figure = |of: &serde_json::Value, key| of[key].as_f64().unwrap();
@@ -103,10 +81,7 @@ fn both_planted_cells_rank_near_the_top() {
     let cells = fixture("fusionrp_3d_planted.csv");
     let found = detect(cells.view());
     let top = |place: usize| cells.row(found.ranking[place] as usize).to_vec();
-    assert_eq!(
-        [top(0), top(2)],
-        [[7.0, 7.0, 0.0, 40.0], [0.0, 30.0, 0.0, 5.0]]
-    );
+    assert_eq!([top(0), top(2)], [[7.0, 7.0, 0.0, 40.0], [0.0, 30.0, 0.0, 5.0]]);
 
     let detail =
         |column: usize, place: usize| found.scored.details[column][found.ranking[place] as usize];
@@ -114,11 +89,7 @@ fn both_planted_cells_rank_near_the_top() {
         (detail(2, 0) - 23.31116385467016).abs() < 1e-9
             && (detail(3, 0) - 56.892477309466045).abs() < 1e-9
     );
-    assert_eq!(
-        [detail(5, 0), detail(5, 1)],
-        [0.0, 1.0],
-        "an excess, then a deficit"
-    );
+    assert_eq!([detail(5, 0), detail(5, 1)], [0.0, 1.0], "an excess, then a deficit");
 }
 
 #[test]
@@ -137,10 +108,7 @@ fn a_fit_recovers_what_was_generated_on_any_pool() {
             let by_entity =
                 try_detect(true, entities.view(), &Pool::new(mode, 3).unwrap()).unwrap();
             assert!(
-                members
-                    .iter()
-                    .map(|&row| &found.scored.scores[row])
-                    .eq(&by_entity.scored.scores)
+                members.iter().map(|&row| &found.scored.scores[row]).eq(&by_entity.scored.scores)
             );
         }
     }
@@ -149,11 +117,8 @@ fn a_fit_recovers_what_was_generated_on_any_pool() {
 #[test]
 fn repeated_cells_are_added_up_and_empty_ones_left_out() {
     let cells = fixture("fusionrp_concentrated.csv");
-    let mut untidy = concatenate![
-        Axis(0),
-        cells,
-        array![[0.0, 1.0, 35.0], [0.0, 0.0, 9.0], [90.0, 1.0, 0.0]]
-    ];
+    let mut untidy =
+        concatenate![Axis(0), cells, array![[0.0, 1.0, 35.0], [0.0, 0.0, 9.0], [90.0, 1.0, 0.0]]];
     untidy[[0, 2]] -= 35.0;
     let (tidy, found) = (detect(cells.view()).scored.scores, detect(untidy.view()));
     let (usual, added) = found.scored.scores.split_at(cells.nrows());
@@ -172,56 +137,29 @@ fn repeated_cells_are_added_up_and_empty_ones_left_out() {
 #[test]
 fn an_alpha_without_a_maximum_is_bounded_and_reported() {
     for (cells, words) in [
-        (
-            array![[5.0, 5.0, 9.0], [1.0, 1.0, 20.0]],
-            "no more than chance",
-        ),
-        (
-            array![[5.0, 0.0, 9.0], [0.0, 2.0, 20.0]],
-            "keeps to one column",
-        ),
-        (
-            array![
-                [5.0, 0.0, 0.0, 9.0],
-                [1.0, 0.0, 2.0, 20.0],
-                [0.0, 0.0, 4.0, 7.0]
-            ],
-            "all zero",
-        ),
+        (array![[5.0, 5.0, 9.0], [1.0, 1.0, 20.0]], "no more than chance"),
+        (array![[5.0, 0.0, 9.0], [0.0, 2.0, 20.0]], "keeps to one column"),
+        (array![[5.0, 0.0, 0.0, 9.0], [1.0, 0.0, 2.0, 20.0], [0.0, 0.0, 4.0, 7.0]], "all zero"),
     ] {
         let found = detect(cells.view());
         let notes = found.judge.first_expert().fitted.report().notes;
         assert!(notes.len() == 1 && notes[0].contains(words), "{notes:?}");
-        assert!(
-            found
-                .scored
-                .scores
-                .iter()
-                .all(|score| (0.0..=2.0).contains(score))
-        );
+        assert!(found.scored.scores.iter().all(|score| (0.0..=2.0).contains(score)));
     }
 }
 
 #[test]
 fn bad_counts_are_refused_with_their_cause() {
     for (cells, words) in [
-        (
-            array![[1.0, 2.0, 3.0], [1.0, -2.0, 3.0]],
-            "-2.0 is negative",
-        ),
+        (array![[1.0, 2.0, 3.0], [1.0, -2.0, 3.0]], "-2.0 is negative"),
         (array![[1.0, 2.0, 3.5]], "3.5 is fractional"),
         (array![[1e300, 2.0, 3.0]], "too large"),
         (array![[0.0, 0.0, 3.0]], "all-zero cell"),
-        (
-            array![[1.0, 0.0, 3.0], [0.0, 1.0, 4.0]],
-            "exactly one event",
-        ),
+        (array![[1.0, 0.0, 3.0], [0.0, 1.0, 4.0]], "exactly one event"),
         (array![[1.0, 0.0, 3.0], [2.0, 0.0, 4.0]], "one column"),
         (array![[1.0, 2.0]], "--entities"),
     ] {
-        let error = try_detect(false, cells.view(), &Pool::sequential())
-            .unwrap_err()
-            .to_string();
+        let error = try_detect(false, cells.view(), &Pool::sequential()).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
 }
@@ -238,9 +176,7 @@ fn a_clean_batch_of_any_size_passes_a_check_in_either_form() {
             let model = model(by_entity, form(generated(reference, 0.3, &alpha, 1)).view());
             let finding = |batch: Array2<f64>| {
                 let mut check = Check::new(&model, Limits::default()).unwrap();
-                check
-                    .add(form(batch).view(), None, &Pool::sequential())
-                    .unwrap();
+                check.add(form(batch).view(), None, &Pool::sequential()).unwrap();
                 check.finding()
             };
             for entities in [1000, 50_000] {

@@ -12,57 +12,32 @@ use rand_pcg::Pcg64;
 fn fixture(name: &str) -> Array2<f64> {
     let path = format!("{}/tests/fixtures/{name}.csv", env!("CARGO_MANIFEST_DIR"));
     let reader = Reader::open(std::path::Path::new(&path), &ReadOptions::default()).unwrap();
-    reader
-        .read_to_end(&Pool::sequential())
-        .unwrap()
-        .matrix()
-        .to_owned()
+    reader.read_to_end(&Pool::sequential()).unwrap().matrix().to_owned()
 }
 
 fn settings(bins: usize) -> Settings {
-    let detector = Detector::Hbos(Hbos {
-        bins: Bins::Count(bins),
-        ..Hbos::default()
-    });
-    Settings {
-        detector,
-        ..Settings::default()
-    }
+    let detector = Detector::Hbos(Hbos { bins: Bins::Count(bins), ..Hbos::default() });
+    Settings { detector, ..Settings::default() }
 }
 
 fn detect(bins: usize, matrix: ArrayView2<f64>, pool: &Pool) -> Detection {
-    Judge::detect(
-        settings(bins),
-        &Rows::scan(matrix, pool).unwrap(),
-        None,
-        pool,
-    )
-    .unwrap()
+    Judge::detect(settings(bins), &Rows::scan(matrix, pool).unwrap(), None, pool).unwrap()
 }
 
 fn fit(bins: usize, matrix: ArrayView2<f64>, pool: &Pool) -> Model {
-    let (rows, schema) = (
-        Rows::scan(matrix, pool).unwrap(),
-        Schema::unnamed(matrix.ncols()),
-    );
+    let (rows, schema) = (Rows::scan(matrix, pool).unwrap(), Schema::unnamed(matrix.ncols()));
     Model::fit(settings(bins), schema, &rows, None, pool).unwrap()
 }
 
 fn score(model: &Model, matrix: ArrayView2<f64>) -> Scored {
-    model
-        .judge()
-        .score(matrix, None, &Pool::sequential())
-        .unwrap()
+    model.judge().score(matrix, None, &Pool::sequential()).unwrap()
 }
 
 #[track_caller]
 fn assert_close(found: &[f64], expected: &[f64]) {
     assert_eq!(found.len(), expected.len());
     for (row, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!(
-            (found - expected).abs() < 1e-9,
-            "row {row}: {found} for {expected}"
-        );
+        assert!((found - expected).abs() < 1e-9, "row {row}: {found} for {expected}");
     }
 }
 
@@ -77,10 +52,7 @@ fn scores_and_the_training_threshold_match_the_reference_values() {
         let reference = fixture(&format!("{stem}_reference"));
         let found = detect(bins, reference.view(), pool);
         assert_close(&found.scored.scores, &list("reference_scores"));
-        assert_close(
-            &[found.scored.cutoff(0)],
-            &[expected["threshold"].as_f64().unwrap()],
-        );
+        assert_close(&[found.scored.cutoff(0)], &[expected["threshold"].as_f64().unwrap()]);
 
         let mut current = list("current_scores");
         if case == "edges" {
@@ -88,10 +60,7 @@ fn scores_and_the_training_threshold_match_the_reference_values() {
             current[8] = current[10];
         }
         let batch = fixture(&format!("{stem}_current"));
-        assert_close(
-            &score(&fit(bins, reference.view(), pool), batch.view()).scores,
-            &current,
-        );
+        assert_close(&score(&fit(bins, reference.view(), pool), batch.view()).scores, &current);
     }
 }
 
@@ -134,12 +103,8 @@ fn neither_the_pool_nor_the_layout_nor_unusable_rows_change_a_bit() {
         let scores = score(&expected, clean.view()).scores;
         let mut broken = Array2::from_elem((2, shape.1), 1e9);
         (broken[[0, 0]], broken[[1, 3]]) = (f64::NAN, f64::INFINITY);
-        let dirty = concatenate![
-            Axis(0),
-            clean.slice(s![..99, ..]),
-            broken,
-            clean.slice(s![99.., ..])
-        ];
+        let dirty =
+            concatenate![Axis(0), clean.slice(s![..99, ..]), broken, clean.slice(s![99.., ..])];
         let by_columns = dirty.t().as_standard_layout().into_owned().reversed_axes();
         for mode in Mode::ALL {
             let pool = &Pool::new(mode, 3).unwrap();
@@ -154,10 +119,7 @@ fn neither_the_pool_nor_the_layout_nor_unusable_rows_change_a_bit() {
 fn contributions_add_up_to_the_score_exactly() {
     let (pool, batch) = (&Pool::sequential(), fixture("hbos_current"));
     let model = fit(20, fixture("hbos_reference").view(), pool);
-    let terms = Explainer::new(&model)
-        .explain(batch.view(), None, pool)
-        .unwrap()
-        .scores;
+    let terms = Explainer::new(&model).explain(batch.view(), None, pool).unwrap().scores;
     let sums = (0..batch.nrows()).map(|row| terms.iter().map(|column| column[row]).sum::<f64>());
     assert!(sums.eq(score(&model, batch.view()).scores));
 }
@@ -175,18 +137,12 @@ fn an_obvious_outlier_in_a_small_table_is_flagged() {
 
 #[test]
 fn cheap_listings_with_top_ratings_are_flagged() {
-    let (rng, prices) = (
-        &mut Pcg64::seed_from_u64(42),
-        LogNormal::new(3.2, 0.7).unwrap(),
-    );
+    let (rng, prices) = (&mut Pcg64::seed_from_u64(42), LogNormal::new(3.2, 0.7).unwrap());
     let listings = Array2::from_shape_fn((5000, 2), |(_, column)| match column {
         0 => rng.sample(prices),
         _ => rng.random_range(3.5..5.0),
     });
     let planted = array![[1.0, 5.0], [1.5, 5.0], [2.0, 5.0], [1.0, 4.99], [1.5, 4.98]];
-    let scored = score(
-        &fit(20, listings.view(), &Pool::sequential()),
-        planted.view(),
-    );
+    let scored = score(&fit(20, listings.view(), &Pool::sequential()), planted.view());
     assert!((0..5).all(|row| scored.is_flagged(row)));
 }

@@ -8,16 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 fn scores_of_kind(kind: usize, rows: usize, rng: &mut Pcg64) -> Vec<f64> {
-    let odd = [
-        f64::NAN,
-        -f64::NAN,
-        0.0,
-        -0.0,
-        f64::INFINITY,
-        -f64::INFINITY,
-        1e300,
-        -1e-300,
-    ];
+    let odd = [f64::NAN, -f64::NAN, 0.0, -0.0, f64::INFINITY, -f64::INFINITY, 1e300, -1e-300];
     let score = |row: usize| match kind {
         0 => rng.random(),
         1 => f64::from(rng.random_range(-3..4)),
@@ -82,10 +73,7 @@ fn metrics_that_are_undefined_are_absent() {
         Accuracy::of(&scores, &[0, 1, 2], |row| labels[row], 10, &pool).unwrap()
     };
     let none = judge([false, false, true]);
-    assert_eq!(
-        (none.top, none.precision, none.recall),
-        (2, Some(0.0), None)
-    );
+    assert_eq!((none.top, none.precision, none.recall), (2, Some(0.0), None));
     assert_eq!((none.roc_auc, none.average_precision), (None, None));
     let all = judge([true; 3]);
     assert_eq!((all.roc_auc, all.average_precision), (None, Some(1.0)));

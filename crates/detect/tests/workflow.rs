@@ -8,13 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 fn cloud(rows: usize, features: usize, seed: u64) -> Array2<f64> {
-    let recipe = Recipe {
-        rows,
-        features,
-        seed,
-        anomaly_ratio: 0.0,
-        shape: Shape::Gaussian,
-    };
+    let recipe = Recipe { rows, features, seed, anomaly_ratio: 0.0, shape: Shape::Gaussian };
     recipe.generate(&Pool::sequential()).unwrap().matrix
 }
 
@@ -24,18 +18,13 @@ fn general_settings() -> impl Iterator<Item = Settings> {
     Detector::all()
         .into_iter()
         .filter(is_general)
-        .map(|detector| Settings {
-            detector,
-            ..Settings::default()
-        })
+        .map(|detector| Settings { detector, ..Settings::default() })
 }
 
 /// Those, and the detectors that take any two columns.
 fn pair_settings() -> impl Iterator<Item = Settings> {
-    general_settings().chain([Settings {
-        detector: Detector::Copula(Copula::default()),
-        ..Settings::default()
-    }])
+    general_settings()
+        .chain([Settings { detector: Detector::Copula(Copula::default()), ..Settings::default() }])
 }
 
 fn small_forest() -> Settings {
@@ -45,19 +34,11 @@ fn small_forest() -> Settings {
         seed: 1,
         ..Default::default()
     });
-    Settings {
-        detector,
-        ..Settings::default()
-    }
+    Settings { detector, ..Settings::default() }
 }
 
 fn categories(names: &[&str]) -> Categories {
-    Categories::new(
-        names.len(),
-        |row| names[row].as_bytes(),
-        &Pool::sequential(),
-    )
-    .unwrap()
+    Categories::new(names.len(), |row| names[row].as_bytes(), &Pool::sequential()).unwrap()
 }
 
 fn rows(matrix: ArrayView2<f64>) -> Rows {
@@ -66,21 +47,11 @@ fn rows(matrix: ArrayView2<f64>) -> Rows {
 
 fn fit(settings: Settings, matrix: ArrayView2<f64>, categories: Option<&Categories>) -> Model {
     let schema = Schema::unnamed(matrix.ncols());
-    Model::fit(
-        settings,
-        schema,
-        &rows(matrix),
-        categories,
-        &Pool::sequential(),
-    )
-    .unwrap()
+    Model::fit(settings, schema, &rows(matrix), categories, &Pool::sequential()).unwrap()
 }
 
 fn score(model: &Model, matrix: ArrayView2<f64>, categories: Option<&Categories>) -> Scored {
-    model
-        .judge()
-        .score(matrix, categories, &Pool::sequential())
-        .unwrap()
+    model.judge().score(matrix, categories, &Pool::sequential()).unwrap()
 }
 
 fn figures(scored: &Scored) -> Figures {
@@ -111,14 +82,8 @@ fn a_loaded_model_scores_as_the_fresh_one_and_as_detect() {
 fn any_percentile_can_be_applied_later() {
     let matrix = cloud(30_001, 2, 2);
     let fine = Threshold::Percentile(12.3456);
-    let mut model = fit(
-        Settings {
-            threshold: Some(fine),
-            ..Settings::default()
-        },
-        matrix.view(),
-        None,
-    );
+    let mut model =
+        fit(Settings { threshold: Some(fine), ..Settings::default() }, matrix.view(), None);
     let mut sorted = score(&model, matrix.view(), None).scores;
     sorted.sort_by(f64::total_cmp);
     for (percent, place) in [
@@ -129,17 +94,12 @@ fn any_percentile_can_be_applied_later() {
         (99.995, 29_998),
         (100.0, 30_000),
     ] {
-        model
-            .adjust(Some(Threshold::Percentile(percent)), None)
-            .unwrap();
+        model.adjust(Some(Threshold::Percentile(percent)), None).unwrap();
         let found = figures(&score(&model, matrix.view(), None));
         assert_eq!(found.threshold, Some(sorted[place]));
         assert_eq!(
             found.flagged,
-            sorted
-                .iter()
-                .filter(|&&score| score > sorted[place])
-                .count() as u64
+            sorted.iter().filter(|&&score| score > sorted[place]).count() as u64
         );
         assert!((found.expected_flagged - found.flagged as f64).abs() <= 3.0);
     }
@@ -149,25 +109,15 @@ fn any_percentile_can_be_applied_later() {
 fn a_percentile_among_ties_flags_only_what_is_above_it() {
     let mut matrix = Array2::zeros((100, 1));
     matrix[[7, 0]] = 5.0;
-    let settings = Settings {
-        threshold: Some(Threshold::Percentile(50.0)),
-        ..Settings::default()
-    };
-    let found = figures(&score(
-        &fit(settings, matrix.view(), None),
-        matrix.view(),
-        None,
-    ));
+    let settings = Settings { threshold: Some(Threshold::Percentile(50.0)), ..Settings::default() };
+    let found = figures(&score(&fit(settings, matrix.view(), None), matrix.view(), None));
     assert_eq!((found.flagged, found.expected_flagged), (1, 1.0));
 }
 
 #[test]
 fn fresh_rows_are_flagged_about_as_often_as_expected() {
     for settings in pair_settings() {
-        let settings = Settings {
-            threshold: Some(Threshold::Percentile(90.0)),
-            ..settings
-        };
+        let settings = Settings { threshold: Some(Threshold::Percentile(90.0)), ..settings };
         let model = fit(settings, cloud(2000, 2, 3).view(), None);
         let found = figures(&score(&model, cloud(10_000, 2, 4).view(), None));
         assert!((800..=1200).contains(&found.flagged), "{found:?}");
@@ -182,17 +132,10 @@ fn a_tally_does_not_depend_on_the_batches() {
     let whole = score(&model, matrix.view(), None);
     let mut tally = Tally::default();
     for batch in matrix.axis_chunks_iter(Axis(0), 777) {
-        tally
-            .add(&score(&model, batch, None), &Pool::sequential())
-            .unwrap();
+        tally.add(&score(&model, batch, None), &Pool::sequential()).unwrap();
     }
     assert_eq!(tally.figures(), figures(&whole));
-    let mean = whole
-        .scores
-        .iter()
-        .filter(|score| !score.is_nan())
-        .sum::<f64>()
-        / 4999.0;
+    let mean = whole.scores.iter().filter(|score| !score.is_nan()).sum::<f64>() / 4999.0;
     assert!((tally.figures().mean_score.unwrap() - mean).abs() < 1e-10);
     assert_eq!((tally.figures().rows, tally.figures().unscored), (5000, 1));
 }
@@ -208,14 +151,8 @@ fn every_cut_and_every_changed_byte_is_an_error() {
     }
     let error = |bytes: &[u8]| Model::from_reader(bytes).unwrap_err();
     assert!(matches!(error(b"PointID,AnomalyScore\n"), Error::NotAModel));
-    assert!(matches!(
-        error(&[&saved[..], b"\n"].concat()),
-        Error::Damaged(_)
-    ));
-    assert!(matches!(
-        error(&[&saved[..8], &[2], &saved[9..]].concat()),
-        Error::NewerFormat(2)
-    ));
+    assert!(matches!(error(&[&saved[..], b"\n"].concat()), Error::Damaged(_)));
+    assert!(matches!(error(&[&saved[..8], &[2], &saved[9..]].concat()), Error::NewerFormat(2)));
 }
 
 #[test]
@@ -236,10 +173,8 @@ fn a_forged_checksum_does_not_lead_to_a_panic() {
             forged.extend(crc32fast::hash(&forged).to_le_bytes());
             if let Ok(model) = Model::from_reader(&forged[..]) {
                 loaded += 1;
-                let _ = model
-                    .judge()
-                    .score(matrix.view(), None, &pool)
-                    .map(|scored| figures(&scored));
+                let _ =
+                    model.judge().score(matrix.view(), None, &pool).map(|scored| figures(&scored));
                 let _ = Explainer::new(&model).explain(matrix.slice(s![..2, ..]), None, &pool);
             }
         }
@@ -252,13 +187,7 @@ fn an_update_that_fits_the_reservoir_equals_one_fit_on_all_rows() {
     let matrix = cloud(900, 2, 8);
     for settings in pair_settings() {
         let mut model = fit(settings.clone(), matrix.slice(s![..600, ..]), None);
-        model
-            .update(
-                &rows(matrix.slice(s![600.., ..])),
-                None,
-                &Pool::sequential(),
-            )
-            .unwrap();
+        model.update(&rows(matrix.slice(s![600.., ..])), None, &Pool::sequential()).unwrap();
         assert!(model.to_bytes() == fit(settings, matrix.view(), None).to_bytes());
     }
 }
@@ -275,37 +204,22 @@ fn every_row_so_far_is_equally_likely_to_be_kept() {
             ..Default::default()
         });
         let mut model = fit(
-            Settings {
-                detector,
-                ..Settings::default()
-            },
+            Settings { detector, ..Settings::default() },
             numbered.slice(s![..20_000, ..]),
             None,
         );
-        for batch in numbered
-            .slice(s![20_000.., ..])
-            .axis_chunks_iter(Axis(0), 1700)
-        {
+        for batch in numbered.slice(s![20_000.., ..]).axis_chunks_iter(Axis(0), 1700) {
             let mut saved = Model::from_reader(&model.to_bytes()[..]).unwrap();
-            saved
-                .update(&rows(batch), None, &Pool::sequential())
-                .unwrap();
+            saved.update(&rows(batch), None, &Pool::sequential()).unwrap();
             model = saved;
         }
         let kept = model.kept_rows().next().unwrap();
-        assert_eq!(
-            (model.judge().groups()[0].rows_seen, kept.nrows()),
-            (40_000, 1024)
-        );
+        assert_eq!((model.judge().groups()[0].rows_seen, kept.nrows()), (40_000, 1024));
         assert!(kept.iter().is_sorted_by(|a, b| a < b));
-        kept.iter()
-            .for_each(|&row| counts[row as usize / 4000] += 1);
+        kept.iter().for_each(|&row| counts[row as usize / 4000] += 1);
     }
     // Each count has mean 2048 and deviation 43.
-    assert!(
-        counts.iter().all(|count| count.abs_diff(2048) < 170),
-        "{counts:?}"
-    );
+    assert!(counts.iter().all(|count| count.abs_diff(2048) < 170), "{counts:?}");
 }
 
 #[test]
@@ -313,26 +227,15 @@ fn a_failed_update_changes_nothing() {
     let mut model = fit(small_forest(), cloud(50, 2, 9).view(), None);
     let before = model.to_bytes();
     for wrong in [array![[1.0, f64::NAN]], array![[1.0, 2.0, 3.0]]] {
-        assert!(
-            model
-                .update(&rows(wrong.view()), None, &Pool::sequential())
-                .is_err()
-        );
+        assert!(model.update(&rows(wrong.view()), None, &Pool::sequential()).is_err());
     }
     assert!(model.to_bytes() == before);
 }
 
 /// Clouds at 0 and at 20, and 10 rows of a third category at 40, all interleaved.
 fn three_categories() -> (Array2<f64>, Vec<&'static str>) {
-    let names: Vec<_> = (0..800)
-        .map(|row| {
-            if row < 10 {
-                "tiny"
-            } else {
-                ["low", " high"][row % 2]
-            }
-        })
-        .collect();
+    let names: Vec<_> =
+        (0..800).map(|row| if row < 10 { "tiny" } else { ["low", " high"][row % 2] }).collect();
     let mut matrix = cloud(800, 2, 10);
     for (mut row, name) in matrix.rows_mut().into_iter().zip(&names) {
         row += match *name {
@@ -358,15 +261,8 @@ fn each_category_is_scored_as_by_a_model_of_its_own() {
         assert!(scored.scores[..10].iter().all(|score| score.is_nan()));
 
         let probes = Array2::from_elem((4, 2), 20.0);
-        let scored = score(
-            &model,
-            probes.view(),
-            Some(&categories(&["high", "low", "new", ""])),
-        );
-        assert_eq!(
-            [0, 1, 2, 3].map(|row| scored.is_flagged(row)),
-            [false, true, false, false]
-        );
+        let scored = score(&model, probes.view(), Some(&categories(&["high", "low", "new", ""])));
+        assert_eq!([0, 1, 2, 3].map(|row| scored.is_flagged(row)), [false, true, false, false]);
         assert_eq!(scored.strangers, [(vec![], 1), (b"new".to_vec(), 1)]);
     }
 }
@@ -374,20 +270,10 @@ fn each_category_is_scored_as_by_a_model_of_its_own() {
 #[test]
 fn a_small_category_joins_in_once_updates_make_it_large_enough() {
     let (matrix, names) = three_categories();
-    let mut model = fit(
-        Settings::default(),
-        matrix.view(),
-        Some(&categories(&names)),
-    );
+    let mut model = fit(Settings::default(), matrix.view(), Some(&categories(&names)));
     let more = concatenate![Axis(0), cloud(14, 2, 11) + 40.0, cloud(30, 2, 12) - 20.0];
     let names = [vec!["tiny"; 14], vec!["added"; 30]].concat();
-    model
-        .update(
-            &rows(more.view()),
-            Some(&categories(&names)),
-            &Pool::sequential(),
-        )
-        .unwrap();
+    model.update(&rows(more.view()), Some(&categories(&names)), &Pool::sequential()).unwrap();
     let groups = model
         .judge()
         .groups()
@@ -407,12 +293,8 @@ fn categorize_picks_the_lowest_scaled_score_within_the_limit() {
     let probes = array![[0.1, 0.0], [20.0, 19.9], [-90.0, 300.0], [f64::NAN, 0.0]];
     for settings in general_settings() {
         let model = fit(settings, matrix.view(), Some(&categories(&names)));
-        let best = |limit| {
-            model
-                .judge()
-                .categorize(probes.view(), limit, &Pool::sequential())
-                .unwrap()
-        };
+        let best =
+            |limit| model.judge().categorize(probes.view(), limit, &Pool::sequential()).unwrap();
         assert!(best(None).groups[2].is_some());
         for limit in [Threshold::Scaled(0.5), Threshold::Percentile(90.0)] {
             assert_eq!(best(Some(limit)).groups, [Some(1), Some(0), None, None]);
@@ -435,14 +317,9 @@ fn a_row_that_is_odd_in_one_column_is_explained_by_it_whatever_the_units() {
     let odd = odd * &units;
     for settings in general_settings() {
         let model = fit(settings, matrix.view(), None);
-        let found = Explainer::new(&model)
-            .explain(odd.view(), None, &Pool::sequential())
-            .unwrap();
+        let found = Explainer::new(&model).explain(odd.view(), None, &Pool::sequential()).unwrap();
         for row in 0..8 {
-            assert_eq!(
-                (found.leading(row), found.ranked(row)[0]),
-                (Some(row % 4), row % 4)
-            );
+            assert_eq!((found.leading(row), found.ranked(row)[0]), (Some(row % 4), row % 4));
         }
     }
 }
@@ -452,36 +329,19 @@ fn looked_up_explanations_equal_probed_ones() {
     let (mut matrix, pool) = (cloud(3000, 3, 16), Pool::sequential());
     let model = fit(Settings::default(), matrix.view(), None);
     matrix[[2999, 0]] = f64::INFINITY;
-    let many = Explainer::new(&model)
-        .explain(matrix.view(), None, &pool)
-        .unwrap();
-    let few = Explainer::new(&model)
-        .explain(matrix.slice(s![..200, ..]), None, &pool)
-        .unwrap();
-    assert!(
-        many.scores
-            .iter()
-            .map(|scores| &scores[..200])
-            .eq(&few.scores)
-    );
+    let many = Explainer::new(&model).explain(matrix.view(), None, &pool).unwrap();
+    let few = Explainer::new(&model).explain(matrix.slice(s![..200, ..]), None, &pool).unwrap();
+    assert!(many.scores.iter().map(|scores| &scores[..200]).eq(&few.scores));
     assert!(many.leading(2999).is_none());
 }
 
 #[test]
 fn a_grid_spans_the_rows_and_the_margin() {
     let matrix = array![[0.0, 5.0, 10.0], [1.0, 7.0, 30.0], [4.0, 100.0, 20.0]];
-    let grid = Grid::over(
-        &fit(Settings::default(), matrix.view(), None),
-        &[0],
-        [2, 0],
-        1.0,
-        3,
-    )
-    .unwrap();
+    let grid =
+        Grid::over(&fit(Settings::default(), matrix.view(), None), &[0], [2, 0], 1.0, 3).unwrap();
     assert_eq!(grid.axes, [[0.0, 20.0, 40.0], [-2.0, 2.0, 6.0]]);
-    let points = grid
-        .visit(&Pool::sequential(), |points| Ok(points.to_owned()))
-        .unwrap();
+    let points = grid.visit(&Pool::sequential(), |points| Ok(points.to_owned())).unwrap();
     assert_eq!(
         points[0].slice(s![..;4, ..]),
         array![[-2.0, 7.0, 0.0], [2.0, 7.0, 20.0], [6.0, 7.0, 40.0]]
@@ -494,11 +354,8 @@ fn thinning_picks_the_promised_number_and_its_weights_undo_the_bias() {
     let picked = thinning.pick(500_000);
     assert!(picked[..10_000].iter().copied().eq(0..10_000));
     assert!(picked.len().abs_diff(49_120) < 700);
-    let late: f64 = picked
-        .iter()
-        .filter(|&&row| row >= 400_000)
-        .map(|&row| thinning.weight(row.into()))
-        .sum();
+    let late: f64 =
+        picked.iter().filter(|&&row| row >= 400_000).map(|&row| thinning.weight(row.into())).sum();
     assert!((late / 100_000.0 - 1.0).abs() < 0.07);
 }
 
@@ -513,14 +370,9 @@ impl Source for Batches<'_> {
     type Error = Error;
 
     fn pass(&mut self, visit: &mut Visit) -> Result<(), Error> {
-        for (index, batch) in self
-            .matrix
-            .axis_chunks_iter(Axis(0), self.batch)
-            .enumerate()
-        {
-            let names = self
-                .names
-                .map(|names| categories(&names[index * self.batch..][..batch.nrows()]));
+        for (index, batch) in self.matrix.axis_chunks_iter(Axis(0), self.batch).enumerate() {
+            let names =
+                self.names.map(|names| categories(&names[index * self.batch..][..batch.nrows()]));
             visit(&rows(batch), names.as_ref())?;
         }
         Ok(())
@@ -529,13 +381,8 @@ impl Source for Batches<'_> {
 
 #[test]
 fn fitting_in_batches_gives_what_detect_gives_beyond_the_rows_that_a_forest_needs() {
-    let (mut matrix, pool) = (
-        cloud(420_000, 2, 17),
-        Pool::new(Mode::WorkStealing, 2).unwrap(),
-    );
-    (0..420_000)
-        .step_by(97)
-        .for_each(|row| matrix[[row, row % 2]] = f64::NAN);
+    let (mut matrix, pool) = (cloud(420_000, 2, 17), Pool::new(Mode::WorkStealing, 2).unwrap());
+    (0..420_000).step_by(97).for_each(|row| matrix[[row, row % 2]] = f64::NAN);
     let names = Vec::from_iter((0..420_000).map(|row| ["many", "many", "few"][row % 3]));
     for (names, fill_missing) in [(None, false), (None, true), (Some(&names[..]), true)] {
         let settings = Settings {
@@ -543,11 +390,7 @@ fn fitting_in_batches_gives_what_detect_gives_beyond_the_rows_that_a_forest_need
             threshold: Some(Threshold::Percentile(97.123)),
             ..small_forest()
         };
-        let mut source = Batches {
-            matrix: matrix.view(),
-            names,
-            batch: 33_333,
-        };
+        let mut source = Batches { matrix: matrix.view(), names, batch: 33_333 };
         let model =
             Model::fit_from(settings.clone(), Schema::unnamed(2), &mut source, &pool).unwrap();
         let names = names.map(categories);
@@ -555,22 +398,14 @@ fn fitting_in_batches_gives_what_detect_gives_beyond_the_rows_that_a_forest_need
             model.to_bytes() == fit(settings.clone(), matrix.view(), names.as_ref()).to_bytes()
         );
 
-        let found = Judge::detect(settings, &rows(matrix.view()), names.as_ref(), &pool)
-            .unwrap()
-            .scored;
+        let found =
+            Judge::detect(settings, &rows(matrix.view()), names.as_ref(), &pool).unwrap().scored;
         let scored = score(&model, matrix.view(), names.as_ref());
         assert!(
-            scored
-                .scores
-                .iter()
-                .map(|s| s.to_bits())
-                .eq(found.scores.iter().map(|s| s.to_bits()))
+            scored.scores.iter().map(|s| s.to_bits()).eq(found.scores.iter().map(|s| s.to_bits()))
         );
         assert_eq!(figures(&scored), figures(&found));
-        assert_eq!(
-            figures(&scored).unscored,
-            if fill_missing { 0 } else { 4330 }
-        );
+        assert_eq!(figures(&scored).unscored, if fill_missing { 0 } else { 4330 });
     }
 }
 
@@ -596,38 +431,14 @@ fn a_source_that_changes_between_passes_is_an_error() {
 #[test]
 fn missing_values_are_scored_as_the_training_medians() {
     let nan = f64::NAN;
-    let gappy = array![
-        [1.0, nan],
-        [2.0, 40.0],
-        [nan, 10.0],
-        [9.0, 20.0],
-        [4.0, f64::INFINITY]
-    ];
-    let by_hand = array![
-        [1.0, 20.0],
-        [2.0, 40.0],
-        [3.0, 10.0],
-        [9.0, 20.0],
-        [4.0, 20.0]
-    ];
-    let expected = score(
-        &fit(Settings::default(), by_hand.view(), None),
-        by_hand.view(),
-        None,
-    )
-    .scores;
-    let filling = fit(
-        Settings {
-            fill_missing: true,
-            ..Settings::default()
-        },
-        gappy.view(),
-        None,
-    );
+    let gappy = array![[1.0, nan], [2.0, 40.0], [nan, 10.0], [9.0, 20.0], [4.0, f64::INFINITY]];
+    let by_hand = array![[1.0, 20.0], [2.0, 40.0], [3.0, 10.0], [9.0, 20.0], [4.0, 20.0]];
+    let expected =
+        score(&fit(Settings::default(), by_hand.view(), None), by_hand.view(), None).scores;
+    let filling = fit(Settings { fill_missing: true, ..Settings::default() }, gappy.view(), None);
     assert_eq!(score(&filling, gappy.view(), None).scores, expected);
-    let explained = Explainer::new(&filling)
-        .explain(gappy.view(), None, &Pool::sequential())
-        .unwrap();
+    let explained =
+        Explainer::new(&filling).explain(gappy.view(), None, &Pool::sequential()).unwrap();
     assert!(explained.leading(0).is_some());
 
     let mut plain = fit(Settings::default(), by_hand.view(), None);

@@ -12,18 +12,12 @@ fn ensemble(criterion: &mut Criterion) {
     let pool = Pool::sequential();
     let mut group = criterion.benchmark_group("ensemble");
     for features in [2, 10, 100] {
-        let recipe = Recipe {
-            rows: 100_000,
-            features,
-            ..Recipe::default()
-        };
+        let recipe = Recipe { rows: 100_000, features, ..Recipe::default() };
         let table = recipe.generate(&pool).unwrap().matrix;
         let fit =
             || NeighbourEnsemble::fit(Population::all(table.view()), Params::default(), &pool);
         group.throughput(Throughput::Elements(1));
-        group.bench_function(BenchmarkId::new("fit", features), |bencher| {
-            bencher.iter(fit)
-        });
+        group.bench_function(BenchmarkId::new("fit", features), |bencher| bencher.iter(fit));
 
         let ensemble = fit().unwrap();
         for rows in [1, 4096] {

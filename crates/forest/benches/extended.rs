@@ -9,19 +9,12 @@ use isogrove_table::Recipe;
 use ndarray::{Array2, s};
 
 fn table(rows: usize, features: usize) -> Array2<f64> {
-    let recipe = Recipe {
-        rows,
-        features,
-        ..Recipe::default()
-    };
+    let recipe = Recipe { rows, features, ..Recipe::default() };
     recipe.generate(&Pool::sequential()).unwrap().matrix
 }
 
 fn grow_on(rows: &Array2<f64>, seed: u64) -> ExtendedForest {
-    let params = Params {
-        seed,
-        ..Params::default()
-    };
+    let params = Params { seed, ..Params::default() };
     ExtendedForest::grow(Population::all(rows.view()), params, &Pool::sequential()).unwrap()
 }
 
@@ -50,10 +43,7 @@ fn score(criterion: &mut Criterion) {
         for instructions in InstructionSet::available() {
             for nearest in [false, true] {
                 let name = format!("{} nearest={nearest}", instructions.name());
-                let scoring = Scoring {
-                    nearest,
-                    instructions,
-                };
+                let scoring = Scoring { nearest, instructions };
                 group.bench_function(
                     BenchmarkId::new(name, format!("{rows}x{columns}")),
                     |bencher| {

@@ -20,17 +20,11 @@ fn grow_on(rows: &Array2<f64>, params: Params) -> Forest {
 
 fn grow(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("grow");
-    for (rows, columns, sample) in [
-        (1000, 10, 256),
-        (1_000_000, 10, 256),
-        (100_000, 100, 256),
-        (100_000, 10, 4096),
-    ] {
+    for (rows, columns, sample) in
+        [(1000, 10, 256), (1_000_000, 10, 256), (100_000, 100, 256), (100_000, 10, 4096)]
+    {
         let table = normal(rows, columns);
-        let mut params = Params {
-            sample,
-            ..Params::default()
-        };
+        let mut params = Params { sample, ..Params::default() };
         group.bench_function(format!("{rows}x{columns}/sample {sample}"), |bencher| {
             bencher.iter(|| {
                 // With one seed, the same rows would be drawn every time and stay in the cache.
@@ -57,27 +51,16 @@ fn compile(criterion: &mut Criterion) {
 fn kernels(criterion: &mut Criterion) {
     let pool = Pool::sequential();
     let mut group = criterion.benchmark_group("kernel");
-    for (rows, columns, sample) in [
-        (1, 10, 256),
-        (65_536, 10, 256),
-        (65_536, 100, 256),
-        (65_536, 10, 4096),
-    ] {
+    for (rows, columns, sample) in
+        [(1, 10, 256), (65_536, 10, 256), (65_536, 100, 256), (65_536, 10, 4096)]
+    {
         let table = normal(65_536, columns);
-        let forest = grow_on(
-            &table,
-            Params {
-                sample,
-                ..Params::default()
-            },
-        );
+        let forest = grow_on(&table, Params { sample, ..Params::default() });
         let (batch, mut scores) = (table.slice(s![..rows, ..]), vec![0.0; rows]);
         group.throughput(Throughput::Elements(rows as u64));
         for kernel in Kernel::available() {
-            let id = BenchmarkId::new(
-                kernel.to_string(),
-                format!("{rows}x{columns}/sample {sample}"),
-            );
+            let id =
+                BenchmarkId::new(kernel.to_string(), format!("{rows}x{columns}/sample {sample}"));
             group.bench_function(id, |bencher| {
                 bencher.iter(|| forest.score_into(batch, &mut scores, kernel, &pool));
             });

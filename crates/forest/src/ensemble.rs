@@ -39,16 +39,8 @@ const SET_ASIDE_PERCENT: usize = 15;
 const TYPICAL_ROWS: usize = 256;
 
 /// Samples so small that even a tight cluster of anomalies is missing from most.
-const FIRST_ROUND: Round = Round {
-    samples: 64,
-    sample: 8,
-    first_stream: 0,
-};
-const SECOND_ROUND: Round = Round {
-    samples: 64,
-    sample: 32,
-    first_stream: FIRST_ROUND.samples,
-};
+const FIRST_ROUND: Round = Round { samples: 64, sample: 8, first_stream: 0 };
+const SECOND_ROUND: Round = Round { samples: 64, sample: 32, first_stream: FIRST_ROUND.samples };
 
 // What rows are drawn for.
 const FOR_SURVEY: u64 = 0xe0;
@@ -179,10 +171,7 @@ fn survey(population: Population, seed: u64) -> Result<Array2<f64>, Error> {
     let rows = Vec::from_iter(members.into_iter().map(|member| population.row(member)));
     let survey = population.matrix.select(Axis(0), &rows);
     match survey.indexed_iter().find(|(_, value)| !value.is_finite()) {
-        Some(((place, column), _)) => Err(Error::NotFinite {
-            row: rows[place],
-            column,
-        }),
+        Some(((place, column), _)) => Err(Error::NotFinite { row: rows[place], column }),
         None => Ok(survey),
     }
 }

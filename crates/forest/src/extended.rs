@@ -97,20 +97,15 @@ impl From<crate::Params> for Params {
 impl Params {
     /// Says what is wrong with these settings, if anything. [`ExtendedForest::grow`] does so too.
     pub fn check(&self) -> Result<(), Error> {
-        let plain = crate::Params {
-            trees: self.trees,
-            sample: self.sample,
-            ..crate::Params::default()
-        };
+        let plain =
+            crate::Params { trees: self.trees, sample: self.sample, ..crate::Params::default() };
         plain.check()
     }
 
     /// The most rows that growing looks at. Ranges come from as many as a default forest has,
     /// however small this one is.
     pub fn rows_to_draw(&self) -> usize {
-        self.trees
-            .saturating_mul(self.sample)
-            .clamp(25_600, u32::MAX as usize)
+        self.trees.saturating_mul(self.sample).clamp(25_600, u32::MAX as usize)
     }
 }
 
@@ -181,10 +176,7 @@ impl ExtendedForest {
 
         let plan = Plan {
             shape: &shape,
-            points: Points {
-                coordinates: &points,
-                axes: shape.space.axes(),
-            },
+            points: Points { coordinates: &points, axes: shape.space.axes() },
             count: reservoir.wanted,
             params,
         };

@@ -32,13 +32,7 @@ pub struct Params {
 
 impl Default for Params {
     fn default() -> Self {
-        Self {
-            trees: 100,
-            sample: 256,
-            seed: 42,
-            bootstrap: false,
-            max_features: None,
-        }
+        Self { trees: 100, sample: 256, seed: 42, bootstrap: false, max_features: None }
     }
 }
 

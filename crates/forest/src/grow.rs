@@ -129,11 +129,7 @@ impl Grower {
         if params.bootstrap {
             rows.extend((0..params.sample).map(|_| fetch(sample::below(population.len(), rng))));
         } else {
-            rows.extend(
-                self.sampler
-                    .draw(params.sample, population.len(), rng)
-                    .map(fetch),
-            );
+            rows.extend(self.sampler.draw(params.sample, population.len(), rng).map(fetch));
         }
         spare.resize(params.sample, 0);
         self.values.resize(params.sample, 0.0);
@@ -142,9 +138,7 @@ impl Grower {
         let width = population.matrix.ncols();
         if let Some(most) = params.max_features.filter(|&most| most < width) {
             let mut is_drawn = vec![false; width];
-            self.sampler
-                .draw(most, width, rng)
-                .for_each(|feature| is_drawn[feature] = true);
+            self.sampler.draw(most, width, rng).for_each(|feature| is_drawn[feature] = true);
             features.retain(|&feature| is_drawn[feature as usize]);
         }
         self.candidates = vec![features];
@@ -167,9 +161,7 @@ impl Grower {
 
     fn draw_feature(&self, candidates: u32, rng: &mut Pcg64) -> Option<u32> {
         let candidates = &self.candidates[candidates as usize];
-        candidates
-            .get(sample::below(candidates.len(), rng))
-            .copied()
+        candidates.get(sample::below(candidates.len(), rng)).copied()
     }
 
     /// Values a new leaf, and queues it if it is worth splitting.
@@ -183,29 +175,18 @@ impl Grower {
         plan: &Plan<T>,
         rng: &mut Pcg64,
     ) {
-        self.tree.endings[node as usize] = Ending {
-            rows: rows.len() as u32,
-            units: plan.leaf_values.units(depth, rows.len()),
-        };
+        self.tree.endings[node as usize] =
+            Ending { rows: rows.len() as u32, units: plan.leaf_values.units(depth, rows.len()) };
         // Two rows need no split. Wherever it fell it would add 1 to the path, as c(2) does.
         if rows.len() > 2
             && depth < plan.depth_limit
             && let Some(feature) = self.draw_feature(candidates, rng)
         {
             let Range { start, end } = rows;
-            let bud = Bud {
-                node,
-                depth,
-                start,
-                end,
-                candidates,
-                feature,
-            };
+            let bud = Bud { node, depth, start, end, candidates, feature };
             if plan.is_wide() {
                 let column = plan.population.matrix.column(feature as usize);
-                self.rows_of(&bud)
-                    .iter()
-                    .for_each(|&row| prefetch(&column[row]));
+                self.rows_of(&bud).iter().for_each(|&row| prefetch(&column[row]));
             }
             self.buds.push_back(bud);
         }
@@ -268,15 +249,8 @@ impl Grower {
         let lefts = if depth == plan.depth_limit {
             values.iter().filter(|&&value| value <= threshold).count()
         } else {
-            let [even, odd] = self
-                .rows
-                .each_mut()
-                .map(|rows| &mut rows[bud.start..bud.end]);
-            let (from, to) = if depth % 2 == 1 {
-                (even, odd)
-            } else {
-                (odd, even)
-            };
+            let [even, odd] = self.rows.each_mut().map(|rows| &mut rows[bud.start..bud.end]);
+            let (from, to) = if depth % 2 == 1 { (even, odd) } else { (odd, even) };
             partition(from, values, threshold, to)
         };
         let left = self.tree.split(bud.node, bud.feature, threshold);
@@ -303,9 +277,5 @@ fn threshold(low: f64, high: f64, rng: &mut Pcg64) -> f64 {
     let fraction = sample::fraction(rng);
     // `high - low` could overflow.
     let drawn = low * (1.0 - fraction) + high * fraction;
-    if (low..high).contains(&drawn) {
-        drawn
-    } else {
-        low
-    }
+    if (low..high).contains(&drawn) { drawn } else { low }
 }

@@ -124,10 +124,6 @@ impl Forest {
         let vectors = rows.next_multiple_of(BLOCK_ROWS) / InstructionSet::best().bits();
         let steps = self.trees.len() as f64 * f64::from(depth_limit(self.sample));
         let sliced = (self.splits * vectors) as f64 * SLICED_SPLIT;
-        if self.sliceable {
-            rows as f64 * steps * WALK_STEP - sliced
-        } else {
-            0.0
-        }
+        if self.sliceable { rows as f64 * steps * WALK_STEP - sliced } else { 0.0 }
     }
 }

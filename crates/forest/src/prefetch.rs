@@ -20,11 +20,7 @@ pub(crate) fn prefetch<T>(value: &T) {
 #[inline(always)]
 pub(crate) fn prefetch_short<T>(values: &[T]) {
     if values.len() <= 16 * LINE {
-        values
-            .iter()
-            .step_by(LINE)
-            .chain(values.last())
-            .for_each(prefetch);
+        values.iter().step_by(LINE).chain(values.last()).for_each(prefetch);
     }
 }
 

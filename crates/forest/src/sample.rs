@@ -22,11 +22,7 @@ pub struct Population<'a, T = f64> {
 impl<'a, T> Population<'a, T> {
     /// Every row of `matrix`.
     pub fn all(matrix: ArrayView2<'a, T>) -> Self {
-        Self {
-            matrix,
-            left_out: &[],
-            strata: Strata::new(matrix.nrows(), usize::MAX, 0),
-        }
+        Self { matrix, left_out: &[], strata: Strata::new(matrix.nrows(), usize::MAX, 0) }
     }
 
     /// The rows of `matrix` but those in `left_out`, which must be in ascending order.
@@ -34,11 +30,7 @@ impl<'a, T> Population<'a, T> {
         let within = left_out.last().is_none_or(|&row| row < matrix.nrows());
         if within && left_out.is_sorted_by(|a, b| a < b) {
             let strata = Strata::new(matrix.nrows() - left_out.len(), usize::MAX, 0);
-            Ok(Self {
-                matrix,
-                left_out,
-                strata,
-            })
+            Ok(Self { matrix, left_out, strata })
         } else {
             Err(Error::Exclusions)
         }
@@ -87,11 +79,7 @@ impl Strata {
     /// All of `total` members if they are no more than `most`, and otherwise over half of `most`.
     pub fn new(total: usize, most: usize, seed: u64) -> Self {
         let stretch = total.div_ceil(most.max(1)).max(1);
-        Self {
-            total,
-            stretch,
-            seed,
-        }
+        Self { total, stretch, seed }
     }
 
     /// How many members are picked.
@@ -226,17 +214,12 @@ mod tests {
         let mut counts = [0u32; 12];
         members.iter().for_each(|member| counts[member % 12] += 1);
         // Each count has mean 1667 and deviation 33.
-        assert!(
-            counts.iter().all(|count| count.abs_diff(1667) < 130),
-            "{counts:?}"
-        );
+        assert!(counts.iter().all(|count| count.abs_diff(1667) < 130), "{counts:?}");
     }
 
     #[test]
     fn a_huge_population_costs_nothing() {
-        let sample = Sampler::default()
-            .draw(256, usize::MAX / 2, &mut stream(1, 0))
-            .count();
+        let sample = Sampler::default().draw(256, usize::MAX / 2, &mut stream(1, 0)).count();
         assert_eq!(sample, 256);
     }
 

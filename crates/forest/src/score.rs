@@ -35,15 +35,10 @@ impl Forest {
         };
         let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
         let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(scores.chunks_mut(task_rows));
-        pool.try_map_with(
-            "score",
-            tasks,
-            Workspace::default,
-            |workspace, (rows, scores)| {
-                self.score_task(rows, scores, kernel, groves, workspace);
-                Ok::<_, Error>(())
-            },
-        )?;
+        pool.try_map_with("score", tasks, Workspace::default, |workspace, (rows, scores)| {
+            self.score_task(rows, scores, kernel, groves, workspace);
+            Ok::<_, Error>(())
+        })?;
         Ok(())
     }
 
@@ -110,9 +105,7 @@ fn task_rows(rows: usize, kernel: Kernel, workers: usize) -> usize {
         Kernel::Walk => 32,
         Kernel::BitSliced(_) => BLOCK_ROWS,
     };
-    (rows / (workers * TASKS_PER_WORKER))
-        .next_multiple_of(least)
-        .clamp(least, 8 * BLOCK_ROWS)
+    (rows / (workers * TASKS_PER_WORKER)).next_multiple_of(least).clamp(least, 8 * BLOCK_ROWS)
 }
 
 /// Starts each row's sum at zero, or at NaN, which no addition undoes, if it cannot be scored.

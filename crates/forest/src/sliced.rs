@@ -76,9 +76,7 @@ impl Grove {
             });
             rest.split_off(..fitting.count().max(1))
         });
-        pool.map("compile", groups, |trees| {
-            compile::grove(trees, forest.features())
-        })
+        pool.map("compile", groups, |trees| compile::grove(trees, forest.features()))
     }
 
     /// Adds the units of this grove's trees to the sum of each of at most [`BLOCK_ROWS`] rows,

@@ -38,26 +38,15 @@ impl TryFrom<StoredForest> for Forest {
     type Error = &'static str;
 
     fn try_from(stored: StoredForest) -> Result<Self, Self::Error> {
-        let StoredForest {
-            sample,
-            features,
-            trees,
-        } = stored;
+        let StoredForest { sample, features, trees } = stored;
         if !(1..=MAX_SAMPLE).contains(&sample)
             || !(1..=MAX_TREES).contains(&trees.len())
             || features == 0
         {
             return Err("a forest's size is out of range");
         }
-        let trees: Option<_> = trees
-            .iter()
-            .map(|tree| tree.replay(sample, features))
-            .collect();
-        Ok(Self::new(
-            trees.ok_or("a tree is malformed")?,
-            sample,
-            features,
-        ))
+        let trees: Option<_> = trees.iter().map(|tree| tree.replay(sample, features)).collect();
+        Ok(Self::new(trees.ok_or("a tree is malformed")?, sample, features))
     }
 }
 
@@ -67,11 +56,9 @@ impl StoredTree {
         let mut leaves = Vec::new();
         for (index, node) in (0..).zip(tree.nodes()) {
             match node {
-                Node::Split {
-                    feature,
-                    threshold,
-                    left,
-                } => splits[left / 2] = (index, feature as u32, threshold),
+                Node::Split { feature, threshold, left } => {
+                    splits[left / 2] = (index, feature as u32, threshold)
+                }
                 Node::Leaf { rows, units } => leaves.push((rows as u32, units)),
             }
         }
@@ -96,11 +83,7 @@ impl StoredTree {
             depths.extend([Some(depth + 1); 2]);
         }
         let mut leaves = self.leaves.iter();
-        for (ending, _) in tree
-            .endings
-            .iter_mut()
-            .zip(depths)
-            .filter(|(_, depth)| depth.is_some())
+        for (ending, _) in tree.endings.iter_mut().zip(depths).filter(|(_, depth)| depth.is_some())
         {
             let &(rows, units) = leaves.next().filter(|leaf| leaf.1 < LEAF_UNITS_BOUND)?;
             *ending = Ending { rows, units };

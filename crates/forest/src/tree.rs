@@ -76,11 +76,7 @@ impl Tree {
     /// Adds a leaf of no value, and returns its index.
     pub(crate) fn push_leaf(&mut self) -> u32 {
         let index = self.steps.len() as u32;
-        self.steps.push(Step {
-            threshold: f64::INFINITY,
-            feature: 0,
-            left: index,
-        });
+        self.steps.push(Step { threshold: f64::INFINITY, feature: 0, left: index });
         self.endings.push(Ending::default());
         index
     }
@@ -89,11 +85,7 @@ impl Tree {
     pub(crate) fn split(&mut self, node: u32, feature: u32, threshold: f64) -> u32 {
         let left = self.push_leaf();
         self.push_leaf();
-        self.steps[node as usize] = Step {
-            threshold,
-            feature,
-            left,
-        };
+        self.steps[node as usize] = Step { threshold, feature, left };
         self.endings[node as usize] = Ending::default();
         left
     }

@@ -27,9 +27,7 @@ pub(crate) fn add_units(trees: &[Tree], depth: u32, rows: ArrayView2<f64>, sums:
     // ...and each remaining row down many trees.
     for (index, sum) in (groups.len() * LANES..).zip(rest) {
         for trees in trees.chunks(LANES) {
-            let units = walk(depth, |lane| {
-                (&trees[lane.min(trees.len() - 1)], row(index))
-            });
+            let units = walk(depth, |lane| (&trees[lane.min(trees.len() - 1)], row(index)));
             *sum += f64::from(units[..trees.len()].iter().sum::<u32>());
         }
     }

@@ -53,12 +53,7 @@ fn scores_are_those_of_a_plain_search_of_the_saved_samples() {
     let members: Vec<usize> = serde_json::from_value(panel["members"].clone()).unwrap();
     assert_eq!(members.len(), 64 * 32);
 
-    for (row, found) in rows
-        .rows()
-        .into_iter()
-        .zip(score(&ensemble, &rows))
-        .take(70)
-    {
+    for (row, found) in rows.rows().into_iter().zip(score(&ensemble, &rows)).take(70) {
         let distance = |&member: &usize| -> f64 {
             let along = |axis: usize| {
                 let column = &panel["columns"][axis];
@@ -96,11 +91,8 @@ fn bits_do_not_depend_on_instructions_batch_layout_or_mode() {
     for set in InstructionSet::available() {
         for (table, batch) in [(&rows, 1), (&rows, 17), (&rows, 333), (&by_column, 100)] {
             let batches = table.axis_chunks_iter(Axis(0), batch);
-            let scores = batches.flat_map(|batch| {
-                ensemble
-                    .score_with(batch, set, &Pool::sequential())
-                    .unwrap()
-            });
+            let scores = batches
+                .flat_map(|batch| ensemble.score_with(batch, set, &Pool::sequential()).unwrap());
             assert_eq!(bits(&Vec::from_iter(scores)), bits(&expected), "{set:?}");
         }
     }

@@ -8,13 +8,7 @@ use ndarray::{Array2, Axis, array, concatenate, s};
 use serde_json::{Value, json};
 
 fn generate(shape: Shape, rows: usize, features: usize, seed: u64) -> Array2<f64> {
-    let recipe = Recipe {
-        rows,
-        features,
-        anomaly_ratio: 0.0,
-        shape,
-        seed,
-    };
+    let recipe = Recipe { rows, features, anomaly_ratio: 0.0, shape, seed };
     recipe.generate(&Pool::sequential()).unwrap().matrix
 }
 
@@ -93,10 +87,7 @@ fn a_blob_is_odd_until_it_is_trained_on() {
     let square = generate(Shape::Square, 250, 2, 1);
     let blob = generate(Shape::Gaussian, 100, 2, 2) * 0.5 + 15.0;
     assert_eq!(flagged_at_half(&square, &blob), 1.0);
-    assert_eq!(
-        flagged_at_half(&concatenate![Axis(0), square, blob], &blob),
-        0.0
-    );
+    assert_eq!(flagged_at_half(&concatenate![Axis(0), square, blob], &blob), 0.0);
 }
 
 #[test]
@@ -139,17 +130,9 @@ fn level_zero_cuts_along_the_axes() {
 fn the_correction_can_be_left_out_when_scoring_or_when_growing() {
     let rows = generate(Shape::Clusters, 700, 3, 1);
     let (forest, mut scores) = (grow(&rows, Params::default()), vec![0.0; 700]);
-    let scoring = Scoring {
-        nearest: false,
-        ..Scoring::default()
-    };
-    forest
-        .score_into(rows.view(), &mut scores, scoring, &Pool::sequential())
-        .unwrap();
-    assert_eq!(
-        scores,
-        score(&grow(&rows, with(|p| p.nearest = false)), &rows)
-    );
+    let scoring = Scoring { nearest: false, ..Scoring::default() };
+    forest.score_into(rows.view(), &mut scores, scoring, &Pool::sequential()).unwrap();
+    assert_eq!(scores, score(&grow(&rows, with(|p| p.nearest = false)), &rows));
     assert_ne!(scores, score(&forest, &rows));
 }
 
@@ -175,34 +158,21 @@ fn every_pool_batch_and_layout_gives_the_same_bits() {
 fn leaving_rows_out_is_the_same_as_deleting_them() {
     let pool = Pool::sequential();
     let clean = generate(Shape::Gaussian, 300, 2, 1);
-    let dirty = concatenate![
-        Axis(0),
-        array![[1.0, f64::NAN], [f64::INFINITY, 0.0]],
-        clean
-    ];
+    let dirty = concatenate![Axis(0), array![[1.0, f64::NAN], [f64::INFINITY, 0.0]], clean];
     let population = Population::without(dirty.view(), &[0, 1]).unwrap();
-    let scores = score(
-        &ExtendedForest::grow(population, Params::default(), &pool).unwrap(),
-        &dirty,
-    );
+    let scores =
+        score(&ExtendedForest::grow(population, Params::default(), &pool).unwrap(), &dirty);
     assert!(scores[0].is_nan() && scores[1].is_nan());
     assert_eq!(scores[2..], own_scores(&clean));
 
-    let refused = ExtendedForest::grow(
-        Population::all(dirty.slice(s![1.., ..])),
-        Params::default(),
-        &pool,
-    );
+    let refused =
+        ExtendedForest::grow(Population::all(dirty.slice(s![1.., ..])), Params::default(), &pool);
     assert_eq!(refused.unwrap_err(), Error::NotFinite { row: 0, column: 0 });
 }
 
 #[test]
 fn rows_that_cannot_be_split_score_one_half() {
-    for rows in [
-        Array2::from_elem((50, 3), 4.0),
-        array![[1.0]],
-        array![[1.0], [2.0]],
-    ] {
+    for rows in [Array2::from_elem((50, 3), 4.0), array![[1.0]], array![[1.0], [2.0]]] {
         assert_eq!(own_scores(&rows), vec![0.5; rows.nrows()]);
         assert_eq!(flagged_at_half(&rows, &rows), 0.0);
     }
@@ -211,10 +181,7 @@ fn rows_that_cannot_be_split_score_one_half() {
 #[test]
 fn a_sample_larger_than_the_table_is_the_table() {
     let rows = generate(Shape::Gaussian, 10, 2, 1);
-    assert_eq!(
-        own_scores(&rows),
-        score(&grow(&rows, with(|p| p.sample = 10)), &rows)
-    );
+    assert_eq!(own_scores(&rows), score(&grow(&rows, with(|p| p.sample = 10)), &rows));
 }
 
 #[test]
@@ -230,21 +197,13 @@ fn constant_columns_change_no_score_until_they_change() {
 
 #[test]
 fn a_lone_value_stands_out_at_any_magnitude() {
-    let pairs = [
-        (0.0, 1.0),
-        (-1e308, 1e308),
-        (1e15, 1e15 + 1.0),
-        (1.0, 1f64.next_up()),
-        (0.0, 1e-300),
-    ];
+    let pairs =
+        [(0.0, 1.0), (-1e308, 1e308), (1e15, 1e15 + 1.0), (1.0, 1f64.next_up()), (0.0, 1e-300)];
     for (seed, (usual, lone)) in (0..).zip(pairs) {
         let mut rows = Array2::from_elem((200, 1), usual);
         rows[[9, 0]] = lone;
         let scores = score(&grow(&rows, with(|p| p.seed = seed)), &rows);
-        assert!(
-            scores[9] > 0.7 && scores[9] < 1.0 && scores[0] < 0.4,
-            "{lone}"
-        );
+        assert!(scores[9] > 0.7 && scores[9] < 1.0 && scores[0] < 0.4, "{lone}");
     }
 }
 
@@ -265,10 +224,7 @@ fn huge_trees_and_many_trees_find_the_outlier() {
     for (trees, sample) in [(8, 40_000), (5000, 16)] {
         let forest = grow(&rows, with(|p| (p.trees, p.sample) = (trees, sample)));
         let scores = score(&forest, &rows.slice(s![..200, ..]).to_owned());
-        assert_eq!(
-            scores.iter().filter(|&&score| score >= scores[5]).count(),
-            1
-        );
+        assert_eq!(scores.iter().filter(|&&score| score >= scores[5]).count(), 1);
     }
 }
 
@@ -295,9 +251,7 @@ fn pointers(value: &Value, here: String) -> Vec<String> {
         Value::Object(fields) => fields.keys().cloned().zip(fields.values()).collect(),
         _ => Vec::new(),
     };
-    let below = below
-        .into_iter()
-        .flat_map(|(key, value)| pointers(value, format!("{here}/{key}")));
+    let below = below.into_iter().flat_map(|(key, value)| pointers(value, format!("{here}/{key}")));
     below.chain([here.clone()]).collect()
 }
 
@@ -306,13 +260,7 @@ fn an_altered_forest_is_refused_or_scores_within_bounds() {
     let rows = generate(Shape::Gaussian, 20, 3, 1);
     let (mut refused, mut accepted) = (0, 0);
     for (extension_level, nearest) in [(None, true), (Some(1), false)] {
-        let params = Params {
-            trees: 2,
-            sample: 12,
-            extension_level,
-            nearest,
-            ..Params::default()
-        };
+        let params = Params { trees: 2, sample: 12, extension_level, nearest, ..Params::default() };
         let saved = json!(grow(&rows, params));
         for pointer in pointers(&saved, String::new()) {
             let changes = match saved.pointer(&pointer).unwrap() {
@@ -346,10 +294,7 @@ fn an_altered_forest_is_refused_or_scores_within_bounds() {
                 accepted += 1;
                 let mut scores = score(&forest, &Array2::ones((1, forest.features())));
                 scores.push(forest.ceiling());
-                assert!(
-                    scores.iter().all(|score| (0.0..=1.0).contains(score)),
-                    "{pointer}"
-                );
+                assert!(scores.iter().all(|score| (0.0..=1.0).contains(score)), "{pointer}");
             }
         }
     }

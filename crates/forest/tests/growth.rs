@@ -16,11 +16,7 @@ fn try_grow(rows: &Array2<f64>, params: Params) -> Result<Forest, Error> {
 }
 
 fn with(trees: usize, sample: usize) -> Params {
-    Params {
-        trees,
-        sample,
-        ..Params::default()
-    }
+    Params { trees, sample, ..Params::default() }
 }
 
 fn scores(rows: &Array2<f64>, params: Params) -> Vec<f64> {
@@ -44,9 +40,7 @@ fn leaves(tree: &Tree) -> Vec<(u32, usize)> {
 
 fn splits(tree: &Tree) -> impl Iterator<Item = (usize, f64)> {
     tree.nodes().filter_map(|node| match node {
-        Node::Split {
-            feature, threshold, ..
-        } => Some((feature, threshold)),
+        Node::Split { feature, threshold, .. } => Some((feature, threshold)),
         Node::Leaf { .. } => None,
     })
 }
@@ -57,11 +51,7 @@ fn leaves_hold_the_whole_sample_within_the_depth_limit() {
         let forest = try_grow(&uniform(1000, 3), with(20, sample)).unwrap();
         for leaves in forest.trees().iter().map(leaves) {
             assert_eq!(leaves.iter().map(|leaf| leaf.1).sum::<usize>(), sample);
-            assert!(
-                leaves
-                    .iter()
-                    .all(|&(depth, rows)| rows > 0 && (rows <= 2 || depth == limit))
-            );
+            assert!(leaves.iter().all(|&(depth, rows)| rows > 0 && (rows <= 2 || depth == limit)));
         }
     }
 }
@@ -74,10 +64,7 @@ fn thresholds_are_uniform_over_the_range() {
         counts[splits(tree).next().unwrap().1 as usize - 10] += 1;
     }
     // Each count is binomial with mean 500 and deviation 21.
-    assert!(
-        counts.iter().all(|count| count.abs_diff(500) < 85),
-        "{counts:?}"
-    );
+    assert!(counts.iter().all(|count| count.abs_diff(500) < 85), "{counts:?}");
 }
 
 #[test]
@@ -87,26 +74,16 @@ fn three_rows_score_as_worked_out_by_hand() {
     let expected = [1.9, 2.0, 1.1].map(|path: f64| (-path / c).exp2());
     let found = scores(&array![[0.0], [1.0], [10.0]], with(20_000, 256));
     for (found, expected) in found.into_iter().zip(expected) {
-        assert!(
-            (found - expected).abs() < 0.003,
-            "{found} is not {expected}"
-        );
+        assert!((found - expected).abs() < 0.003, "{found} is not {expected}");
     }
 }
 
 #[test]
 fn rows_that_cannot_be_told_apart_score_one_half() {
-    for rows in [
-        Array2::ones((50, 3)),
-        Array2::ones((5000, 1)),
-        array![[1.0]],
-        array![[1.0], [2.0]],
-    ] {
-        assert!(
-            scores(&rows, Params::default())
-                .iter()
-                .all(|&score| score == 0.5)
-        );
+    for rows in
+        [Array2::ones((50, 3)), Array2::ones((5000, 1)), array![[1.0]], array![[1.0], [2.0]]]
+    {
+        assert!(scores(&rows, Params::default()).iter().all(|&score| score == 0.5));
     }
 }
 
@@ -121,13 +98,7 @@ fn a_column_that_is_one_only_once_fits_for_every_seed() {
     let mut rows = Array2::zeros((400, 1));
     rows[[77, 0]] = 1.0;
     for seed in 0..50 {
-        let scores = scores(
-            &rows,
-            Params {
-                seed,
-                ..Params::default()
-            },
-        );
+        let scores = scores(&rows, Params { seed, ..Params::default() });
         assert!(scores[77] > 0.7 && scores[0] < 0.5);
     }
 }
@@ -140,12 +111,7 @@ fn varying_columns_among_constant_ones_are_chosen_equally_often() {
         rows.column_mut(column).assign(&values);
     }
     let forest = try_grow(&rows, Params::default()).unwrap();
-    let chosen: Vec<_> = forest
-        .trees()
-        .iter()
-        .flat_map(splits)
-        .map(|split| split.0)
-        .collect();
+    let chosen: Vec<_> = forest.trees().iter().flat_map(splits).map(|split| split.0).collect();
     for column in varying {
         let share = chosen.iter().filter(|&&c| c == column).count() as f64 / chosen.len() as f64;
         assert!((share - 0.2).abs() < 0.02, "column {column} has {share}");
@@ -155,20 +121,12 @@ fn varying_columns_among_constant_ones_are_chosen_equally_often() {
 #[test]
 fn a_column_that_stops_varying_is_passed_over_without_bias() {
     let mut rows = uniform(2000, 12);
-    rows.slice_mut(ndarray::s![.., 1..10])
-        .mapv_inplace(f64::round);
+    rows.slice_mut(ndarray::s![.., 1..10]).mapv_inplace(f64::round);
     let forest = try_grow(&rows, with(400, 256)).unwrap();
     let mut counts = [0.0; 12];
-    forest
-        .trees()
-        .iter()
-        .flat_map(splits)
-        .for_each(|(feature, _)| counts[feature] += 1.0);
+    forest.trees().iter().flat_map(splits).for_each(|(feature, _)| counts[feature] += 1.0);
     for column in [10, 11] {
-        assert!(
-            (counts[column] / counts[0] - 1.0f64).abs() < 0.06,
-            "{counts:?}"
-        );
+        assert!((counts[column] / counts[0] - 1.0f64).abs() < 0.06, "{counts:?}");
     }
 }
 
@@ -185,18 +143,9 @@ fn extreme_and_barely_different_values_are_split() {
     for values in tables {
         let rows = Array2::from_shape_vec((4, 1), values.to_vec()).unwrap();
         let forest = try_grow(&rows, Params::default()).unwrap();
-        assert!(
-            forest
-                .trees()
-                .iter()
-                .flat_map(leaves)
-                .all(|(depth, rows)| depth > 0 && rows > 0)
-        );
+        assert!(forest.trees().iter().flat_map(leaves).all(|(depth, rows)| depth > 0 && rows > 0));
         let scores = scores(&rows, Params::default());
-        assert!(
-            scores[3] > scores[1] && scores[3] < 1.0,
-            "{values:?} gave {scores:?}"
-        );
+        assert!(scores[3] > scores[1] && scores[3] < 1.0, "{values:?} gave {scores:?}");
     }
 }
 
@@ -214,26 +163,12 @@ fn a_tree_depends_on_the_seed_and_not_on_how_many_follow() {
     // With 2 trees the samples do not cover the table, and with 50 they do.
     let mut rows = uniform(3000, 4);
     rows.column_mut(1).fill(3.0);
-    let (few, many) = (
-        try_grow(&rows, with(2, 256)).unwrap(),
-        try_grow(&rows, with(50, 256)).unwrap(),
-    );
+    let (few, many) =
+        (try_grow(&rows, with(2, 256)).unwrap(), try_grow(&rows, with(50, 256)).unwrap());
     assert!(few.trees() == &many.trees()[..2]);
     assert!(few.trees()[0] != few.trees()[1]);
-    let other = try_grow(
-        &rows,
-        Params {
-            seed: 43,
-            ..with(2, 256)
-        },
-    )
-    .unwrap();
-    assert!(
-        other
-            .trees()
-            .iter()
-            .all(|tree| !many.trees().contains(tree))
-    );
+    let other = try_grow(&rows, Params { seed: 43, ..with(2, 256) }).unwrap();
+    assert!(other.trees().iter().all(|tree| !many.trees().contains(tree)));
 }
 
 #[test]
@@ -247,10 +182,7 @@ fn leaving_rows_out_is_deleting_them() {
     let population = Population::without(rows.view(), &left_out).unwrap();
     let forest = Forest::grow(population, Params::default(), &Pool::sequential()).unwrap();
     assert!(forest.trees() == expected.trees());
-    assert!(matches!(
-        try_grow(&rows, Params::default()),
-        Err(Error::NotFinite { column: 1, .. })
-    ));
+    assert!(matches!(try_grow(&rows, Params::default()), Err(Error::NotFinite { column: 1, .. })));
 }
 
 #[test]
@@ -258,47 +190,27 @@ fn wrong_settings_and_shapes_are_errors() {
     let rows = uniform(10, 2);
     assert_eq!(try_grow(&rows, with(0, 256)).err(), Some(Error::Trees(0)));
     assert_eq!(try_grow(&rows, with(1, 1)).err(), Some(Error::Sample(1)));
-    assert_eq!(
-        try_grow(&uniform(0, 2), with(1, 2)).err(),
-        Some(Error::NoRows)
-    );
-    assert_eq!(
-        try_grow(&uniform(2, 0), with(1, 2)).err(),
-        Some(Error::NoFeatures)
-    );
+    assert_eq!(try_grow(&uniform(0, 2), with(1, 2)).err(), Some(Error::NoRows));
+    assert_eq!(try_grow(&uniform(2, 0), with(1, 2)).err(), Some(Error::NoFeatures));
     let forest = try_grow(&rows, Params::default()).unwrap();
     let scored = forest.score(uniform(1, 3).view(), &Pool::sequential());
-    assert_eq!(
-        scored,
-        Err(Error::Width {
-            expected: 2,
-            found: 3
-        })
-    );
+    assert_eq!(scored, Err(Error::Width { expected: 2, found: 3 }));
 }
 
 #[test]
 fn single_precision_rows_give_the_trees_of_their_widened_copy() {
     let narrow = uniform(600, 5).mapv(|value| value as f32);
-    let forest = Forest::grow(
-        Population::all(narrow.view()),
-        Params::default(),
-        &Pool::sequential(),
-    );
+    let forest =
+        Forest::grow(Population::all(narrow.view()), Params::default(), &Pool::sequential());
     assert!(
         forest.unwrap().trees()
-            == try_grow(&narrow.mapv(f64::from), Params::default())
-                .unwrap()
-                .trees()
+            == try_grow(&narrow.mapv(f64::from), Params::default()).unwrap().trees()
     );
 }
 
 #[test]
 fn each_tree_keeps_to_its_own_draw_of_features() {
-    let params = Params {
-        max_features: Some(2),
-        ..Params::default()
-    };
+    let params = Params { max_features: Some(2), ..Params::default() };
     let mut trees_using = [0; 5];
     for tree in try_grow(&uniform(600, 5), params).unwrap().trees() {
         let uses = |wanted| {
@@ -307,14 +219,10 @@ fn each_tree_keeps_to_its_own_draw_of_features() {
         };
         let used = Vec::from_iter((0..5).filter(|&feature| uses(feature)));
         assert_eq!(used.len(), 2);
-        used.into_iter()
-            .for_each(|feature| trees_using[feature] += 1);
+        used.into_iter().for_each(|feature| trees_using[feature] += 1);
     }
     // Each count has mean 40 and deviation 4.9.
-    assert!(
-        trees_using.iter().all(|count| (22..=58).contains(count)),
-        "{trees_using:?}"
-    );
+    assert!(trees_using.iter().all(|count| (22..=58).contains(count)), "{trees_using:?}");
 }
 
 #[test]
@@ -322,19 +230,8 @@ fn a_bootstrap_misses_a_row_as_often_as_it_should() {
     let mut rows = Array2::zeros((50, 1));
     rows[[7, 0]] = 1.0;
     let stumps = |bootstrap| {
-        let forest = try_grow(
-            &rows,
-            Params {
-                bootstrap,
-                ..with(2000, 50)
-            },
-        )
-        .unwrap();
-        forest
-            .trees()
-            .iter()
-            .filter(|tree| tree.splits() == 0)
-            .count()
+        let forest = try_grow(&rows, Params { bootstrap, ..with(2000, 50) }).unwrap();
+        forest.trees().iter().filter(|tree| tree.splits() == 0).count()
     };
     // 2000 × (49 / 50)⁵⁰ is 728, with a deviation of 22.
     assert_eq!(stumps(false), 0);

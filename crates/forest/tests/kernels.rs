@@ -32,10 +32,7 @@ fn table(rows: usize, columns: usize, first_kind: usize, rng: &mut Pcg64) -> Arr
 fn crowd_thresholds(rows: &mut Array2<f64>, forest: &Forest, rng: &mut Pcg64) {
     let mut thresholds = vec![Vec::new(); rows.ncols()];
     for node in forest.trees().iter().flat_map(Tree::nodes) {
-        if let Node::Split {
-            feature, threshold, ..
-        } = node
-        {
+        if let Node::Split { feature, threshold, .. } = node {
             thresholds[feature].extend([threshold.next_down(), threshold, threshold.next_up()]);
         }
     }
@@ -53,16 +50,8 @@ fn plain_walk(nodes: &[Node], row: ArrayView1<f64>) -> (f64, u32) {
     loop {
         match nodes[node] {
             Node::Leaf { rows, units } => return (depth + expected_path_length(rows), units),
-            Node::Split {
-                feature,
-                threshold,
-                left,
-            } => {
-                node = if row[feature] <= threshold {
-                    left
-                } else {
-                    left + 1
-                };
+            Node::Split { feature, threshold, left } => {
+                node = if row[feature] <= threshold { left } else { left + 1 };
                 depth += 1.0;
             }
         }
@@ -86,19 +75,15 @@ fn check_kernels(forest: &Forest, rows: ArrayView2<f64>) {
     let walked = score_on(Kernel::Walk, forest, rows);
     for (row, &score) in rows.rows().into_iter().zip(&walked) {
         let ends = trees.iter().map(|nodes| plain_walk(nodes, row));
-        let (path, units) = ends.fold((0.0, 0), |sum, end| {
-            (sum.0 + end.0, sum.1 + u64::from(end.1))
-        });
+        let (path, units) =
+            ends.fold((0.0, 0), |sum, end| (sum.0 + end.0, sum.1 + u64::from(end.1)));
         let units_behind_score = -score.log2() * count * f64::from(1 << 20);
         assert_eq!(units_behind_score.round() as u64, units);
         let formula = (-path / count / expected_path_length(forest.sample())).exp2();
         assert!((score - formula).abs() < 3.4e-7, "{score} is not {formula}");
     }
     for kernel in Kernel::available() {
-        assert!(
-            bits(&score_on(kernel, forest, rows)) == bits(&walked),
-            "{kernel} differs"
-        );
+        assert!(bits(&score_on(kernel, forest, rows)) == bits(&walked), "{kernel} differs");
     }
 }
 
@@ -138,25 +123,14 @@ proptest! {
 fn large_forests_equal_a_plain_walk() {
     // More trees than a grove's sums can hold; several groves; a deep search; one split to a
     // column, which takes the most slots; a tree too large to slice.
-    let shapes = [
-        (3, 2500, 4),
-        (4, 400, 256),
-        (1, 30, 4096),
-        (9000, 160, 200),
-        (1, 1, 1 << 21),
-    ];
+    let shapes = [(3, 2500, 4), (4, 400, 256), (1, 30, 4096), (9000, 160, 200), (1, 1, 1 << 21)];
     for (columns, trees, sample) in shapes {
         let first_kind = if trees == 1 { 5 } else { 0 };
         let rows = if columns > 100 { 40 } else { 600 };
         check_shape(
             columns,
             first_kind,
-            Params {
-                trees,
-                sample,
-                seed: 5,
-                ..Params::default()
-            },
+            Params { trees, sample, seed: 5, ..Params::default() },
             rows,
         );
     }
@@ -180,10 +154,7 @@ fn memory_layout_changes_nothing() {
     for rows in [strided, by_columns.view()] {
         assert!(default_forest(rows, &pool).trees() == forest.trees());
         for kernel in Kernel::available() {
-            assert!(
-                score_on(kernel, &forest, rows) == expected,
-                "{kernel} differs"
-            );
+            assert!(score_on(kernel, &forest, rows) == expected, "{kernel} differs");
         }
     }
 }
@@ -194,20 +165,15 @@ fn a_value_that_is_not_finite_costs_only_its_row() {
     let forest = default_forest(rows.view(), &Pool::sequential());
     let mut expected = score_on(Kernel::Walk, &forest, rows.view());
     // Column 3 is constant, so no tree reads it.
-    for (row, column, value) in [
-        (0, 0, f64::NAN),
-        (511, 3, f64::INFINITY),
-        (1099, 4, -f64::INFINITY),
-    ] {
+    for (row, column, value) in
+        [(0, 0, f64::NAN), (511, 3, f64::INFINITY), (1099, 4, -f64::INFINITY)]
+    {
         rows[[row, column]] = value;
         expected[row] = -1.0;
     }
     for kernel in Kernel::available() {
         let scores = score_on(kernel, &forest, rows.view());
-        let marked: Vec<_> = scores
-            .iter()
-            .map(|&s| if s.is_nan() { -1.0 } else { s })
-            .collect();
+        let marked: Vec<_> = scores.iter().map(|&s| if s.is_nan() { -1.0 } else { s }).collect();
         assert!(marked == expected, "{kernel} differs");
     }
 }

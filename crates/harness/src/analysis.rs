@@ -35,20 +35,12 @@ impl Row {
         let config = series.config;
         let baseline = study.series_of(config.baseline())?;
         let speedup = Estimate::paired_ratio(&baseline.wall, &series.wall);
-        let stealing = Config {
-            mode: Mode::WorkStealing,
-            control: None,
-            ..config
-        };
+        let stealing = Config { mode: Mode::WorkStealing, control: None, ..config };
         let rival = study.series_of(stealing).filter(|_| stealing != config);
         let phase = |(name, samples): &(String, Vec<u64>)| {
             let sequential = baseline.phases.iter().find(|phase| phase.0 == *name);
             let speedup = sequential.map(|phase| Estimate::paired_ratio(&phase.1, samples));
-            (
-                name.clone(),
-                Estimate::median(samples).scaled(1e-9),
-                speedup,
-            )
+            (name.clone(), Estimate::median(samples).scaled(1e-9), speedup)
         };
         let has_fraction =
             (2..=cpus).contains(&config.workers) && study.case.workload.obeys_amdahl();
@@ -100,9 +92,7 @@ impl Analysis {
     pub fn of(study: &Study, cpus: usize) -> Self {
         let measured = study.series.iter().filter(|series| !series.wall.is_empty());
         Self {
-            rows: measured
-                .filter_map(|series| Row::new(series, study, cpus))
-                .collect(),
+            rows: measured.filter_map(|series| Row::new(series, study, cpus)).collect(),
             verdict: verdict(study, cpus),
         }
     }
@@ -114,20 +104,12 @@ impl Analysis {
 }
 
 fn verdict(study: &Study, cpus: usize) -> Option<Verdict> {
-    let modes = study
-        .widest_configs(cpus)
-        .into_iter()
-        .filter(|config| config.control.is_none());
+    let modes = study.widest_configs(cpus).into_iter().filter(|config| config.control.is_none());
     let mut field = Vec::from_iter(modes.filter_map(|config| study.series_of(config)));
     field.sort_by_cached_key(|series| median(series.wall.clone()) as u64);
-    let (best, others) = field
-        .split_first()
-        .filter(|(_, others)| !others.is_empty() && study.rounds() > 0)?;
-    let mut verdict = Verdict {
-        best: best.config,
-        slower: Vec::new(),
-        level: Vec::new(),
-    };
+    let (best, others) =
+        field.split_first().filter(|(_, others)| !others.is_empty() && study.rounds() > 0)?;
+    let mut verdict = Verdict { best: best.config, slower: Vec::new(), level: Vec::new() };
     for other in others {
         if Estimate::paired_ratio(&other.wall, &best.wall).is_surely_above(MARGIN) {
             verdict.slower.push(other.config);

@@ -19,11 +19,7 @@ pub fn merge(files: impl IntoIterator<Item = Results>) -> Vec<Results> {
         };
         known.complete &= file.complete;
         for study in file.studies {
-            match known
-                .studies
-                .iter_mut()
-                .find(|known| can_pool(known, &study))
-            {
+            match known.studies.iter_mut().find(|known| can_pool(known, &study)) {
                 Some(known) => pool(known, study),
                 None => known.studies.push(study),
             }
@@ -35,11 +31,7 @@ pub fn merge(files: impl IntoIterator<Item = Results>) -> Vec<Results> {
 fn can_pool(a: &Study, b: &Study) -> bool {
     let phases = |study: &Study| {
         Vec::from_iter(
-            study
-                .series
-                .iter()
-                .flat_map(|series| &series.phases)
-                .map(|phase| phase.0.clone()),
+            study.series.iter().flat_map(|series| &series.phases).map(|phase| phase.0.clone()),
         )
     };
     a.has_plan_of(b) && a.digest == b.digest && phases(a) == phases(b)
@@ -50,17 +42,12 @@ fn pool(known: &mut Study, mut more: Study) {
     let round = |study: &Study, round: usize| {
         Vec::from_iter(study.series.iter().map(|series| series.wall[round]))
     };
-    let seen: HashSet<_> = (0..known.rounds())
-        .map(|index| round(known, index))
-        .collect();
+    let seen: HashSet<_> = (0..known.rounds()).map(|index| round(known, index)).collect();
     let is_new =
         Vec::from_iter((0..more.rounds()).map(|index| !seen.contains(&round(&more, index))));
     for (series, mut more) in known.series.iter_mut().zip(more.series.drain(..)) {
-        for column in more
-            .phases
-            .iter_mut()
-            .map(|phase| &mut phase.1)
-            .chain([&mut more.wall, &mut more.cpu])
+        for column in
+            more.phases.iter_mut().map(|phase| &mut phase.1).chain([&mut more.wall, &mut more.cpu])
         {
             let mut is_new = is_new.iter();
             column.retain(|_| is_new.next() == Some(&true));
@@ -102,10 +89,7 @@ pub struct Change {
 /// is a share of the earlier time.
 pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<Change>, Error> {
     if !before.machine.is_like(&after.machine) {
-        return Err(Error::OtherMachine(
-            before.machine.to_string(),
-            after.machine.to_string(),
-        ));
+        return Err(Error::OtherMachine(before.machine.to_string(), after.machine.to_string()));
     }
     let mut changes = Vec::new();
     for study in after.studies.iter().filter(|study| study.rounds() > 0) {
@@ -115,10 +99,8 @@ pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<
                 .iter()
                 .filter(|earlier| earlier.case == study.case && earlier.rounds() > 0)
         };
-        for later in study
-            .series
-            .iter()
-            .filter(|series| series.config.workers <= after.machine.usable_cpus)
+        for later in
+            study.series.iter().filter(|series| series.config.workers <= after.machine.usable_cpus)
         {
             let Some(earlier) = alike().find_map(|earlier| earlier.series_of(later.config)) else {
                 continue;
@@ -141,9 +123,5 @@ pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<
             });
         }
     }
-    if changes.is_empty() {
-        Err(Error::NothingInCommon)
-    } else {
-        Ok(changes)
-    }
+    if changes.is_empty() { Err(Error::NothingInCommon) } else { Ok(changes) }
 }

@@ -51,12 +51,7 @@ impl Config {
 
     /// The sequential run of the same work.
     pub fn baseline(&self) -> Self {
-        Self {
-            size: self.size,
-            workers: 1,
-            mode: Mode::Sequential,
-            control: None,
-        }
+        Self { size: self.size, workers: 1, mode: Mode::Sequential, control: None }
     }
 
     /// Whether this is a sequential run.
@@ -104,15 +99,9 @@ impl Grid {
 
     /// In weak scaling the most workers get all of the case's rows, and fewer get their share.
     pub(crate) fn configs(&self, case: &Case) -> Vec<Config> {
-        let modes = self
-            .modes
-            .iter()
-            .filter(|&&mode| mode != Mode::Sequential)
-            .map(|&mode| (mode, None));
-        let controls = self
-            .controls
-            .iter()
-            .map(|&control| (Mode::WorkStealing, Some(control)));
+        let modes =
+            self.modes.iter().filter(|&&mode| mode != Mode::Sequential).map(|&mode| (mode, None));
+        let controls = self.controls.iter().map(|&control| (Mode::WorkStealing, Some(control)));
         let most = self.workers.iter().copied().max().unwrap_or(1);
         let mut configs = Vec::new();
         for &workers in &self.workers {
@@ -120,12 +109,7 @@ impl Grid {
                 Kind::Weak => (case.size * workers).div_ceil(most),
                 _ => case.size,
             };
-            let config = |(mode, control)| Config {
-                size,
-                workers,
-                mode,
-                control,
-            };
+            let config = |(mode, control)| Config { size, workers, mode, control };
             configs.push(config((Mode::Sequential, None)).baseline());
             configs.extend(modes.clone().chain(controls.clone()).map(config));
         }
@@ -138,12 +122,8 @@ impl Grid {
 /// 1, 2, 4, 6, 8, 12, 16, 24, 32, 48 and so on below `most`, then `most`; and `cpus` if it is less.
 pub fn worker_ladder(most: usize, cpus: usize) -> Vec<usize> {
     let rungs = (2..usize::BITS - 1).flat_map(|power| [1 << power, 3 << (power - 1)]);
-    let mut ladder = Vec::from_iter(
-        [1, 2, cpus, most]
-            .into_iter()
-            .chain(rungs)
-            .filter(|&count| count <= most),
-    );
+    let mut ladder =
+        Vec::from_iter([1, 2, cpus, most].into_iter().chain(rungs).filter(|&count| count <= most));
     ladder.sort_unstable();
     ladder.dedup();
     ladder

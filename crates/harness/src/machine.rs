@@ -29,11 +29,8 @@ impl Machine {
     pub fn this() -> Self {
         let system =
             System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        let brand = system
-            .cpus()
-            .first()
-            .map(|cpu| cpu.brand().trim())
-            .filter(|brand| !brand.is_empty());
+        let brand =
+            system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         Self {
             name: std::env::var("SLURMD_NODENAME")
                 .ok()
@@ -50,22 +47,13 @@ impl Machine {
     /// Whether the two should be equally fast, whatever their names.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         (&self.cpu, self.usable_cpus, self.cores, &self.instructions)
-            == (
-                &other.cpu,
-                other.usable_cpus,
-                other.cores,
-                &other.instructions,
-            )
+            == (&other.cpu, other.usable_cpus, other.cores, &other.instructions)
     }
 }
 
 impl fmt::Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} ({}, usable CPUs: {})",
-            self.name, self.cpu, self.usable_cpus
-        )
+        write!(f, "{} ({}, usable CPUs: {})", self.name, self.cpu, self.usable_cpus)
     }
 }
 
@@ -81,9 +69,6 @@ pub struct Program {
 impl Program {
     /// The one that is running.
     pub fn this() -> Self {
-        Self {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            debug: cfg!(debug_assertions),
-        }
+        Self { version: env!("CARGO_PKG_VERSION").to_owned(), debug: cfg!(debug_assertions) }
     }
 }

@@ -42,11 +42,7 @@ pub struct Method {
 
 impl Default for Method {
     fn default() -> Self {
-        Self {
-            precision: 0.01,
-            seconds: 10.0,
-            min_runs: LEAST_RUNS,
-        }
+        Self { precision: 0.01, seconds: 10.0, min_runs: LEAST_RUNS }
     }
 }
 
@@ -70,11 +66,8 @@ pub fn measure(
     }
 
     let mut rng = Pcg64::seed_from_u64(study.rounds() as u64);
-    let (mut order, mut warm, mut next_check) = (
-        Vec::from_iter(0..study.series.len()),
-        false,
-        ROUNDS_FOR_PRECISION,
-    );
+    let (mut order, mut warm, mut next_check) =
+        (Vec::from_iter(0..study.series.len()), false, ROUNDS_FOR_PRECISION);
     let ending = loop {
         let (start, mut round) = (Instant::now(), Vec::new());
         order.shuffle(&mut rng);
@@ -125,9 +118,7 @@ pub fn measure(
     }
     let most_typical = |traces: Vec<Trace>| {
         let usual = median(study.series_of(traces[0].config)?.wall.clone()) as u64;
-        traces
-            .into_iter()
-            .min_by_key(|trace| trace.elapsed.abs_diff(usual))
+        traces.into_iter().min_by_key(|trace| trace.elapsed.abs_diff(usual))
     };
     let traces = candidates.into_iter().filter_map(most_typical).collect();
     (study.traces, study.ending) = (traces, Some(ending));
@@ -135,10 +126,7 @@ pub fn measure(
 }
 
 fn is_precise(study: &Study, cpus: usize) -> bool {
-    let mut counted = study
-        .series
-        .iter()
-        .filter(|series| series.config.workers <= cpus);
+    let mut counted = study.series.iter().filter(|series| series.config.workers <= cpus);
     counted.all(|series| {
         Estimate::median(&series.wall)
             .uncertainty()
@@ -163,30 +151,17 @@ impl<'a> Runner<'a> {
         let mut references = BTreeMap::new();
         for Config { size, .. } in study.configs().filter(Config::is_baseline) {
             let start = Instant::now();
-            let Outcome { scores, .. } = workload
-                .run(size, &Pool::sequential())
-                .map_err(Error::Workload)?;
-            references.insert(
-                size,
-                Reference {
-                    scores,
-                    time: start.elapsed(),
-                },
-            );
+            let Outcome { scores, .. } =
+                workload.run(size, &Pool::sequential()).map_err(Error::Workload)?;
+            references.insert(size, Reference { scores, time: start.elapsed() });
             workload.tidy().map_err(Error::Workload)?;
         }
-        Ok(Self {
-            workload,
-            references,
-        })
+        Ok(Self { workload, references })
     }
 
     /// Part of the stored format, so not the standard library's hash, which may change.
     fn digest(&self) -> String {
-        let scores = self
-            .references
-            .values()
-            .flat_map(|reference| &reference.scores);
+        let scores = self.references.values().flat_map(|reference| &reference.scores);
         let mix = |hash: u64, score: &f64| {
             (hash.rotate_left(5) ^ score.to_bits()).wrapping_mul(0x517c_c1b7_2722_0a95)
         };
@@ -194,19 +169,14 @@ impl<'a> Runner<'a> {
     }
 
     fn run(&self, config: Config, pool: &Pool) -> Result<Outcome, Error> {
-        self.workload
-            .run(config.size, pool)
-            .map_err(Error::Workload)
+        self.workload.run(config.size, pool).map_err(Error::Workload)
     }
 
     fn verify(&self, config: Config, scores: Vec<f64>) -> Result<(), Error> {
         self.workload.tidy().map_err(Error::Workload)?;
         let expected = &self.references[&config.size].scores;
-        let row = scores
-            .iter()
-            .zip(expected)
-            .take_while(|(a, b)| a.to_bits() == b.to_bits())
-            .count();
+        let row =
+            scores.iter().zip(expected).take_while(|(a, b)| a.to_bits() == b.to_bits()).count();
         if row < scores.len().max(expected.len()) {
             return Err(Error::ScoresDiffer { config, row });
         }
@@ -230,9 +200,7 @@ impl<'a> Runner<'a> {
 
     fn sample(&self, config: Config) -> Result<Series, Error> {
         let pool = self.start(config, config.pool())?;
-        let once = self.references[&config.size]
-            .time
-            .max(Duration::from_micros(10));
+        let once = self.references[&config.size].time.max(Duration::from_micros(10));
         let repeats = LEAST_SAMPLE.div_duration_f64(once).ceil() as u32;
         let (mut wall, mut checking, mut phases) = (Duration::ZERO, Duration::ZERO, Vec::new());
         let cpu_start = ProcessTime::now();
@@ -253,25 +221,14 @@ impl<'a> Runner<'a> {
         let cpu = cpu_start.elapsed().saturating_sub(checking);
 
         let mean = |total: Duration| vec![nanoseconds(total / repeats).max(1)];
-        let phases = phases
-            .into_iter()
-            .map(|(name, total)| (name.to_owned(), mean(total)));
-        Ok(Series {
-            config,
-            wall: mean(wall),
-            cpu: mean(cpu),
-            phases: phases.collect(),
-        })
+        let phases = phases.into_iter().map(|(name, total)| (name.to_owned(), mean(total)));
+        Ok(Series { config, wall: mean(wall), cpu: mean(cpu), phases: phases.collect() })
     }
 
     /// Several, so that a typical trace can be picked, unless the runs are long.
     fn trace_rounds(&self) -> usize {
         let is_long = |reference: &Reference| reference.time > Duration::from_millis(250);
-        if self.references.values().any(is_long) {
-            1
-        } else {
-            5
-        }
+        if self.references.values().any(is_long) { 1 } else { 5 }
     }
 
     fn trace(&self, config: Config) -> Result<Trace, Error> {

@@ -15,12 +15,8 @@ use crate::{Batch, Trace};
 pub fn project(sequential: &Trace, parallel: &Trace, workers: usize) -> f64 {
     let (fetch, workers) = (fetch_time(parallel), workers.max(1));
     let makespan = |batch: &Batch| {
-        let lengths = Vec::from_iter(
-            batch
-                .tasks
-                .iter()
-                .map(|task| task.length.saturating_add(fetch)),
-        );
+        let lengths =
+            Vec::from_iter(batch.tasks.iter().map(|task| task.length.saturating_add(fetch)));
         match parallel.config.mode {
             Mode::Bsp => in_steps(&lengths, workers),
             _ => greedily(&lengths, workers),
@@ -37,15 +33,11 @@ fn fetch_time(trace: &Trace) -> u64 {
     for batch in &trace.batches {
         let mut tasks = batch.tasks.clone();
         tasks.sort_by_key(|task| (task.worker, task.start));
-        let neighbours = tasks
-            .windows(2)
-            .filter(|pair| pair[0].worker == pair[1].worker);
+        let neighbours = tasks.windows(2).filter(|pair| pair[0].worker == pair[1].worker);
         gaps.extend(neighbours.map(|pair| pair[1].start.saturating_sub(pair[0].end())));
     }
     gaps.sort_unstable();
-    gaps.get(gaps.len() / (2 * trace.config.workers))
-        .copied()
-        .unwrap_or(0)
+    gaps.get(gaps.len() / (2 * trace.config.workers)).copied().unwrap_or(0)
 }
 
 fn in_steps(lengths: &[u64], workers: usize) -> f64 {

@@ -82,12 +82,8 @@ impl Series {
 impl Study {
     /// One that is yet to be [measured](crate::measure).
     pub fn new(case: Case, grid: &Grid, method: Method) -> Self {
-        let empty = |config| Series {
-            config,
-            wall: Vec::new(),
-            cpu: Vec::new(),
-            phases: Vec::new(),
-        };
+        let empty =
+            |config| Series { config, wall: Vec::new(), cpu: Vec::new(), phases: Vec::new() };
         Self {
             series: grid.configs(&case).into_iter().map(empty).collect(),
             case,
@@ -144,21 +140,12 @@ impl Study {
         let demand = |holds: bool, fault| holds.then_some(()).ok_or(Error::Damaged(fault));
         let traced = self.traces.iter().map(|trace| trace.config);
         for config in self.configs().chain(traced) {
-            demand(
-                (1..=MAX_WORKERS).contains(&config.workers),
-                "a worker count is out of range",
-            )?;
-            demand(
-                self.series_of(config.baseline()).is_some(),
-                "a baseline is missing",
-            )?;
+            demand((1..=MAX_WORKERS).contains(&config.workers), "a worker count is out of range")?;
+            demand(self.series_of(config.baseline()).is_some(), "a baseline is missing")?;
         }
         for series in &self.series {
-            let mut columns = series
-                .phases
-                .iter()
-                .map(|phase| &phase.1)
-                .chain([&series.wall, &series.cpu]);
+            let mut columns =
+                series.phases.iter().map(|phase| &phase.1).chain([&series.wall, &series.cpu]);
             demand(
                 columns.all(|column| column.len() == self.rounds()),
                 "the series differ in length",
@@ -210,15 +197,8 @@ impl Results {
             #[serde(flatten)]
             results: &'a Results,
         }
-        let header = Header {
-            format: Format::Benchmark,
-            version: VERSION,
-        };
-        let file = File {
-            header,
-            time_unit: "nanosecond",
-            results: self,
-        };
+        let header = Header { format: Format::Benchmark, version: VERSION };
+        let file = File { header, time_unit: "nanosecond", results: self };
         serde_json::to_string(&file).expect("results hold nothing that JSON cannot") + "\n"
     }
 

@@ -22,36 +22,25 @@ impl Estimate {
     /// The median of `samples`, which must not be empty.
     pub fn median(samples: &[u64]) -> Self {
         let runs = samples.len();
-        Self::bootstrap(median(samples.to_vec()), runs, |rng| {
-            median_at(samples, &draw(runs, rng))
-        })
+        Self::bootstrap(median(samples.to_vec()), runs, |rng| median_at(samples, &draw(runs, rng)))
     }
 
     /// The ratio of two medians, where equal positions were measured in the same round. Rounds are
     /// resampled whole, so that drift which slows both does not widen the interval.
     pub fn paired_ratio(above: &[u64], below: &[u64]) -> Self {
         let runs = above.len().min(below.len());
-        Self::bootstrap(
-            median(above.to_vec()) / median(below.to_vec()),
-            runs,
-            |rng| {
-                let rounds = draw(runs, rng);
-                median_at(above, &rounds) / median_at(below, &rounds)
-            },
-        )
+        Self::bootstrap(median(above.to_vec()) / median(below.to_vec()), runs, |rng| {
+            let rounds = draw(runs, rng);
+            median_at(above, &rounds) / median_at(below, &rounds)
+        })
     }
 
     /// The ratio of the medians of two separate runs.
     pub fn ratio(above: &[u64], below: &[u64]) -> Self {
         let runs = above.len().min(below.len());
-        Self::bootstrap(
-            median(above.to_vec()) / median(below.to_vec()),
-            runs,
-            |rng| {
-                median_at(above, &draw(above.len(), rng))
-                    / median_at(below, &draw(below.len(), rng))
-            },
-        )
+        Self::bootstrap(median(above.to_vec()) / median(below.to_vec()), runs, |rng| {
+            median_at(above, &draw(above.len(), rng)) / median_at(below, &draw(below.len(), rng))
+        })
     }
 
     fn bootstrap(value: f64, runs: usize, mut resample: impl FnMut(&mut Pcg64Mcg) -> f64) -> Self {
@@ -76,8 +65,7 @@ impl Estimate {
 
     /// Half the interval's width, as a share of the figure.
     pub fn uncertainty(&self) -> Option<f64> {
-        self.interval
-            .map(|[low, high]| (high - low) / (2.0 * self.value))
+        self.interval.map(|[low, high]| (high - low) / (2.0 * self.value))
     }
 
     /// Whether the whole interval lies above `bound`.
@@ -120,10 +108,7 @@ pub(crate) fn outliers(samples: &[u64]) -> usize {
     let middle = median(samples.to_vec());
     let deviations = Vec::from_iter(samples.iter().map(|&sample| sample.abs_diff(middle as u64)));
     let limit = (3.5 * median(deviations.clone()) / MAD).max(0.1 * middle);
-    deviations
-        .iter()
-        .filter(|&&deviation| deviation as f64 > limit)
-        .count()
+    deviations.iter().filter(|&&deviation| deviation as f64 > limit).count()
 }
 
 /// The serial fraction that would explain `speedup` on `workers` (Karp and Flatt 1990).

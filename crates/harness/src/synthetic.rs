@@ -53,21 +53,15 @@ impl MixedTrees {
 
     /// A bad order for barriers, since every step lasts as long as its longest task.
     pub fn shuffled(workers: usize) -> Self {
-        let mut trees = Self {
-            kind: Kind::MixedTrees,
-            ..Self::ascending(workers)
-        };
+        let mut trees = Self { kind: Kind::MixedTrees, ..Self::ascending(workers) };
         trees.samples.shuffle(&mut Pcg64::seed_from_u64(2));
         trees
     }
 
     /// Its description in the results.
     pub fn case(&self) -> Case {
-        let settings = format!(
-            "one tree each, samples from {} to {}",
-            Self::SMALLEST,
-            Self::LARGEST
-        );
+        let settings =
+            format!("one tree each, samples from {} to {}", Self::SMALLEST, Self::LARGEST);
         case(self.kind, self.samples.len(), settings)
     }
 }
@@ -75,20 +69,11 @@ impl MixedTrees {
 impl Workload for MixedTrees {
     fn run(&self, _: usize, pool: &Pool) -> Result<Outcome, Failure> {
         let scores = pool.try_map("grow", self.samples.iter().zip(0..), |(&sample, seed)| {
-            let params = Params {
-                trees: 1,
-                sample,
-                seed,
-                ..Params::default()
-            };
+            let params = Params { trees: 1, sample, seed, ..Params::default() };
             let tree = Forest::grow(Population::all(self.matrix.view()), params, pool)?;
-            tree.score(self.matrix.slice(s![..1, ..]), pool)
-                .map(|scores| scores[0])
+            tree.score(self.matrix.slice(s![..1, ..]), pool).map(|scores| scores[0])
         })?;
-        Ok(Outcome {
-            scores,
-            phases: Vec::new(),
-        })
+        Ok(Outcome { scores, phases: Vec::new() })
     }
 }
 
@@ -107,11 +92,7 @@ impl Arithmetic {
     pub(crate) const SLOWNESS: usize = 4;
 
     fn new(kind: Kind, workers: usize, steps: usize) -> Self {
-        Self {
-            kind,
-            tasks: workers * (Self::STEPS_PER_WORKER / steps),
-            steps,
-        }
+        Self { kind, tasks: workers * (Self::STEPS_PER_WORKER / steps), steps }
     }
 
     /// The same work in ever larger tasks, from under a tenth of a microsecond up.
@@ -128,11 +109,8 @@ impl Arithmetic {
     pub fn case(&self) -> Case {
         let mut settings = format!("{} steps of arithmetic each", self.steps);
         if self.kind == Kind::SlowWorker {
-            settings += &format!(
-                ", worker {} takes {} times as long",
-                Self::SLOW_WORKER,
-                Self::SLOWNESS
-            );
+            settings +=
+                &format!(", worker {} takes {} times as long", Self::SLOW_WORKER, Self::SLOWNESS);
         }
         case(self.kind, self.tasks, settings)
     }
@@ -146,17 +124,12 @@ impl Workload for Arithmetic {
             }
             churn(task, self.steps) as f64
         })?;
-        Ok(Outcome {
-            scores,
-            phases: Vec::new(),
-        })
+        Ok(Outcome { scores, phases: Vec::new() })
     }
 }
 
 /// Each step needs the one before it, so the compiler can neither skip nor vectorise any.
 #[inline(never)]
 fn churn(start: u64, steps: usize) -> u64 {
-    (0..steps).fold(start + 1, |state, _| {
-        state.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-    })
+    (0..steps).fold(start + 1, |state, _| state.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
 }

@@ -69,12 +69,7 @@ type PackedTask = (usize, u64, u64, bool);
 
 impl From<PackedTask> for Task {
     fn from((worker, start, length, stolen): PackedTask) -> Self {
-        Self {
-            worker,
-            start,
-            length,
-            stolen,
-        }
+        Self { worker, start, length, stolen }
     }
 }
 
@@ -119,14 +114,11 @@ impl Batch {
 
 impl Trace {
     pub(crate) fn new(config: Config, stats: &Stats) -> Self {
-        let counts = stats
-            .worker_totals()
-            .into_iter()
-            .map(|worker| WorkerCounts {
-                tasks: worker.tasks,
-                stolen_tasks: worker.stolen_tasks,
-                steals: worker.steals,
-            });
+        let counts = stats.worker_totals().into_iter().map(|worker| WorkerCounts {
+            tasks: worker.tasks,
+            stolen_tasks: worker.stolen_tasks,
+            steals: worker.steals,
+        });
         Self {
             config,
             elapsed: nanoseconds(stats.elapsed),

@@ -40,19 +40,13 @@ impl Warning {
         let mut warn = |applies: bool, warning| warnings.extend(applies.then_some(warning));
         let rows = || analysis.rows.iter().filter(|row| !row.oversubscribed);
         warn(study.ending.is_none(), Self::Unfinished);
-        warn(
-            study.rounds() < LEAST_RUNS,
-            Self::TooFewRuns(study.rounds()),
-        );
+        warn(study.rounds() < LEAST_RUNS, Self::TooFewRuns(study.rounds()));
 
         let uncertainties = rows().filter_map(|row| Some((row.time.uncertainty()?, row.config)));
         if let Some((share, config)) = uncertainties.max_by(|a, b| a.0.total_cmp(&b.0)) {
             warn(
                 share > (2.0 * study.method.precision).max(0.02),
-                Self::Noisy {
-                    config,
-                    percent: 100.0 * share,
-                },
+                Self::Noisy { config, percent: 100.0 * share },
             );
         }
 
@@ -72,10 +66,7 @@ impl Warning {
             warn(true, Self::Superlinear(row.config));
         }
         if let Some(cores) = machine.cores {
-            warn(
-                rows().any(|row| row.config.workers > cores),
-                Self::SharedCores(cores),
-            );
+            warn(rows().any(|row| row.config.workers > cores), Self::SharedCores(cores));
         }
         warnings
     }

@@ -46,9 +46,7 @@ impl Workload for FitAndScore<'_> {
         let matrix = self.matrix.slice(s![..size.min(self.matrix.nrows()), ..]);
         let unusable = &self.unusable[..self.unusable.partition_point(|&row| row < size)];
         let start = Instant::now();
-        let fitted = self
-            .detector
-            .fit(&Rows::with_unusable(matrix, unusable), pool)?;
+        let fitted = self.detector.fit(&Rows::with_unusable(matrix, unusable), pool)?;
         let fit = start.elapsed();
         let scores = fitted.score(matrix, pool)?;
         let phases = vec![("fit", fit), ("score", start.elapsed() - fit)];

@@ -12,11 +12,7 @@ use isogrove_harness::{
 };
 use isogrove_scheduler::{Mode, Pool};
 
-const SIX_RUNS: Method = Method {
-    precision: 0.0,
-    seconds: 0.0,
-    min_runs: 6,
-};
+const SIX_RUNS: Method = Method { precision: 0.0, seconds: 0.0, min_runs: 6 };
 
 /// Sleeps, and gives the scores that a function of the size and pool chooses.
 struct Nap<F>(F);
@@ -36,19 +32,11 @@ fn steady(score: f64) -> impl Workload {
 }
 
 fn grid() -> Grid {
-    Grid {
-        modes: Mode::ALL.into(),
-        controls: vec![Control::NoStealing],
-        workers: vec![2, 3],
-    }
+    Grid { modes: Mode::ALL.into(), controls: vec![Control::NoStealing], workers: vec![2, 3] }
 }
 
 fn study(workload: Kind, method: Method) -> Study {
-    let case = Case {
-        workload,
-        size: 90,
-        ..Arithmetic::with_slow_worker(1).case()
-    };
+    let case = Case { workload, size: 90, ..Arithmetic::with_slow_worker(1).case() };
     Study::new(case, &grid(), method)
 }
 
@@ -66,10 +54,7 @@ fn every_round_runs_everything_once_in_a_new_order_after_a_warm_up() {
     measure(&mut study, &steady(1.0), 2, observe).unwrap();
 
     let configs = Vec::from_iter(study.configs());
-    assert_eq!(
-        (configs.len(), study.rounds(), study.ending),
-        (11, 6, Some(Ending::Budget))
-    );
+    assert_eq!((configs.len(), study.rounds(), study.ending), (11, 6, Some(Ending::Budget)));
     let mut orders = HashSet::new();
     for round in seen.chunks_mut(configs.len()).take(7) {
         orders.insert(format!("{round:?}"));
@@ -78,12 +63,7 @@ fn every_round_runs_everything_once_in_a_new_order_after_a_warm_up() {
     }
     assert_eq!(orders.len(), 7);
     for series in &study.series {
-        assert!(
-            series
-                .wall
-                .iter()
-                .all(|&nanoseconds| nanoseconds >= 1_000_000)
-        );
+        assert!(series.wall.iter().all(|&nanoseconds| nanoseconds >= 1_000_000));
         assert_eq!(series.phases, [("nap".into(), vec![700_000; 6])]);
     }
     let traced = Vec::from_iter(study.traces.iter().map(|trace| trace.config.workers));
@@ -92,19 +72,9 @@ fn every_round_runs_everything_once_in_a_new_order_after_a_warm_up() {
 
 #[test]
 fn precision_ends_a_study_before_its_budget() {
-    let mut study = study(
-        Kind::TaskSize,
-        Method {
-            precision: 1e3,
-            seconds: 1e3,
-            min_runs: 1,
-        },
-    );
+    let mut study = study(Kind::TaskSize, Method { precision: 1e3, seconds: 1e3, min_runs: 1 });
     finish(&mut study, &steady(1.0)).unwrap();
-    assert_eq!(
-        (study.rounds(), study.ending),
-        (10, Some(Ending::Precision))
-    );
+    assert_eq!((study.rounds(), study.ending), (10, Some(Ending::Precision)));
 }
 
 #[test]
@@ -126,28 +96,14 @@ fn one_wrong_bit_in_one_run_fails_the_study() {
 fn an_interrupted_study_resumes_from_its_file_on_the_same_data_only() {
     let mut begun = study(Kind::FitScore, SIX_RUNS);
     let stop = |study: &Study, _| {
-        if study.rounds() == 2 {
-            Break(())
-        } else {
-            Continue(())
-        }
+        if study.rounds() == 2 { Break(()) } else { Continue(()) }
     };
     measure(&mut begun, &steady(1.0), 2, stop).unwrap();
     assert_eq!((begun.rounds(), begun.ending), (2, None));
 
-    let file = Results {
-        studies: vec![begun.clone()],
-        ..Results::here()
-    }
-    .to_json();
-    let mut resumed = Results::from_json(file.as_bytes())
-        .unwrap()
-        .studies
-        .remove(0);
-    assert!(matches!(
-        finish(&mut resumed, &steady(2.0)),
-        Err(Error::DataChanged)
-    ));
+    let file = Results { studies: vec![begun.clone()], ..Results::here() }.to_json();
+    let mut resumed = Results::from_json(file.as_bytes()).unwrap().studies.remove(0);
+    assert!(matches!(finish(&mut resumed, &steady(2.0)), Err(Error::DataChanged)));
     finish(&mut resumed, &steady(1.0)).unwrap();
     assert_eq!(resumed.rounds(), 6);
     assert_eq!(resumed.series[3].wall[..2], begun.series[3].wall);
@@ -155,65 +111,28 @@ fn an_interrupted_study_resumes_from_its_file_on_the_same_data_only() {
 
 #[test]
 fn weak_scaling_has_a_baseline_for_each_size() {
-    let mut study = study(
-        Kind::Weak,
-        Method {
-            min_runs: 1,
-            ..SIX_RUNS
-        },
-    );
+    let mut study = study(Kind::Weak, Method { min_runs: 1, ..SIX_RUNS });
     finish(&mut study, &Nap(|size, _: &Pool| vec![1.0; size])).unwrap();
     let (baselines, others): (Vec<_>, Vec<_>) =
         study.configs().partition(|config| config.is_baseline());
-    assert_eq!(
-        Vec::from_iter(baselines.iter().map(|config| config.size)),
-        [60, 90]
-    );
-    assert!(
-        others
-            .iter()
-            .all(|config| config.size == 30 * config.workers)
-    );
+    assert_eq!(Vec::from_iter(baselines.iter().map(|config| config.size)), [60, 90]);
+    assert!(others.iter().all(|config| config.size == 30 * config.workers));
 }
 
 #[test]
 fn the_control_never_steals_and_traces_hold_every_task() {
     let trees = MixedTrees::ascending(1);
-    let mut study = Study::new(
-        trees.case(),
-        &grid(),
-        Method {
-            min_runs: 1,
-            ..SIX_RUNS
-        },
-    );
+    let mut study = Study::new(trees.case(), &grid(), Method { min_runs: 1, ..SIX_RUNS });
     finish(&mut study, &trees).unwrap();
-    assert!(
-        study
-            .traces
-            .iter()
-            .all(|trace| trace.batches[0].tasks.len() == 64)
-    );
-    let control = study
-        .traces
-        .iter()
-        .find(|trace| trace.config.control.is_some())
-        .unwrap();
-    let counts = Vec::from_iter(
-        control
-            .counts
-            .iter()
-            .map(|counts| (counts.tasks, counts.steals)),
-    );
+    assert!(study.traces.iter().all(|trace| trace.batches[0].tasks.len() == 64));
+    let control = study.traces.iter().find(|trace| trace.config.control.is_some()).unwrap();
+    let counts = Vec::from_iter(control.counts.iter().map(|counts| (counts.tasks, counts.steals)));
     assert_eq!(counts, [(32, 0), (32, 0)]);
 }
 
 #[test]
 fn the_ladder_has_the_cpu_count_and_the_top() {
     assert_eq!(worker_ladder(12, 2), [1, 2, 4, 6, 8, 12]);
-    assert_eq!(
-        worker_ladder(50, 20),
-        [1, 2, 4, 6, 8, 12, 16, 20, 24, 32, 48, 50]
-    );
+    assert_eq!(worker_ladder(50, 20), [1, 2, 4, 6, 8, 12, 16, 20, 24, 32, 48, 50]);
     assert_eq!(worker_ladder(1, 64), [1]);
 }

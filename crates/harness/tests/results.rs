@@ -24,10 +24,7 @@ fn with_bsp_times(factor: f64) -> Results {
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64) {
-    assert!(
-        (found - expected).abs() < 1e-9 * expected,
-        "{found}, not {expected}"
-    );
+    assert!((found - expected).abs() < 1e-9 * expected, "{found}, not {expected}");
 }
 
 #[test]
@@ -57,9 +54,7 @@ fn other_and_damaged_files_are_refused() {
 #[test]
 fn the_figures_follow_their_definitions() {
     let analysis = Analysis::of(&fixture().studies[0], 2);
-    let [sequential, bsp, _, stealing, crowded] = &analysis.rows[..] else {
-        panic!()
-    };
+    let [sequential, bsp, _, stealing, crowded] = &analysis.rows[..] else { panic!() };
     assert_near(sequential.time.value, 0.010);
     assert_near(stealing.speedup.value, 1.6);
     assert_near(stealing.efficiency().value, 0.8);
@@ -76,10 +71,7 @@ fn the_figures_follow_their_definitions() {
 fn a_lower_median_alone_does_not_win() {
     let verdict = Analysis::of(&fixture().studies[0], 2).verdict.unwrap();
     assert_eq!(verdict.best.mode, Mode::WorkStealing);
-    assert_eq!(
-        Vec::from_iter(verdict.level.iter().map(|config| config.mode)),
-        [Mode::Rayon]
-    );
+    assert_eq!(Vec::from_iter(verdict.level.iter().map(|config| config.mode)), [Mode::Rayon]);
     assert_eq!(
         Vec::from_iter(verdict.slower.iter().map(|config| config.mode)),
         [Mode::Bsp, Mode::Sequential]
@@ -103,17 +95,8 @@ fn intervals_cover_the_truth_about_95_times_in_100() {
         covered[1] += covers(Estimate::ratio(&slow, &fast), 2.0);
         covered[2] += covers(Estimate::paired_ratio(&slow, &fast), 2.0);
     }
-    assert!(
-        covered.iter().all(|count| (180..=198).contains(count)),
-        "{covered:?}"
-    );
-    assert_eq!(
-        Estimate::median(&[4, 1, 9, 2]),
-        Estimate {
-            value: 3.0,
-            interval: None
-        }
-    );
+    assert!(covered.iter().all(|count| (180..=198).contains(count)), "{covered:?}");
+    assert_eq!(Estimate::median(&[4, 1, 9, 2]), Estimate { value: 3.0, interval: None });
 }
 
 #[test]
@@ -134,14 +117,8 @@ fn doubts_are_raised_only_with_cause() {
         Warning::about(study, &Analysis::of(study, 2), &results.machine)
     };
     assert_eq!(warnings(|_| ()), []);
-    assert_eq!(
-        warnings(|results| results.studies[0].ending = None),
-        [Warning::Unfinished]
-    );
-    assert_eq!(
-        warnings(|results| results.machine.cores = Some(1)),
-        [Warning::SharedCores(1)]
-    );
+    assert_eq!(warnings(|results| results.studies[0].ending = None), [Warning::Unfinished]);
+    assert_eq!(warnings(|results| results.machine.cores = Some(1)), [Warning::SharedCores(1)]);
     let starved = warnings(|results| results.studies[0].series[0].cpu.fill(5_000_000));
     assert!(matches!(starved[..], [Warning::Starved { .. }]));
     let superlinear = warnings(|results| results.studies[0].series[1].wall.fill(4_000_000));
@@ -149,13 +126,7 @@ fn doubts_are_raised_only_with_cause() {
     let disturbed = warnings(|results| results.studies[0].series[1].wall[..2].fill(30_000_000));
     assert!(matches!(
         disturbed[..],
-        [
-            Warning::Noisy { .. },
-            Warning::Outliers {
-                count: 2,
-                total: 28
-            }
-        ]
+        [Warning::Noisy { .. }, Warning::Outliers { count: 2, total: 28 }]
     ));
 }
 
@@ -168,62 +139,34 @@ fn only_like_is_pooled_with_like() {
         Vec::from_iter(merge([fixture(), other]).iter().map(of_run))
     };
     assert_eq!(rounds(|_| ()), [[14]]);
-    assert_eq!(
-        rounds(|other| other.machine.name = "node2".into()),
-        [[7], [7]]
-    );
-    assert_eq!(
-        rounds(|other| other.program.version = "9.0.0".into()),
-        [[7], [7]]
-    );
-    assert_eq!(
-        rounds(|other| other.studies[0].case.settings = "trees 5".into()),
-        [[7, 7]]
-    );
-    assert_eq!(
-        rounds(|other| other.studies[0].digest = Some("0".into())),
-        [[7, 7]]
-    );
-    assert_eq!(
-        rounds(|other| other.studies[0].series.truncate(4)),
-        [[7, 7]]
-    );
+    assert_eq!(rounds(|other| other.machine.name = "node2".into()), [[7], [7]]);
+    assert_eq!(rounds(|other| other.program.version = "9.0.0".into()), [[7], [7]]);
+    assert_eq!(rounds(|other| other.studies[0].case.settings = "trees 5".into()), [[7, 7]]);
+    assert_eq!(rounds(|other| other.studies[0].digest = Some("0".into())), [[7, 7]]);
+    assert_eq!(rounds(|other| other.studies[0].series.truncate(4)), [[7, 7]]);
     assert_eq!(merge([fixture(), fixture()]), [fixture()]);
 }
 
 #[test]
 fn a_change_counts_beyond_the_tolerance() {
-    for (factor, shift) in [
-        (1.2, Shift::Regressed),
-        (1.04, Shift::Unproven),
-        (0.8, Shift::Improved),
-    ] {
+    for (factor, shift) in
+        [(1.2, Shift::Regressed), (1.04, Shift::Unproven), (0.8, Shift::Improved)]
+    {
         let changes = compare(&fixture(), &with_bsp_times(factor), 0.05).unwrap();
         let shifts = Vec::from_iter(changes.iter().map(|change| change.shift));
-        assert_eq!(
-            shifts,
-            [Shift::Unproven, shift, Shift::Unproven, Shift::Unproven]
-        );
+        assert_eq!(shifts, [Shift::Unproven, shift, Shift::Unproven, Shift::Unproven]);
     }
     let mut other = fixture();
     other.studies[0].case.features += 1;
-    assert!(matches!(
-        compare(&fixture(), &other, 0.05),
-        Err(Error::NothingInCommon)
-    ));
+    assert!(matches!(compare(&fixture(), &other, 0.05), Err(Error::NothingInCommon)));
     other.machine.cpu = "Another CPU".into();
-    assert!(matches!(
-        compare(&fixture(), &other, 0.05),
-        Err(Error::OtherMachine(..))
-    ));
+    assert!(matches!(compare(&fixture(), &other, 0.05), Err(Error::OtherMachine(..))));
 }
 
 #[test]
 fn the_projection_schedules_the_measured_tasks() {
     let results = fixture();
-    let [sequential, bsp, stealing] = &results.studies[0].traces[..] else {
-        panic!()
-    };
+    let [sequential, bsp, stealing] = &results.studies[0].traces[..] else { panic!() };
     // Tasks of 3, 1, 3 and 1 ms follow 2 ms of serial work. Stealing adds 0.5 ms to each.
     assert_near(project(sequential, bsp, 2), 10.0 / (2.0 + 3.0 + 3.0));
     assert_near(project(sequential, bsp, 64), 10.0 / (2.0 + 3.0));

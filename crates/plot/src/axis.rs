@@ -28,44 +28,27 @@ enum Kind {
 impl Axis {
     /// Spans the data. The label should name the unit.
     pub fn linear(label: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            kind: Kind::Linear,
-            ticks: None,
-        }
+        Self { label: label.into(), kind: Kind::Linear, ticks: None }
     }
 
     /// Spans zero and the data.
     pub fn from_zero(label: impl Into<String>) -> Self {
-        Self {
-            kind: Kind::FromZero,
-            ..Self::linear(label)
-        }
+        Self { kind: Kind::FromZero, ..Self::linear(label) }
     }
 
     /// Has ticks at the powers of ten. Values that are not positive are left out.
     pub fn logarithmic(label: impl Into<String>) -> Self {
-        Self {
-            kind: Kind::Logarithmic,
-            ..Self::linear(label)
-        }
+        Self { kind: Kind::Logarithmic, ..Self::linear(label) }
     }
 
     /// Puts the ticks at these ascending values.
     #[must_use]
     pub fn with_ticks(self, ticks: Vec<f64>) -> Self {
-        Self {
-            ticks: Some(ticks),
-            ..self
-        }
+        Self { ticks: Some(ticks), ..self }
     }
 
     fn spread(&self, value: f64) -> f64 {
-        if self.kind == Kind::Logarithmic {
-            value.log10()
-        } else {
-            value
-        }
+        if self.kind == Kind::Logarithmic { value.log10() } else { value }
     }
 
     pub(crate) fn can_show(&self, value: f64) -> bool {
@@ -84,25 +67,15 @@ impl Axis {
     /// Fits the axis to `values`, from the pixel of the least to that of the greatest.
     pub(crate) fn fit(&self, values: impl Iterator<Item = f64>, pixels: Range<f64>) -> Scale<'_> {
         let zero = (self.kind == Kind::FromZero).then_some(0.0);
-        let spread = values
-            .filter(|&value| self.can_show(value))
-            .map(|value| self.spread(value));
+        let spread = values.filter(|&value| self.can_show(value)).map(|value| self.spread(value));
         let bounds = spread
             .chain(zero)
             .map(|value| (value, value))
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (low, high) = bounds.unwrap_or_default();
-        let pad = if high > low {
-            0.04 * (high - low)
-        } else {
-            low.abs().max(1.0) / 2.0
-        };
+        let pad = if high > low { 0.04 * (high - low) } else { low.abs().max(1.0) / 2.0 };
         let start = if zero == Some(low) { low } else { low - pad };
-        Scale {
-            axis: self,
-            range: start..high + pad,
-            pixels,
-        }
+        Scale { axis: self, range: start..high + pad, pixels }
     }
 }
 
@@ -126,16 +99,13 @@ impl Scale<'_> {
         let Range { start, end } = self.range;
         let values = match (&self.axis.ticks, self.axis.kind) {
             (Some(ticks), _) => ticks.clone(),
-            (None, Kind::Logarithmic) => (start.ceil() as i32..=end.floor() as i32)
-                .map(|power| 10f64.powi(power))
-                .collect(),
+            (None, Kind::Logarithmic) => {
+                (start.ceil() as i32..=end.floor() as i32).map(|power| 10f64.powi(power)).collect()
+            }
             (None, _) => RangedCoordf64::from(start..end).key_points(10),
         };
-        let printer = FloatPrettyPrinter {
-            allow_scientific: false,
-            min_decimal: 0,
-            max_decimal: 6,
-        };
+        let printer =
+            FloatPrettyPrinter { allow_scientific: false, min_decimal: 0, max_decimal: 6 };
         values
             .into_iter()
             .filter(move |&value| (start..=end).contains(&self.axis.spread(value)))
@@ -169,19 +139,11 @@ impl Scale<'_> {
         let mut name_offset: f64 = 52.0;
         for (y, label) in self.ticks() {
             name_offset = name_offset.max(font::width(&label, Type::NOTE.size) + 18.0);
-            picture.path(
-                [(columns.start - 4.0, y), (columns.end, y)],
-                0.7,
-                Colour::FAINT,
-            );
+            picture.path([(columns.start - 4.0, y), (columns.end, y)], 0.7, Colour::FAINT);
             picture.text(&label, (columns.start - 8.0, y), Anchor::End, Type::NOTE);
         }
         let Range { start, end } = self.pixels;
-        picture.path(
-            [(columns.start, start), (columns.start, end)],
-            1.0,
-            Colour::MUTED,
-        );
+        picture.path([(columns.start, start), (columns.start, end)], 1.0, Colour::MUTED);
         picture.text(
             &self.axis.label,
             (columns.start - name_offset, (start + end) / 2.0),

@@ -19,9 +19,7 @@ pub struct Bar {
 
 impl Bar {
     fn shown(&self) -> impl Iterator<Item = &(f64, Colour)> {
-        self.parts
-            .iter()
-            .filter(|(length, _)| *length > 0.0 && length.is_finite())
+        self.parts.iter().filter(|(length, _)| *length > 0.0 && length.is_finite())
     }
 }
 
@@ -45,17 +43,10 @@ impl BarChart {
     pub fn draw(&self) -> Picture {
         const TEXT_ROOM: f64 = WIDTH / 3.0;
         let mut picture = Picture::titled(&self.title, &self.subtitle);
-        picture.legend(
-            self.legend
-                .iter()
-                .map(|(name, colour)| (&**name, Swatch::Patch(*colour))),
-        );
+        picture.legend(self.legend.iter().map(|(name, colour)| (&**name, Swatch::Patch(*colour))));
 
         let widest = |text: fn(&Bar) -> &str, style: Type| {
-            let widths = self
-                .bars
-                .iter()
-                .map(|bar| font::width(text(bar), style.size));
+            let widths = self.bars.iter().map(|bar| font::width(text(bar), style.size));
             widths.fold(0.0, f64::max).min(TEXT_ROOM)
         };
         let left = MARGIN + widest(|bar| &bar.name, Type::LABEL) + 8.0;
@@ -64,10 +55,7 @@ impl BarChart {
         let top = picture.reserve(row * self.bars.len() as f64);
 
         let axis = Axis::from_zero(&self.axis);
-        let totals = self
-            .bars
-            .iter()
-            .map(|bar| bar.shown().map(|part| part.0).sum());
+        let totals = self.bars.iter().map(|bar| bar.shown().map(|part| part.0).sum());
         let (x, rows) = (axis.fit(totals, left..right), top..picture.height);
         x.draw_across(&mut picture, rows);
 
@@ -85,12 +73,7 @@ impl BarChart {
                 (&bar.name, left - 8.0, Anchor::End, Type::LABEL),
                 (&bar.note, x.place(reached) + 6.0, Anchor::Start, Type::NOTE),
             ] {
-                picture.text(
-                    &font::shorten(text, style.size, TEXT_ROOM),
-                    (x, y),
-                    anchor,
-                    style,
-                );
+                picture.text(&font::shorten(text, style.size, TEXT_ROOM), (x, y), anchor, style);
             }
         }
         picture

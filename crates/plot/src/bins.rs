@@ -33,12 +33,7 @@ impl Bins {
             width = (edge - low) / ((edge - low) / width).floor().max(1.0);
         }
         let counts = vec![0; ((high - start) / width).ceil().clamp(1.0, bins + 1.0) as usize];
-        Self {
-            start,
-            width,
-            counts,
-        }
-        .recount(finite)
+        Self { start, width, counts }.recount(finite)
     }
 
     /// The same bins, counting other values. Those beyond the bins go in the nearest.
@@ -75,10 +70,7 @@ impl Unit {
         // A round number that lies near the values.
         let digits = (high.abs().log10().floor() - (high - low).log10().floor()) as usize;
         let round = is_narrow.then(|| format!("{low:.digits$e}").parse::<f64>().ok());
-        let origin = round
-            .flatten()
-            .filter(|round| round.is_finite())
-            .unwrap_or(0.0);
+        let origin = round.flatten().filter(|round| round.is_finite()).unwrap_or(0.0);
         let size = (low - origin).abs().max((high - origin).abs());
         let power = match size {
             0.0 | 0.01..1e5 => 0,

@@ -18,9 +18,7 @@ fn with_em(size: f64) -> PxScaleFont<&'static FontRef<'static>> {
 
 pub(crate) fn width(text: &str, size: f64) -> f64 {
     let font = with_em(size);
-    text.chars()
-        .map(|c| f64::from(font.h_advance(font.glyph_id(c))))
-        .sum()
+    text.chars().map(|c| f64::from(font.h_advance(font.glyph_id(c)))).sum()
 }
 
 /// The length in bytes of the longest start of `text` that fits `room`, but at least one character.
@@ -65,11 +63,7 @@ pub(crate) fn rasterise(text: &str, size: f64, mut ink: impl FnMut(i32, i32, f64
         if let Some(outline) = font.outline_glyph(glyph) {
             let corner = outline.px_bounds().min;
             outline.draw(|x, y, coverage| {
-                ink(
-                    corner.x as i32 + x as i32,
-                    corner.y as i32 + y as i32,
-                    coverage.into(),
-                );
+                ink(corner.x as i32 + x as i32, corner.y as i32 + y as i32, coverage.into());
             });
         }
     }

@@ -21,20 +21,13 @@ pub struct Point {
 impl Point {
     /// A point without an interval. One that is not finite is left out.
     pub fn at(x: f64, y: f64) -> Self {
-        Self {
-            x,
-            y,
-            interval: None,
-        }
+        Self { x, y, interval: None }
     }
 
     /// The same, with an interval for `y`.
     #[must_use]
     pub fn within(self, low: f64, high: f64) -> Self {
-        Self {
-            interval: Some([low, high]),
-            ..self
-        }
+        Self { interval: Some([low, high]), ..self }
     }
 }
 
@@ -79,14 +72,8 @@ impl LineChart {
     /// Lays the chart out.
     pub fn draw(&self) -> Picture {
         let mut picture = Picture::titled(&self.title, &self.subtitle);
-        let keys = self
-            .lines
-            .iter()
-            .map(|line| (&*line.name, Swatch::Line(line.look)));
-        let shade_key = self
-            .shade
-            .iter()
-            .map(|shade| (&*shade.name, Swatch::Patch(Colour::WASH)));
+        let keys = self.lines.iter().map(|line| (&*line.name, Swatch::Line(line.look)));
+        let shade_key = self.shade.iter().map(|shade| (&*shade.name, Swatch::Patch(Colour::WASH)));
         picture.legend(keys.chain(shade_key));
 
         let top = picture.reserve(PLOT_HEIGHT);
@@ -97,19 +84,12 @@ impl LineChart {
         let x = self.x.fit(points().map(|point| point.x), columns.clone());
         let y = self.y.fit(heights, bottom..top);
         if let Some(shade) = &self.shade {
-            picture.rectangle(
-                [(x.place(shade.from), top), (columns.end, bottom)],
-                Colour::WASH,
-            );
+            picture.rectangle([(x.place(shade.from), top), (columns.end, bottom)], Colour::WASH);
         }
         y.draw_upright(&mut picture, columns);
         x.draw_across(&mut picture, top..bottom);
 
-        let marked = self
-            .lines
-            .iter()
-            .filter(|line| line.look.marker.is_some())
-            .count();
+        let marked = self.lines.iter().filter(|line| line.look.marker.is_some()).count();
         let mut offsets =
             (0..marked).map(|index| DODGE * (index as f64 - (marked - 1) as f64 / 2.0));
         for line in &self.lines {
@@ -119,11 +99,7 @@ impl LineChart {
             picture.stroke(&Vec::from_iter(self.shown(line).map(place)), line.look);
             for point in self.shown(line) {
                 let at = (place(point).0 + offset, place(point).1);
-                for end in point
-                    .interval
-                    .into_iter()
-                    .flatten()
-                    .filter(|&end| self.y.can_show(end))
+                for end in point.interval.into_iter().flatten().filter(|&end| self.y.can_show(end))
                 {
                     let end = y.place(end);
                     picture.path([at, (at.0, end)], 1.2, colour);
@@ -138,8 +114,6 @@ impl LineChart {
     }
 
     fn shown<'a>(&self, line: &'a Line) -> impl Iterator<Item = &'a Point> {
-        line.points
-            .iter()
-            .filter(|point| self.x.can_show(point.x) && self.y.can_show(point.y))
+        line.points.iter().filter(|point| self.x.can_show(point.x) && self.y.can_show(point.y))
     }
 }

@@ -12,11 +12,7 @@ const SIDE: f64 = 620.0;
 const SHADES: f64 = 32.0;
 const MOST_DOTS: usize = 4000;
 const MOST_KEYS: usize = 30;
-const CONTOUR: Look = Look {
-    colour: Colour(0x00, 0x45, 0x9e),
-    marker: None,
-    dashes: None,
-};
+const CONTOUR: Look = Look { colour: Colour(0x00, 0x45, 0x9e), marker: None, dashes: None };
 
 /// What is known at each point of a map's grid. Points run across first, from the bottom up.
 #[derive(Clone, Debug)]
@@ -72,19 +68,9 @@ impl Map {
         y.draw_upright(&mut picture, columns.clone());
         x.draw_across(&mut picture, top..bottom);
 
-        let cells = Cells {
-            x: &x,
-            y: &y,
-            across: across.len(),
-            up: up.len(),
-        };
+        let cells = Cells { x: &x, y: &y, across: across.len(), up: up.len() };
         match &self.paint {
-            Paint::Values {
-                values,
-                range,
-                label,
-                contour,
-            } => {
+            Paint::Values { values, range, label, contour } => {
                 cells.fill(&mut picture, |point| {
                     shade((values[point] - range.start) / (range.end - range.start))
                 });
@@ -100,26 +86,15 @@ impl Map {
                         CONTOUR.colour,
                     );
                 }
-                colour_bar(
-                    &mut picture,
-                    label,
-                    range,
-                    level,
-                    columns.end + 66.0,
-                    bottom..top,
-                );
+                colour_bar(&mut picture, label, range, level, columns.end + 66.0, bottom..top);
             }
             Paint::Regions { places, .. } => {
                 let colour = |place| Colour::of_category(place as usize).paler().paler();
-                cells.fill(&mut picture, |point| {
-                    places[point].map_or(Colour::WHITE, colour)
-                });
+                cells.fill(&mut picture, |point| places[point].map_or(Colour::WHITE, colour));
             }
         }
-        for &([across, up], region) in self
-            .dots
-            .iter()
-            .step_by(self.dots.len().div_ceil(MOST_DOTS).max(1))
+        for &([across, up], region) in
+            self.dots.iter().step_by(self.dots.len().div_ceil(MOST_DOTS).max(1))
         {
             let (x, y) = (x.place(across), y.place(up));
             let colour = region.map_or(Colour::INK, |place| Colour::of_category(place as usize));
@@ -130,16 +105,11 @@ impl Map {
     }
 
     fn keys(&self) -> Vec<(&str, Swatch)> {
-        let mut keys = vec![(
-            &self.dots_name[..],
-            Swatch::Marker(Marker::Square, Colour::INK),
-        )];
+        let mut keys = vec![(&self.dots_name[..], Swatch::Marker(Marker::Square, Colour::INK))];
         match &self.paint {
-            Paint::Values { contour, .. } => keys.extend(
-                contour
-                    .iter()
-                    .map(|(_, name)| (&name[..], Swatch::Line(CONTOUR))),
-            ),
+            Paint::Values { contour, .. } => {
+                keys.extend(contour.iter().map(|(_, name)| (&name[..], Swatch::Line(CONTOUR))))
+            }
             Paint::Regions { names, .. } => {
                 let named = names.iter().enumerate().take(MOST_KEYS);
                 keys.extend(named.map(|(place, name)| {
@@ -169,10 +139,7 @@ impl Cells<'_> {
         let along = |pixels: &Range<f64>, at: f64, points: usize| {
             pixels.start + (at / (points - 1) as f64).clamp(0.0, 1.0) * (pixels.end - pixels.start)
         };
-        (
-            along(&self.x.pixels, across, self.across),
-            along(&self.y.pixels, up, self.up),
-        )
+        (along(&self.x.pixels, across, self.across), along(&self.y.pixels, up, self.up))
     }
 
     /// Cells smaller than a pixel are passed over.
@@ -216,11 +183,7 @@ fn colour_bar(
         );
     }
     if let Some(level) = level.filter(|level| range.contains(level)) {
-        picture.path(
-            [left, right].map(|x| (x, scale.place(level))),
-            2.5,
-            CONTOUR.colour,
-        );
+        picture.path([left, right].map(|x| (x, scale.place(level))), 2.5, CONTOUR.colour);
     }
     picture.text(label, (right + 16.0, at(0.5)), Anchor::Upright, Type::LABEL);
 }

@@ -59,11 +59,9 @@ impl Marks {
             Self::Points(_, colour, Some(marker)) => Swatch::Marker(marker, colour),
             Self::Points(_, colour, None) | Self::Bars(_, colour) => Swatch::Patch(colour),
             Self::Curve(_, look) | Self::Rule(_, look) => Swatch::Line(look),
-            Self::Contour { colour, .. } => Swatch::Line(Look {
-                colour,
-                marker: None,
-                dashes: None,
-            }),
+            Self::Contour { colour, .. } => {
+                Swatch::Line(Look { colour, marker: None, dashes: None })
+            }
         }
     }
 
@@ -98,20 +96,8 @@ impl Marks {
             Self::Curve(ref points, look) => {
                 picture.stroke(&Vec::from_iter(finite(points).map(place)), look);
             }
-            Self::Contour {
-                ref axes,
-                ref values,
-                level,
-                colour,
-            } => {
-                contour::draw(
-                    picture,
-                    [(x, &axes[0]), (y, &axes[1])],
-                    values,
-                    level,
-                    1,
-                    colour,
-                );
+            Self::Contour { ref axes, ref values, level, colour } => {
+                contour::draw(picture, [(x, &axes[0]), (y, &axes[1])], values, level, 1, colour);
             }
             Self::Rule(at, look) => picture.stroke(&[foot, end].map(|y| (x.place(at), y)), look),
         }
@@ -119,9 +105,7 @@ impl Marks {
 }
 
 fn finite(points: &[[f64; 2]]) -> impl Iterator<Item = &[f64; 2]> + Clone {
-    points
-        .iter()
-        .filter(|[x, y]| x.is_finite() && y.is_finite())
+    points.iter().filter(|[x, y]| x.is_finite() && y.is_finite())
 }
 
 /// Layers on two axes.
@@ -188,12 +172,7 @@ impl Pane {
         if !self.heading.is_empty() {
             let heading =
                 font::shorten(&self.heading, Type::LABEL.size, columns.end - columns.start);
-            picture.text(
-                &heading,
-                (columns.start, top - 13.0),
-                Anchor::Start,
-                Type::LABEL,
-            );
+            picture.text(&heading, (columns.start, top - 13.0), Anchor::Start, Type::LABEL);
         }
         y.draw_upright(picture, columns);
         x.draw_across(picture, top..bottom);

@@ -20,26 +20,10 @@ pub(crate) enum Anchor {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
-    Path {
-        points: Vec<Xy>,
-        width: f64,
-        colour: Colour,
-    },
-    Rectangle {
-        corners: [Xy; 2],
-        colour: Colour,
-    },
-    Marker {
-        at: Xy,
-        marker: Marker,
-        colour: Colour,
-    },
-    Text {
-        text: String,
-        at: Xy,
-        anchor: Anchor,
-        style: Type,
-    },
+    Path { points: Vec<Xy>, width: f64, colour: Colour },
+    Rectangle { corners: [Xy; 2], colour: Colour },
+    Marker { at: Xy, marker: Marker, colour: Colour },
+    Text { text: String, at: Xy, anchor: Anchor, style: Type },
 }
 
 /// A chart that has been laid out.
@@ -52,10 +36,7 @@ pub struct Picture {
 
 impl Picture {
     pub(crate) fn titled(title: &str, subtitle: &str) -> Self {
-        let mut picture = Self {
-            shapes: Vec::new(),
-            height: MARGIN * 0.7,
-        };
+        let mut picture = Self { shapes: Vec::new(), height: MARGIN * 0.7 };
         picture.paragraph(title, Type::TITLE);
         picture.paragraph(subtitle, Type::NOTE);
         picture.reserve(6.0);
@@ -79,20 +60,11 @@ impl Picture {
         // XML has no way to write these, even escaped.
         let unwritable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
         let text = text.replace(unwritable, "\u{fffd}");
-        self.shapes.push(Shape::Text {
-            text,
-            at,
-            anchor,
-            style,
-        });
+        self.shapes.push(Shape::Text { text, at, anchor, style });
     }
 
     pub(crate) fn path(&mut self, points: impl Into<Vec<Xy>>, width: f64, colour: Colour) {
-        self.shapes.push(Shape::Path {
-            points: points.into(),
-            width,
-            colour,
-        });
+        self.shapes.push(Shape::Path { points: points.into(), width, colour });
     }
 
     pub(crate) fn rectangle(&mut self, corners: [Xy; 2], colour: Colour) {

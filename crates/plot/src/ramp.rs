@@ -30,15 +30,9 @@ impl Colour {
     /// A colour for category number `index`. Beyond the first dozen, they are only told from their
     /// neighbours.
     pub fn of_category(index: usize) -> Self {
-        let named = Look::SERIES
-            .map(|look| look.colour)
-            .into_iter()
-            .chain(Self::PARTS);
+        let named = Look::SERIES.map(|look| look.colour).into_iter().chain(Self::PARTS);
         let spread = |step: usize| (40 + index * step % 180) as u8;
-        named
-            .into_iter()
-            .nth(index)
-            .unwrap_or(Self(spread(67), spread(109), spread(41)))
+        named.into_iter().nth(index).unwrap_or(Self(spread(67), spread(109), spread(41)))
     }
 
     /// Six hexadecimal digits, as in `FFD976`.

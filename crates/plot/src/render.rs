@@ -44,18 +44,13 @@ impl Picture {
     pub fn png(&self) -> Result<Vec<u8>, Error> {
         let (width, height) = self.zoomed_size();
         let mut pixels = vec![0; width as usize * height as usize * 3];
-        self.paint(
-            BitMapBackend::with_buffer(&mut pixels, (width, height)),
-            pixel_text,
-        )?;
+        self.paint(BitMapBackend::with_buffer(&mut pixels, (width, height)), pixel_text)?;
 
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, width / 2, height / 2);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header().map_err(failed)?;
-        writer
-            .write_image_data(&halve(&pixels, width as usize))
-            .map_err(failed)?;
+        writer.write_image_data(&halve(&pixels, width as usize)).map_err(failed)?;
         writer.finish().map_err(failed)?;
         Ok(file)
     }
@@ -72,23 +67,16 @@ impl Picture {
         write: fn(&mut B, &str, Xy, Anchor, Type) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (width, height) = backend.get_size();
-        backend
-            .draw_rect((0, 0), (width as i32, height as i32), &WHITE, true)
-            .map_err(failed)?;
+        backend.draw_rect((0, 0), (width as i32, height as i32), &WHITE, true).map_err(failed)?;
         for shape in &self.shapes {
             let drawn = match *shape {
-                Shape::Path {
-                    ref points,
-                    width,
-                    colour,
-                } => {
+                Shape::Path { ref points, width, colour } => {
                     let style = rgb(colour).stroke_width((width * ZOOM).round() as u32);
                     backend.draw_path(points.iter().copied().map(zoomed), &style)
                 }
-                Shape::Rectangle {
-                    corners: [from, to],
-                    colour,
-                } => backend.draw_rect(zoomed(from), zoomed(to), &rgb(colour), true),
+                Shape::Rectangle { corners: [from, to], colour } => {
+                    backend.draw_rect(zoomed(from), zoomed(to), &rgb(colour), true)
+                }
                 Shape::Marker { at, marker, colour } => match marker.corners() {
                     [] => {
                         let radius = (MARKER_RADIUS * ZOOM) as u32;
@@ -101,12 +89,7 @@ impl Picture {
                         backend.fill_polygon(corners.iter().map(place), &rgb(colour))
                     }
                 },
-                Shape::Text {
-                    ref text,
-                    at,
-                    anchor,
-                    style,
-                } => {
+                Shape::Text { ref text, at, anchor, style } => {
                     write(&mut backend, text, at, anchor, style)?;
                     continue;
                 }
@@ -132,12 +115,8 @@ fn svg_text(
         Anchor::End => (HPos::Right, FontTransform::None),
         Anchor::Upright => (HPos::Center, FontTransform::Rotate270),
     };
-    let face = (font::FAMILY, style.size * ZOOM * SIZE_PER_EM)
-        .into_font()
-        .transform(turn);
-    let style = face
-        .color(&rgb(style.colour))
-        .pos(Pos::new(side, VPos::Center));
+    let face = (font::FAMILY, style.size * ZOOM * SIZE_PER_EM).into_font().transform(turn);
+    let style = face.color(&rgb(style.colour)).pos(Pos::new(side, VPos::Center));
     backend.draw_text(text, &style, zoomed(at)).map_err(failed)
 }
 
@@ -163,10 +142,8 @@ fn pixel_text(
             _ => (x + along, y + down),
         };
         if drawn.is_ok() {
-            drawn = backend.draw_pixel(
-                pixel,
-                rgb(style.colour).mix(coverage.min(1.0)).to_backend_color(),
-            );
+            drawn = backend
+                .draw_pixel(pixel, rgb(style.colour).mix(coverage.min(1.0)).to_backend_color());
         }
     });
     drawn.map_err(failed)
@@ -177,12 +154,7 @@ fn halve(pixels: &[u8], width: usize) -> Vec<u8> {
     let mut halved = Vec::with_capacity(pixels.len() / 4);
     for rows in pixels.chunks_exact(2 * 3 * width) {
         let (upper, lower) = rows.split_at(3 * width);
-        for (a, b) in upper
-            .as_chunks::<6>()
-            .0
-            .iter()
-            .zip(lower.as_chunks::<6>().0)
-        {
+        for (a, b) in upper.as_chunks::<6>().0.iter().zip(lower.as_chunks::<6>().0) {
             let mean = |c: usize| {
                 (u16::from(a[c]) + u16::from(a[c + 3]) + u16::from(b[c]) + u16::from(b[c + 3])) / 4
             };

@@ -84,19 +84,11 @@ impl Look {
     pub const REFERENCES: [Self; 2] = [Self::broken(7.0, 5.0), Self::broken(2.0, 4.0)];
 
     const fn solid(colour: Colour, marker: Marker) -> Self {
-        Self {
-            colour,
-            marker: Some(marker),
-            dashes: None,
-        }
+        Self { colour, marker: Some(marker), dashes: None }
     }
 
     const fn broken(dash: f64, gap: f64) -> Self {
-        Self {
-            colour: Colour::MUTED,
-            marker: None,
-            dashes: Some((dash, gap)),
-        }
+        Self { colour: Colour::MUTED, marker: None, dashes: Some((dash, gap)) }
     }
 }
 
@@ -109,18 +101,9 @@ pub(crate) struct Type {
 }
 
 impl Type {
-    pub const TITLE: Self = Self {
-        size: 18.0,
-        colour: Colour::INK,
-    };
-    pub const LABEL: Self = Self {
-        size: 13.0,
-        colour: Colour::INK,
-    };
-    pub const NOTE: Self = Self {
-        size: 12.0,
-        colour: Colour::MUTED,
-    };
+    pub const TITLE: Self = Self { size: 18.0, colour: Colour::INK };
+    pub const LABEL: Self = Self { size: 13.0, colour: Colour::INK };
+    pub const NOTE: Self = Self { size: 12.0, colour: Colour::MUTED };
 
     pub fn line_height(self) -> f64 {
         1.45 * self.size

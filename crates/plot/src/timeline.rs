@@ -87,19 +87,8 @@ impl Timeline {
         let x = axis.fit(ends, MARGIN + 72.0..WIDTH - MARGIN);
         x.draw_across(&mut picture, bottom..bottom);
         for panel in &self.panels {
-            picture.text(
-                &panel.name,
-                (MARGIN, top + HEADING * 0.65),
-                Anchor::Start,
-                Type::LABEL,
-            );
-            self.draw_panel(
-                &mut picture,
-                panel,
-                &x,
-                top + HEADING + CAPTIONS,
-                lane_height,
-            );
+            picture.text(&panel.name, (MARGIN, top + HEADING * 0.65), Anchor::Start, Type::LABEL);
+            self.draw_panel(&mut picture, panel, &x, top + HEADING + CAPTIONS, lane_height);
             top += height(panel);
         }
         picture
@@ -116,21 +105,14 @@ impl Timeline {
         let bottom = top + lane_height * panel.lanes.len() as f64;
         for stretch in &panel.stretches {
             picture.rectangle(
-                [
-                    (x.place(stretch.start), top),
-                    (x.place(stretch.end), bottom),
-                ],
+                [(x.place(stretch.start), top), (x.place(stretch.end), bottom)],
                 Colour::FAINT,
             );
         }
         for alike in panel.stretches.chunk_by(|a, b| a.name == b.name) {
             let (from, to) = (x.place(alike[0].start), x.place(alike[alike.len() - 1].end));
             if font::width(&alike[0].name, Type::NOTE.size) + 6.0 < to - from {
-                picture.path(
-                    [(from, top - CAPTIONS + 3.0), (from, top)],
-                    0.7,
-                    Colour::MUTED,
-                );
+                picture.path([(from, top - CAPTIONS + 3.0), (from, top)], 0.7, Colour::MUTED);
                 picture.text(
                     &alike[0].name,
                     (from + 3.0, top - CAPTIONS / 2.0),
@@ -160,10 +142,7 @@ impl Timeline {
                 );
             }
             marks.extend(
-                spans
-                    .iter()
-                    .filter(|span| span.marked)
-                    .map(|span| (x.place(span.start), y)),
+                spans.iter().filter(|span| span.marked).map(|span| (x.place(span.start), y)),
             );
         }
         marks.dedup_by(|next, kept| next.1 == kept.1 && next.0 - kept.0 < FINEST);

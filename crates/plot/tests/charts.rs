@@ -15,11 +15,7 @@ fn lines(title: &str, x: Axis, points: Vec<Point>) -> LineChart {
         subtitle: String::new(),
         x,
         y: Axis::from_zero("y"),
-        lines: vec![Line {
-            name: "series".into(),
-            look: BLUE,
-            points,
-        }],
+        lines: vec![Line { name: "series".into(), look: BLUE, points }],
         shade: None,
     }
 }
@@ -34,9 +30,7 @@ fn number(node: Node, attribute: &str) -> f64 {
 
 fn centres(svg: &str) -> Vec<(f64, f64)> {
     let svg = Document::parse(svg).unwrap();
-    tagged(&svg, "circle")
-        .map(|node| (number(node, "cx"), number(node, "cy")))
-        .collect()
+    tagged(&svg, "circle").map(|node| (number(node, "cx"), number(node, "cy"))).collect()
 }
 
 #[test]
@@ -50,23 +44,15 @@ fn points_lie_to_scale_below_the_legend_in_both_formats() {
     assert!(((c.1 - b.1) / (b.1 - a.1) - 3.0).abs() < 0.03);
     assert!(key.1 < c.1 && c.1 < a.1);
 
-    let mut reader = png::Decoder::new(Cursor::new(picture.png().unwrap()))
-        .read_info()
-        .unwrap();
+    let mut reader = png::Decoder::new(Cursor::new(picture.png().unwrap())).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut pixels).unwrap().width as usize;
     for (x, y) in [a, b, c] {
         let at = 3 * (y as usize / 2 * width + x as usize / 2);
-        assert_eq!(
-            Colour(pixels[at], pixels[at + 1], pixels[at + 2]),
-            BLUE.colour
-        );
+        assert_eq!(Colour(pixels[at], pixels[at + 1], pixels[at + 2]), BLUE.colour);
     }
     let title_rows = &pixels[..3 * width * 60];
-    assert!(
-        title_rows.iter().filter(|&&channel| channel < 100).count() > 100,
-        "the title has ink"
-    );
+    assert!(title_rows.iter().filter(|&&channel| channel < 100).count() > 100, "the title has ink");
 }
 
 #[test]
@@ -97,10 +83,7 @@ fn values_that_cannot_be_placed_are_left_out() {
 }
 
 fn widths_of(svg: &str, Colour(red, green, blue): Colour) -> Vec<f64> {
-    let (svg, fill) = (
-        Document::parse(svg).unwrap(),
-        format!("#{red:02X}{green:02X}{blue:02X}"),
-    );
+    let (svg, fill) = (Document::parse(svg).unwrap(), format!("#{red:02X}{green:02X}{blue:02X}"));
     let filled = tagged(&svg, "rect").filter(|node| node.attribute("fill") == Some(&fill));
     filled.map(|node| number(node, "width")).collect()
 }
@@ -126,11 +109,7 @@ fn bars_are_as_long_as_their_values() {
 
 #[test]
 fn a_crowded_timeline_stays_small_and_keeps_its_gaps() {
-    let span = |start| Span {
-        start: f64::from(start),
-        end: f64::from(start + 1),
-        marked: true,
-    };
+    let span = |start| Span { start: f64::from(start), end: f64::from(start + 1), marked: true };
     let spans = (0..50_000).chain(150_000..200_000).map(span).collect();
     let chart = Timeline {
         title: String::new(),
@@ -148,8 +127,6 @@ fn a_crowded_timeline_stays_small_and_keeps_its_gaps() {
     };
     let svg = chart.draw().svg().unwrap();
     assert!(svg.len() < 100_000, "{} bytes", svg.len());
-    let widths = [BLUE.colour, BLUE.colour.paler()]
-        .map(|colour| widths_of(&svg, colour))
-        .concat();
+    let widths = [BLUE.colour, BLUE.colour.paler()].map(|colour| widths_of(&svg, colour)).concat();
     assert!(widths.iter().all(|&width| width < 10.0));
 }

@@ -9,12 +9,8 @@ fn scatter(points: Vec<[f64; 2]>, x: Axis) -> String {
         y: Axis::linear("y"),
         layers: vec![Marks::Points(points, Colour::INK, None).named("")],
     };
-    let chart = Panels {
-        title: String::new(),
-        subtitle: String::new(),
-        height: 400.0,
-        panes: vec![pane],
-    };
+    let chart =
+        Panels { title: String::new(), subtitle: String::new(), height: 400.0, panes: vec![pane] };
     chart.draw().svg().unwrap()
 }
 

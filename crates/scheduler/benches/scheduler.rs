@@ -12,10 +12,9 @@ use workloads::{Crossbeam, ITEMS, Ours, STEPS_PER_MICROSECOND, scenarios, work};
 fn deque(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("deque");
     group.throughput(Throughput::Elements(ITEMS));
-    for (library, scenarios) in [
-        ("isogrove", scenarios::<Ours>()),
-        ("crossbeam", scenarios::<Crossbeam>()),
-    ] {
+    for (library, scenarios) in
+        [("isogrove", scenarios::<Ours>()), ("crossbeam", scenarios::<Crossbeam>())]
+    {
         for (name, scenario) in scenarios {
             group.bench_function(BenchmarkId::new(name, library), |bencher| {
                 bencher.iter_custom(|repeats| (0..repeats).map(|_| scenario()).sum());
@@ -26,10 +25,9 @@ fn deque(criterion: &mut Criterion) {
 
 fn overhead(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("overhead");
-    for (name, tasks, steps) in [
-        ("10000 empty tasks", 10_000, 0),
-        ("100 tasks of 1 us", 100, *STEPS_PER_MICROSECOND),
-    ] {
+    for (name, tasks, steps) in
+        [("10000 empty tasks", 10_000, 0), ("100 tasks of 1 us", 100, *STEPS_PER_MICROSECOND)]
+    {
         group.throughput(Throughput::Elements(tasks));
         for mode in Mode::ALL {
             let pool = Pool::builder(mode).build().unwrap();

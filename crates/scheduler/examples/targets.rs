@@ -31,12 +31,7 @@ struct Load {
 
 impl Load {
     const fn new(tasks: usize, task_micros: u64, runs_per_sample: u32) -> Self {
-        Self {
-            tasks,
-            task_micros,
-            pause: || (),
-            runs_per_sample,
-        }
+        Self { tasks, task_micros, pause: || (), runs_per_sample }
     }
 
     fn task(self) -> impl Fn(usize) -> u64 + Sync {
@@ -85,10 +80,7 @@ fn print_table(corner: &str, rows: &[&str], columns: &[(&str, Vec<String>)]) {
     println!("| {corner} | {} |", titles.join(" | "));
     println!("|---|{}", "--:|".repeat(columns.len()));
     for (row, name) in rows.iter().enumerate() {
-        let cells: Vec<_> = columns
-            .iter()
-            .map(|(_, cells)| cells[row].as_str())
-            .collect();
+        let cells: Vec<_> = columns.iter().map(|(_, cells)| cells[row].as_str()).collect();
         println!("| {name} | {} |", cells.join(" | "));
     }
     println!();
@@ -99,16 +91,12 @@ type Contestant<'a> = (&'a str, Box<dyn Fn(Load) -> f64 + 'a>);
 
 fn contest(corner: &str, contestants: &[Contestant<'_>], loads: &[(&str, Load)]) {
     let column = |load| {
-        let samplers = contestants
-            .iter()
-            .map(|(_, sample)| Box::new(move || sample(load)) as Sampler<'_>);
+        let samplers =
+            contestants.iter().map(|(_, sample)| Box::new(move || sample(load)) as Sampler<'_>);
         compare(&samplers.collect::<Vec<_>>())
     };
     let names: Vec<_> = contestants.iter().map(|(name, _)| *name).collect();
-    let columns: Vec<_> = loads
-        .iter()
-        .map(|&(title, load)| (title, column(load)))
-        .collect();
+    let columns: Vec<_> = loads.iter().map(|&(title, load)| (title, column(load))).collect();
     print_table(corner, &names, &columns);
 }
 
@@ -119,21 +107,13 @@ fn pool(name: &str, builder: PoolBuilder) -> Contestant<'_> {
 }
 
 fn modes(workers: usize) -> Vec<Contestant<'static>> {
-    Mode::ALL
-        .map(|mode| pool(mode.name(), Pool::builder(mode).workers(workers)))
-        .into()
+    Mode::ALL.map(|mode| pool(mode.name(), Pool::builder(mode).workers(workers))).into()
 }
 
 fn against_rayon(workers: usize) {
-    let rayon = &rayon::ThreadPoolBuilder::new()
-        .num_threads(workers)
-        .build()
-        .unwrap();
+    let rayon = &rayon::ThreadPoolBuilder::new().num_threads(workers).build().unwrap();
     let bare = |load: Load, min, max| -> Vec<u64> {
-        let tasks = (0..load.tasks)
-            .into_par_iter()
-            .with_min_len(min)
-            .with_max_len(max);
+        let tasks = (0..load.tasks).into_par_iter().with_min_len(min).with_max_len(max);
         tasks.map(load.task()).collect()
     };
     let outside = move |load: Load| load.sample(|| rayon.install(|| bare(load, 1, usize::MAX)));
@@ -145,18 +125,12 @@ fn against_rayon(workers: usize) {
     let mut contestants = modes(workers);
     contestants.extend::<[Contestant<'_>; 5]>([
         ("bare rayon, from outside", Box::new(outside)),
-        (
-            "bare rayon, inside `install`",
-            Box::new(move |load| inside(load, 1, usize::MAX)),
-        ),
+        ("bare rayon, inside `install`", Box::new(move |load| inside(load, 1, usize::MAX))),
         (
             "the same, `with_min_len(tasks / workers)`",
             Box::new(move |load| inside(load, load.tasks / workers, usize::MAX)),
         ),
-        (
-            "the same, `with_max_len(1)`",
-            Box::new(move |load| inside(load, 1, 1)),
-        ),
+        ("the same, `with_max_len(1)`", Box::new(move |load| inside(load, 1, 1))),
         ("ideal: a plain loop / workers", Box::new(ideal)),
     ]);
     let serial = || _ = black_box(work(50 * *STEPS_PER_MICROSECOND));
@@ -168,18 +142,9 @@ fn against_rayon(workers: usize) {
             ("100 × 1 µs", Load::new(100, 1, 40)),
             (
                 "100 × 4 µs, after 50 µs of serial work",
-                Load {
-                    pause: serial,
-                    ..Load::new(100, 4, 12)
-                },
+                Load { pause: serial, ..Load::new(100, 4, 12) },
             ),
-            (
-                "100 × 4 µs, after 1 ms idle",
-                Load {
-                    pause: idle,
-                    ..Load::new(100, 4, 3)
-                },
-            ),
+            ("100 × 4 µs, after 1 ms idle", Load { pause: idle, ..Load::new(100, 4, 3) }),
             ("200 × 50 µs", Load::new(200, 50, 1)),
         ],
     );
@@ -193,10 +158,7 @@ fn one_worker() {
     ] {
         contestants.push(pool(name, Pool::builder(mode).workers(1).statistics(false)));
     }
-    let loads = [
-        ("100 × 1 µs", Load::new(100, 1, 20)),
-        ("200 × 50 µs", Load::new(200, 50, 1)),
-    ];
+    let loads = [("100 × 1 µs", Load::new(100, 1, 20)), ("200 × 50 µs", Load::new(200, 50, 1))];
     contest("µs a run, 1 worker", &contestants, &loads);
 }
 
@@ -208,15 +170,8 @@ fn statistics_and_crowding(workers: usize) {
         pool("timeline on", stealing.timeline(true)),
         pool("64 workers", stealing.workers(64)),
     ];
-    let loads = [
-        ("100 × 1 µs", Load::new(100, 1, 40)),
-        ("200 × 50 µs", Load::new(200, 50, 1)),
-    ];
-    contest(
-        &format!("µs a run, workstealing, {workers} workers"),
-        &contestants,
-        &loads,
-    );
+    let loads = [("100 × 1 µs", Load::new(100, 1, 40)), ("200 × 50 µs", Load::new(200, 50, 1))];
+    contest(&format!("µs a run, workstealing, {workers} workers"), &contestants, &loads);
 }
 
 fn deques() {

@@ -62,16 +62,11 @@ impl Crew {
             cpus: available_cpus(),
         });
         // If a spawn fails, dropping the crew ends the threads that did start.
-        let mut crew = Self {
-            shared,
-            caller,
-            threads: Vec::new(),
-        };
+        let mut crew = Self { shared, caller, threads: Vec::new() };
         for (worker, parker) in (1..).zip(helpers) {
             let shared = Arc::clone(&crew.shared);
             let builder = thread::Builder::new().name(thread_name(worker));
-            crew.threads
-                .push(builder.spawn(move || shared.serve(worker, &parker))?);
+            crew.threads.push(builder.spawn(move || shared.serve(worker, &parker))?);
         }
         Ok(crew)
     }
@@ -129,17 +124,13 @@ impl Shared {
                 seat.leave();
                 self.unparkers[0].unpark();
             }
-            self.wait_until(worker, parker, || {
-                seat.has_offer() || self.dismissed.load(Relaxed)
-            });
+            self.wait_until(worker, parker, || seat.has_offer() || self.dismissed.load(Relaxed));
         }
     }
 
     /// Wakes the next workers and does this one's part. Never unwinds.
     fn answer(&self, worker: usize, call: &Call<'_>) {
-        let next = self.unparkers[..call.workers]
-            .iter()
-            .skip(worker * WAKE_FAN_OUT + 1);
+        let next = self.unparkers[..call.workers].iter().skip(worker * WAKE_FAN_OUT + 1);
         next.take(WAKE_FAN_OUT).for_each(Unparker::unpark);
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (call.body)(worker))) {
             let earlier = lock(&self.panic).replace(payload);

@@ -65,10 +65,7 @@ struct Buffer {
 impl Buffer {
     fn new(capacity: usize, outgrown: *mut Self) -> Box<Self> {
         let slots = (0..capacity).map(|_| AtomicU64::new(0)).collect();
-        Box::new(Self {
-            slots,
-            outgrown: AtomicPtr::new(outgrown),
-        })
+        Box::new(Self { slots, outgrown: AtomicPtr::new(outgrown) })
     }
 
     #[inline]
@@ -99,9 +96,7 @@ impl Inner {
     /// Tries to take the item at `top`.
     #[inline]
     fn claim(&self, top: u64) -> bool {
-        self.top
-            .compare_exchange(top, top.wrapping_add(1), SeqCst, Relaxed)
-            .is_ok()
+        self.top.compare_exchange(top, top.wrapping_add(1), SeqCst, Relaxed).is_ok()
     }
 }
 
@@ -143,9 +138,7 @@ impl Worker {
 
     /// A handle to the other end.
     pub fn stealer(&self) -> Stealer {
-        Stealer {
-            inner: Arc::clone(&self.inner),
-        }
+        Stealer { inner: Arc::clone(&self.inner) }
     }
 
     /// Adds an item at the bottom.
@@ -195,8 +188,7 @@ impl Worker {
         let old = inner.buffer(Relaxed);
         let new = Buffer::new(old.slots.len() * 2, inner.buffer.load(Relaxed));
         for index in (0..bottom.wrapping_sub(top)).map(|offset| top.wrapping_add(offset)) {
-            new.slot(index)
-                .store(old.slot(index).load(Relaxed), Relaxed);
+            new.slot(index).store(old.slot(index).load(Relaxed), Relaxed);
         }
         inner.buffer.store(Box::into_raw(new), Release); // ordering: grow-publish
         inner.buffer(Relaxed)
@@ -229,11 +221,7 @@ impl Stealer {
         let buffer = inner.buffer(Acquire); // ordering: steal-buffer
         // Read first: once top has moved on, the owner may reuse the slot.
         let item = buffer.slot(top).load(Relaxed);
-        if inner.claim(top) {
-            Steal::Success(item)
-        } else {
-            Steal::Retry
-        }
+        if inner.claim(top) { Steal::Success(item) } else { Steal::Retry }
     }
 }
 

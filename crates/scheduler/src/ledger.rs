@@ -32,10 +32,7 @@ struct Page {
 
 impl Ledger {
     pub(crate) fn new(workers: usize, timeline: bool) -> Self {
-        let book = Book {
-            origin: Instant::now(),
-            stats: Stats::default(),
-        };
+        let book = Book { origin: Instant::now(), stats: Stats::default() };
         Self {
             book: Mutex::new(book).into(),
             pages: (0..workers).map(|_| CachePadded::default()).collect(),
@@ -47,16 +44,10 @@ impl Ledger {
     pub(crate) fn open(&self, name: &'static str) -> Entry<'_> {
         let mut book = lock(&self.book);
         let runs = &mut book.stats.runs;
-        let row = runs
-            .iter()
-            .position(|run| run.name == name)
-            .unwrap_or_else(|| {
-                runs.push(RunStats {
-                    name,
-                    ..RunStats::default()
-                });
-                runs.len() - 1
-            });
+        let row = runs.iter().position(|run| run.name == name).unwrap_or_else(|| {
+            runs.push(RunStats { name, ..RunStats::default() });
+            runs.len() - 1
+        });
         Entry {
             ledger: self,
             row,

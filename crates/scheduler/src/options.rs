@@ -27,13 +27,8 @@ pub enum Mode {
 
 impl Mode {
     /// Every mode, the baseline first.
-    pub const ALL: [Self; 5] = [
-        Self::Sequential,
-        Self::Parallel,
-        Self::Bsp,
-        Self::Rayon,
-        Self::WorkStealing,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::Sequential, Self::Parallel, Self::Bsp, Self::Rayon, Self::WorkStealing];
 
     /// The name that is printed and parsed.
     pub const fn name(self) -> &'static str {
@@ -119,9 +114,7 @@ fn find_by_name<T: Copy, const N: usize>(
     all: [T; N],
     name: fn(T) -> &'static str,
 ) -> Result<T, UnknownName> {
-    let found = all
-        .into_iter()
-        .find(|&choice| name(choice).eq_ignore_ascii_case(text));
+    let found = all.into_iter().find(|&choice| name(choice).eq_ignore_ascii_case(text));
     found.ok_or_else(|| UnknownName {
         kind,
         text: text.to_owned(),

@@ -84,10 +84,7 @@ impl PoolBuilder {
 
     /// Checks the settings and starts the threads.
     pub fn build(self) -> Result<Pool, PoolError> {
-        let workers = match self
-            .workers
-            .unwrap_or_else(|| available_cpus().min(MAX_WORKERS))
-        {
+        let workers = match self.workers.unwrap_or_else(|| available_cpus().min(MAX_WORKERS)) {
             0 => return Err(PoolError::NoWorkers),
             workers if workers > MAX_WORKERS => return Err(PoolError::TooManyWorkers(workers)),
             _ if self.mode == Mode::Sequential => 1,
@@ -105,9 +102,7 @@ impl PoolBuilder {
             executor: Mutex::new(executor),
             cancel: CancelHandle::new(),
             progress: ProgressHandle::new(workers),
-            ledger: self
-                .statistics
-                .then(|| Box::new(Ledger::new(workers, self.timeline))),
+            ledger: self.statistics.then(|| Box::new(Ledger::new(workers, self.timeline))),
         }
     }
 }
@@ -229,14 +224,7 @@ impl Pool {
             |scratch: &mut Option<S>, input| task(scratch.get_or_insert_with(&new_scratch), input);
         let job = Fallible::new(&task, &self.cancel);
         let outputs = if current_worker().is_some() {
-            Executor::Sequential.execute(
-                &Run {
-                    job: &job,
-                    progress: None,
-                    entry: None,
-                },
-                inputs,
-            )
+            Executor::Sequential.execute(&Run { job: &job, progress: None, entry: None }, inputs)
         } else {
             let mut executor = lock(&self.executor);
             let _worker = CallerAsWorker::enter();

@@ -77,10 +77,7 @@ impl ProgressHandle {
         let mut current = lock(&self.0.current);
         current.run += 1;
         current.name_and_total = Some((name, total));
-        Announcement {
-            board: &self.0,
-            run: current.run,
-        }
+        Announcement { board: &self.0, run: current.run }
     }
 }
 

@@ -123,10 +123,7 @@ impl<J: Job> Run<'_, J> {
         Shift {
             job: self.job,
             entry: self.entry.as_ref(),
-            counter: self
-                .progress
-                .as_ref()
-                .map(|progress| progress.counter(worker)),
+            counter: self.progress.as_ref().map(|progress| progress.counter(worker)),
             worker,
             scratch: None,
             busy_since: None,
@@ -162,9 +159,7 @@ impl<J: Job> Shift<'_, J> {
         let mut timed = None;
         if let Some(entry) = self.entry {
             self.busy_since.get_or_insert_with(Instant::now);
-            timed = entry
-                .timeline_origin
-                .map(|origin| (origin, origin.elapsed()));
+            timed = entry.timeline_origin.map(|origin| (origin, origin.elapsed()));
         }
         let output = match self.job.attempt(&mut self.scratch, index, input) {
             Attempt::Succeeded(output) => Some(output),

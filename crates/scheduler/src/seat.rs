@@ -33,9 +33,7 @@ impl Seat {
 
     /// For the lender: empties the seat unless the offer was taken.
     pub(crate) fn withdraw(&self, loan: NonNull<()>) {
-        let _ = self
-            .0
-            .compare_exchange(loan.as_ptr(), EMPTY, Relaxed, Relaxed);
+        let _ = self.0.compare_exchange(loan.as_ptr(), EMPTY, Relaxed, Relaxed);
     }
 
     /// For the lender: if true, every use of the loan has happened before.

@@ -32,11 +32,7 @@ impl Stats {
     /// The part of [`elapsed`](Self::elapsed) in which no task was running, or `None` if the
     /// timeline is empty.
     pub fn outside_tasks(&self) -> Option<Duration> {
-        let inside = self
-            .timeline
-            .iter()
-            .map(RunSpan::inside_tasks)
-            .reduce(|a, b| a + b)?;
+        let inside = self.timeline.iter().map(RunSpan::inside_tasks).reduce(|a, b| a + b)?;
         Some(self.elapsed.saturating_sub(inside))
     }
 }
@@ -105,11 +101,7 @@ pub struct RunSpan {
 impl RunSpan {
     /// The time in which at least one task was running.
     pub fn inside_tasks(&self) -> Duration {
-        let mut spans: Vec<_> = self
-            .tasks
-            .iter()
-            .map(|task| (task.start, task.end))
-            .collect();
+        let mut spans: Vec<_> = self.tasks.iter().map(|task| (task.start, task.end)).collect();
         spans.sort_unstable();
         let (mut inside, mut reached) = (Duration::ZERO, Duration::ZERO);
         for (start, end) in spans {

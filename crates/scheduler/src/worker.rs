@@ -59,11 +59,7 @@ impl Patience {
 
     /// Workers beyond the CPU count would poll at the expense of one that has work.
     pub(crate) fn of(worker: usize, cpus: usize) -> Self {
-        Self(if worker < cpus {
-            Self::WITH_OWN_CPU
-        } else {
-            Duration::ZERO
-        })
+        Self(if worker < cpus { Self::WITH_OWN_CPU } else { Duration::ZERO })
     }
 
     /// Polls `ready`. Returns false when it is time to sleep instead.

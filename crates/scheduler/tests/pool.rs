@@ -66,14 +66,8 @@ fn all_workers_run_at_once_and_know_their_numbers() {
         };
         let mut seen = pool.map("meet", 0..pool.workers(), meet).unwrap();
         seen.sort_by_key(|&(worker, _)| worker);
-        assert!(
-            seen.iter().map(|&(worker, _)| worker).eq(0..pool.workers()),
-            "{pool:?}"
-        );
-        assert_eq!(
-            seen[0].1 == thread::current().id(),
-            pool.mode() != Mode::Rayon
-        );
+        assert!(seen.iter().map(|&(worker, _)| worker).eq(0..pool.workers()), "{pool:?}");
+        assert_eq!(seen[0].1 == thread::current().id(), pool.mode() != Mode::Rayon);
         assert_eq!(current_worker(), None);
     }
 }
@@ -91,9 +85,7 @@ fn scratch_is_made_once_by_each_worker_that_needs_it() {
                 assert_eq!(*maker, current_worker());
                 Ok::<_, Cancelled>(*maker)
             };
-            let mut workers = pool
-                .try_map_with("scratch", 0..total, new_scratch, task)
-                .unwrap();
+            let mut workers = pool.try_map_with("scratch", 0..total, new_scratch, task).unwrap();
             workers.sort_unstable();
             workers.dedup();
             assert_eq!(made.into_inner(), workers.len(), "{pool:?}");
@@ -247,14 +239,7 @@ fn progress_counts_the_current_run_only() {
             handle.current()
         };
         let seen = pool.map("watched", 0..total, watch).unwrap();
-        assert_eq!(
-            seen[0],
-            Some(Progress {
-                name: "watched",
-                done: total - 1,
-                total
-            })
-        );
+        assert_eq!(seen[0], Some(Progress { name: "watched", done: total - 1, total }));
     }
 }
 
@@ -263,10 +248,7 @@ fn worker_counts_out_of_range_are_refused_in_every_mode() {
     for mode in Mode::ALL {
         assert!(matches!(Pool::new(mode, 0), Err(PoolError::NoWorkers)));
         let error = Pool::new(mode, MAX_WORKERS + 1).unwrap_err();
-        assert_eq!(
-            error.to_string(),
-            "the number of workers must be at most 4096, but is 4097"
-        );
+        assert_eq!(error.to_string(), "the number of workers must be at most 4096, but is 4097");
     }
     assert_eq!(Pool::new(Mode::Sequential, 8).unwrap().workers(), 1);
 }

@@ -15,26 +15,16 @@ fn without_stealing_each_worker_runs_its_share_in_ascending_order() {
         (Placement::Even, [0, 0, 0, 1, 1, 1, 2, 2, 3, 3]),
     ] {
         let builder = Pool::builder(Mode::WorkStealing).workers(4).timeline(true);
-        let pool = builder
-            .placement(placement)
-            .stealing(false)
-            .build()
-            .unwrap();
+        let pool = builder.placement(placement).stealing(false).build().unwrap();
         let workers = pool.map("placed", 0..10, |_| current_worker().unwrap());
         assert_eq!(workers.unwrap(), expected);
 
         let stats = pool.take_stats();
-        for share in stats.timeline[0]
-            .tasks
-            .chunk_by(|a, b| a.worker == b.worker)
-        {
+        for share in stats.timeline[0].tasks.chunk_by(|a, b| a.worker == b.worker) {
             assert!(share.is_sorted_by_key(|task| task.start));
         }
         assert!(
-            stats
-                .worker_totals()
-                .iter()
-                .all(|worker| worker.steals + worker.failed_steals == 0)
+            stats.worker_totals().iter().all(|worker| worker.steals + worker.failed_steals == 0)
         );
     }
 }
@@ -42,11 +32,7 @@ fn without_stealing_each_worker_runs_its_share_in_ascending_order() {
 #[test]
 fn every_other_task_gets_done_while_one_blocks_its_worker() {
     for mode in [Mode::Parallel, Mode::Rayon, Mode::WorkStealing] {
-        let pool = Pool::builder(mode)
-            .workers(2)
-            .timeline(true)
-            .build()
-            .unwrap();
+        let pool = Pool::builder(mode).workers(2).timeline(true).build().unwrap();
         let done = AtomicUsize::new(0);
         let task = |i| {
             while i == 0 && done.load(SeqCst) < 99 {
@@ -63,9 +49,7 @@ fn every_other_task_gets_done_while_one_blocks_its_worker() {
                 assert!(task.stolen, "{task:?}");
             }
             for (worker, totals) in stats.worker_totals().iter().enumerate() {
-                let stolen = tasks
-                    .iter()
-                    .filter(|task| task.worker == worker && task.stolen);
+                let stolen = tasks.iter().filter(|task| task.worker == worker && task.stolen);
                 assert_eq!(totals.stolen_tasks, stolen.count() as u64);
                 assert_eq!(totals.steals > 0, totals.stolen_tasks > 0);
             }
@@ -76,24 +60,13 @@ fn every_other_task_gets_done_while_one_blocks_its_worker() {
 
 #[test]
 fn no_superstep_starts_before_the_last_has_ended() {
-    let pool = Pool::builder(Mode::Bsp)
-        .workers(3)
-        .timeline(true)
-        .build()
-        .unwrap();
-    pool.map("steps", 0..11, |i| {
-        thread::sleep(MS * u32::from(i % 4 == 0))
-    })
-    .unwrap();
+    let pool = Pool::builder(Mode::Bsp).workers(3).timeline(true).build().unwrap();
+    pool.map("steps", 0..11, |i| thread::sleep(MS * u32::from(i % 4 == 0))).unwrap();
     let stats = pool.take_stats();
     let tasks = &stats.timeline[0].tasks;
     for task in tasks {
         assert_eq!(task.worker, task.index % 3);
-        assert!(
-            tasks[..task.index / 3 * 3]
-                .iter()
-                .all(|earlier| earlier.end <= task.start)
-        );
+        assert!(tasks[..task.index / 3 * 3].iter().all(|earlier| earlier.end <= task.start));
     }
 }
 
@@ -106,10 +79,7 @@ fn statistics_merge_by_name_and_start_afresh_when_taken() {
             pool.map("none", 0..9, |_| ()).unwrap();
         }
         let stats = pool.take_stats();
-        let counts = stats
-            .runs
-            .iter()
-            .map(|run| (run.name, run.runs, run.tasks()));
+        let counts = stats.runs.iter().map(|run| (run.name, run.runs, run.tasks()));
         assert!(counts.eq([("nap", 2, 8), ("none", 2, 18)]), "{stats:?}");
         assert_eq!(stats.outside_tasks(), None);
 
@@ -126,33 +96,18 @@ fn statistics_merge_by_name_and_start_afresh_when_taken() {
 #[test]
 fn the_timeline_holds_every_task_within_its_run() {
     for mode in Mode::ALL {
-        let pool = Pool::builder(mode)
-            .workers(3)
-            .timeline(true)
-            .build()
-            .unwrap();
+        let pool = Pool::builder(mode).workers(3).timeline(true).build().unwrap();
         let workers = pool.map("first", 0..30, |_| current_worker().unwrap());
         thread::sleep(MS);
         pool.map("second", 0..2, |_| thread::sleep(MS)).unwrap();
 
         let stats = pool.take_stats();
-        let [first, second] = &stats.timeline[..] else {
-            panic!("{stats:?}")
-        };
+        let [first, second] = &stats.timeline[..] else { panic!("{stats:?}") };
         let seen = first.tasks.iter().map(|task| (task.index, task.worker));
         assert!(seen.eq(workers.unwrap().into_iter().enumerate()));
         assert!(first.end + MS <= second.start && second.end <= stats.elapsed);
         for task in &second.tasks {
-            assert!(
-                [
-                    second.start,
-                    task.start,
-                    task.start + MS,
-                    task.end,
-                    second.end
-                ]
-                .is_sorted()
-            );
+            assert!([second.start, task.start, task.start + MS, task.end, second.end].is_sorted());
         }
         assert!((MS..=stats.elapsed - MS).contains(&stats.outside_tasks().unwrap()));
     }
@@ -168,17 +123,8 @@ fn overlapping_tasks_count_once_against_the_time_outside_them() {
         stolen: false,
     };
     let tasks = [(12, 15), (2, 8), (3, 4), (6, 10)].map(task).to_vec();
-    let run = RunSpan {
-        name: "run",
-        start: MS,
-        end: MS * 16,
-        tasks,
-    };
-    let stats = Stats {
-        elapsed: MS * 20,
-        runs: vec![],
-        timeline: vec![run],
-    };
+    let run = RunSpan { name: "run", start: MS, end: MS * 16, tasks };
+    let stats = Stats { elapsed: MS * 20, runs: vec![], timeline: vec![run] };
     assert_eq!(stats.outside_tasks(), Some(MS * 9));
 }
 
@@ -201,17 +147,9 @@ fn idle_workers_go_to_sleep() {
         let both = Barrier::new(2);
         let own_thread = |_| {
             both.wait();
-            (
-                current_worker(),
-                fs::read_link("/proc/thread-self").unwrap(),
-            )
+            (current_worker(), fs::read_link("/proc/thread-self").unwrap())
         };
-        let (_, helper) = pool
-            .map("meet", 0..2, own_thread)
-            .unwrap()
-            .into_iter()
-            .max()
-            .unwrap();
+        let (_, helper) = pool.map("meet", 0..2, own_thread).unwrap().into_iter().max().unwrap();
         assert!(falls_asleep(&helper), "{mode}");
     }
 }

@@ -23,12 +23,7 @@ fn pools() -> Vec<Pool> {
 }
 
 fn gaussian(rows: usize) -> Synthetic {
-    Recipe {
-        rows,
-        ..Recipe::default()
-    }
-    .generate(&Pool::sequential())
-    .unwrap()
+    Recipe { rows, ..Recipe::default() }.generate(&Pool::sequential()).unwrap()
 }
 
 fn save(path: &Path, rows: usize, notation: Notation) {
@@ -42,9 +37,7 @@ fn save(path: &Path, rows: usize, notation: Notation) {
 
 fn reading(criterion: &mut Criterion) {
     let cases: [(&str, usize, Notation); 5] = [
-        ("integers", ROWS, |value| {
-            format!("{:.0}", value.abs() * 100.0)
-        }),
+        ("integers", ROWS, |value| format!("{:.0}", value.abs() * 100.0)),
         ("6 decimals", ROWS, |value| format!("{value:.6}")),
         ("17 digits", ROWS, |value| format!("{}", value / 3.0)),
         ("quoted", ROWS, |value| format!("\"{value:.6}\"")),
@@ -81,27 +74,15 @@ fn reading(criterion: &mut Criterion) {
 
 fn writing(criterion: &mut Criterion) {
     let Synthetic { matrix, labels } = gaussian(ROWS);
-    let scores = matrix
-        .column(0)
-        .mapv(|value| 0.4 + value.abs() / 20.0)
-        .to_vec();
+    let scores = matrix.column(0).mapv(|value| 0.4 + value.abs() / 20.0).to_vec();
     let depths: Vec<_> = scores.iter().map(|score| -10.0 * score.log2()).collect();
-    let labels: TextColumn = labels
-        .iter()
-        .map(|&label| if label { "1" } else { "0" })
-        .collect();
+    let labels: TextColumn = labels.iter().map(|&label| if label { "1" } else { "0" }).collect();
     let mut order: Vec<_> = (0..ROWS as u32).collect();
     order.sort_by(|&a, &b| scores[b as usize].total_cmp(&scores[a as usize]));
     let fields = [
         Field::RowId { offset: 0 },
-        Field::Number {
-            values: &scores,
-            decimals: 6,
-        },
-        Field::Number {
-            values: &depths,
-            decimals: 4,
-        },
+        Field::Number { values: &scores, decimals: 6 },
+        Field::Number { values: &depths, decimals: 4 },
         Field::Text(&labels),
     ];
 
@@ -123,12 +104,9 @@ fn writing(criterion: &mut Criterion) {
                 BatchSize::PerIteration,
             );
         });
-        group.bench_function(
-            BenchmarkId::new("over an earlier file", pool.workers()),
-            |bencher| {
-                bencher.iter(|| write(()));
-            },
-        );
+        group.bench_function(BenchmarkId::new("over an earlier file", pool.workers()), |bencher| {
+            bencher.iter(|| write(()));
+        });
     }
 }
 

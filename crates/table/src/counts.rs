@@ -34,9 +34,7 @@ impl CountRecipe {
         self.check()?;
         let mut rng = Pcg64Mcg::seed_from_u64(self.seed);
         let sizes = self.sizes(&mut rng);
-        let blocks = sizes
-            .chunks(BLOCK_ENTITIES)
-            .map(|sizes| (sizes, rng.random()));
+        let blocks = sizes.chunks(BLOCK_ENTITIES).map(|sizes| (sizes, rng.random()));
         let parts = pool.map("generate", blocks, |(sizes, seed)| {
             let (mut cells, mut rng) = (BTreeMap::<_, u64>::new(), Pcg64Mcg::seed_from_u64(seed));
             for &size in sizes {
@@ -56,9 +54,7 @@ impl CountRecipe {
         let mut text = String::new();
         for (cell, count) in self.generate(pool)? {
             let written = cell.iter().try_for_each(|x| write!(text, "{x},"));
-            written
-                .and(writeln!(text, "{count}"))
-                .expect("a string takes any text");
+            written.and(writeln!(text, "{count}")).expect("a string takes any text");
         }
         let names = (0..self.alpha.len()).map(|column| format!("f{column}"));
         let mut output = TableWriter::new(output, names.chain(["count".into()]))?.into_output();
@@ -99,31 +95,21 @@ impl CountRecipe {
 
     fn check(&self) -> Result<(), Error> {
         let refuse = |option, rule: &dyn Display, value: &dyn Display| {
-            Err(Error::BadRecipe {
-                option,
-                rule: rule.to_string(),
-                value: value.to_string(),
-            })
+            Err(Error::BadRecipe { option, rule: rule.to_string(), value: value.to_string() })
         };
         let most = (MOST_EVENTS * self.s) as usize;
         if !(1e-6..1.0).contains(&self.s) {
             refuse("s", &"at least 0.000001 and below 1", &self.s)
         } else if !(1..=most).contains(&self.entities) {
-            refuse(
-                "rows",
-                &format_args!("from 1 to {most} for this --s"),
-                &self.entities,
-            )
+            refuse("rows", &format_args!("from 1 to {most} for this --s"), &self.entities)
         } else if !(2..MAX_COLUMNS).contains(&self.alpha.len()) {
             refuse(
                 "alpha",
                 &format_args!("from 2 to {} numbers", MAX_COLUMNS - 1),
                 &self.alpha.len(),
             )
-        } else if let Some(wrong) = self
-            .alpha
-            .iter()
-            .find(|&&alpha| !(alpha > 0.0 && alpha <= 1e12))
+        } else if let Some(wrong) =
+            self.alpha.iter().find(|&&alpha| !(alpha > 0.0 && alpha <= 1e12))
         {
             refuse("alpha", &"above 0 and at most 1e12", wrong)
         } else {

@@ -35,11 +35,7 @@ pub enum Error {
     )]
     MissingLabel { row: u64 },
     #[error("--{option} must be {rule}, not {value}")]
-    BadRecipe {
-        option: &'static str,
-        rule: String,
-        value: String,
-    },
+    BadRecipe { option: &'static str, rule: String, value: String },
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
 }
@@ -52,13 +48,7 @@ impl Error {
 
     /// Whether a file has no rows, though it may have a header.
     pub fn is_empty_table(&self) -> bool {
-        matches!(
-            self,
-            Self::Read {
-                fault: ReadFault::Empty | ReadFault::NoRows,
-                ..
-            }
-        )
+        matches!(self, Self::Read { fault: ReadFault::Empty | ReadFault::NoRows, .. })
     }
 
     /// Whether the options are wrong whatever the files hold.
@@ -116,16 +106,9 @@ pub enum ReadFault {
     )]
     AmbiguousComma { row: String },
     #[error("--{option}: there is no column {}; {}", excerpt(.name), choices(.columns))]
-    UnknownColumn {
-        option: &'static str,
-        name: String,
-        columns: Vec<Column>,
-    },
+    UnknownColumn { option: &'static str, name: String, columns: Vec<Column> },
     #[error("the model needs {}, which is missing; {}", .column.described(), choices(.columns))]
-    MissingColumn {
-        column: Column,
-        columns: Vec<Column>,
-    },
+    MissingColumn { column: Column, columns: Vec<Column> },
     #[error("several columns are named {}; rename one, or give its index", excerpt(.name))]
     RepeatedName { name: String },
     #[error("--{option} takes one column, not {}", excerpt(.list))]
@@ -152,10 +135,7 @@ impl From<io::Error> for ReadFault {
 
 impl ReadFault {
     pub(crate) fn at(self, path: &Path) -> Error {
-        Error::Read {
-            path: path.to_owned(),
-            fault: self,
-        }
+        Error::Read { path: path.to_owned(), fault: self }
     }
 }
 
@@ -175,11 +155,8 @@ fn choices(columns: &[Column]) -> String {
     let last = columns.len().saturating_sub(1);
     if columns.iter().any(|column| column.name.is_some()) {
         let names = listed(columns);
-        let hint = if names.contains(char::REPLACEMENT_CHARACTER) {
-            &format!("; {NOT_UTF8}")
-        } else {
-            ""
-        };
+        let hint =
+            if names.contains(char::REPLACEMENT_CHARACTER) { &format!("; {NOT_UTF8}") } else { "" };
         format!("columns 0 to {last} are {names}{hint}")
     } else {
         format!("the file has no header, and columns 0 to {last}")

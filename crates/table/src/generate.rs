@@ -113,13 +113,7 @@ pub struct Recipe {
 
 impl Default for Recipe {
     fn default() -> Self {
-        Self {
-            rows: 10_000,
-            features: 10,
-            anomaly_ratio: 0.01,
-            shape: Shape::Gaussian,
-            seed: 42,
-        }
+        Self { rows: 10_000, features: 10, anomaly_ratio: 0.01, shape: Shape::Gaussian, seed: 42 }
     }
 }
 
@@ -142,13 +136,9 @@ impl Recipe {
         let blocks = values
             .chunks_mut(generator.block_rows * self.features)
             .zip(labels.chunks_mut(generator.block_rows));
-        pool.map(
-            "generate",
-            blocks.enumerate(),
-            |(block, (values, labels))| {
-                generator.fill(block, values, labels);
-            },
-        )?;
+        pool.map("generate", blocks.enumerate(), |(block, (values, labels))| {
+            generator.fill(block, values, labels);
+        })?;
         Ok(Synthetic { matrix, labels })
     }
 
@@ -162,9 +152,7 @@ impl Recipe {
             "write generated rows",
             self.rows.div_ceil(generator.block_rows),
             |(values, labels), block, text| {
-                let rows = generator
-                    .block_rows
-                    .min(self.rows - block * generator.block_rows);
+                let rows = generator.block_rows.min(self.rows - block * generator.block_rows);
                 values.resize(rows * self.features, 0.0);
                 labels.resize(rows, false);
                 generator.fill(block, values, labels);
@@ -185,26 +173,14 @@ impl Recipe {
 
     fn check(&self) -> Result<(), Error> {
         let refuse = |option, rule: &str, value: &dyn fmt::Display| {
-            Err(Error::BadRecipe {
-                option,
-                rule: rule.into(),
-                value: value.to_string(),
-            })
+            Err(Error::BadRecipe { option, rule: rule.into(), value: value.to_string() })
         };
         if self.rows == 0 {
             refuse("rows", "at least 1", &self.rows)
         } else if self.shape.is_planar() && self.features != 2 {
-            refuse(
-                "features",
-                &format!("2 for the shape {}", self.shape),
-                &self.features,
-            )
+            refuse("features", &format!("2 for the shape {}", self.shape), &self.features)
         } else if !(1..MAX_COLUMNS).contains(&self.features) {
-            refuse(
-                "features",
-                &format!("from 1 to {}", MAX_COLUMNS - 1),
-                &self.features,
-            )
+            refuse("features", &format!("from 1 to {}", MAX_COLUMNS - 1), &self.features)
         } else if !(0.0..=1.0).contains(&self.anomaly_ratio) {
             refuse("anomaly-ratio", "from 0 to 1", &self.anomaly_ratio)
         } else {
@@ -268,11 +244,7 @@ impl<'a> Generator<'a> {
                 row.copy_from_slice(&match shape {
                     Shape::Square => {
                         let (along, across) = (draws.within(6.0), (6.0 + blur) * draws.sign());
-                        if draws.unit() < 0.5 {
-                            [along, across]
-                        } else {
-                            [across, along]
-                        }
+                        if draws.unit() < 0.5 { [along, across] } else { [across, along] }
                     }
                     Shape::Ring => draws.on_circle(6.0 + blur),
                     // In proportion to their lengths, so that the rings are equally dense.
@@ -336,10 +308,7 @@ struct Draws {
 
 impl Draws {
     fn new(seed: u64) -> Self {
-        Self {
-            rng: Pcg64Mcg::seed_from_u64(seed),
-            spare_normal: None,
-        }
+        Self { rng: Pcg64Mcg::seed_from_u64(seed), spare_normal: None }
     }
 
     fn unit(&mut self) -> f64 {

@@ -18,10 +18,7 @@ pub struct TextColumn {
 impl TextColumn {
     /// `len` empty cells.
     pub fn blank(len: usize) -> Self {
-        Self {
-            len,
-            ..Self::default()
-        }
+        Self { len, ..Self::default() }
     }
 
     /// The number of cells.
@@ -75,8 +72,7 @@ impl TextColumn {
 
     /// Removes the last cell, which must exist.
     pub(crate) fn pop(&mut self) {
-        self.bytes
-            .truncate(self.bytes.len() - self.bytes(self.len - 1).len());
+        self.bytes.truncate(self.bytes.len() - self.bytes(self.len - 1).len());
         self.ends.pop();
         self.len -= 1;
     }
@@ -104,8 +100,7 @@ impl TextColumn {
             self.ends.extend(other.ends.iter().map(|end| base + end));
         } else if !other.is_empty() && !self.stays_uniform(other.width) {
             self.list_ends();
-            self.ends
-                .extend((1..=other.len).map(|cells| base + cells * other.width));
+            self.ends.extend((1..=other.len).map(|cells| base + cells * other.width));
         }
         self.bytes.extend_from_slice(&other.bytes);
         self.len += other.len;
@@ -131,9 +126,7 @@ impl TextColumn {
 impl<T: AsRef<[u8]>> FromIterator<T> for TextColumn {
     fn from_iter<I: IntoIterator<Item = T>>(cells: I) -> Self {
         let mut column = Self::default();
-        cells
-            .into_iter()
-            .for_each(|cell| column.push(cell.as_ref()));
+        cells.into_iter().for_each(|cell| column.push(cell.as_ref()));
         column
     }
 }

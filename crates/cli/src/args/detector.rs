@@ -40,22 +40,13 @@ pub struct DetectorArgs {
     #[arg(long, switch())]
     entities: Option<bool>,
     /// Decides every random choice: the same seed gives the same output
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 42,
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "N", default_value_t = 42, allow_negative_numbers = true)]
     pub seed: u64,
 }
 
 /// Gives the detector of that name, with its default settings.
 pub fn by_name() -> impl TypedValueParser<Value = Detector> {
-    let find = |name: String| {
-        Detector::all()
-            .into_iter()
-            .find(|detector| detector.name() == name)
-    };
+    let find = |name: String| Detector::all().into_iter().find(|detector| detector.name() == name);
     PossibleValuesParser::new(Detector::all().iter().map(Detector::name))
         .try_map(move |name| find(name).ok_or("unknown detector"))
 }
@@ -77,11 +68,7 @@ fn apply<T>(option: &mut Option<T>, setting: &mut T) {
 impl DetectorArgs {
     /// `detector`, as `--seed` alone would leave it.
     pub fn seeded(detector: &Detector, seed: u64) -> Result<Detector, WrongCall> {
-        let args = Self {
-            detector: detector.clone(),
-            seed,
-            ..Self::default()
-        };
+        let args = Self { detector: detector.clone(), seed, ..Self::default() };
         args.detector()
     }
 

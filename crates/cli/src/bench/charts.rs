@@ -24,18 +24,13 @@ fn look(config: Config) -> Look {
         (Some(Control::NoStatistics), _) => 5,
         (None, Mode::Sequential) => 6,
     };
-    Look {
-        dashes: config.control.map(|_| (4.0, 6.0)),
-        ..Look::SERIES[series]
-    }
+    Look { dashes: config.control.map(|_| (4.0, 6.0)), ..Look::SERIES[series] }
 }
 
 /// One configuration for each parallel mode and control among `rows`.
 pub fn contenders<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Config> {
-    let mut configs = Vec::from_iter(
-        rows.map(|row| row.config)
-            .filter(|config| !config.is_baseline()),
-    );
+    let mut configs =
+        Vec::from_iter(rows.map(|row| row.config).filter(|config| !config.is_baseline()));
     configs.sort_by_key(|config| (config.mode, config.control));
     configs.dedup_by_key(|config| config.name());
     configs
@@ -56,10 +51,7 @@ fn mode_lines(rows: &[(f64, &Row)], y: impl Fn(&Row) -> Estimate) -> Vec<Line> {
             .map(point)
             .collect(),
     };
-    contenders(rows.iter().map(|&(_, row)| row))
-        .into_iter()
-        .map(line)
-        .collect()
+    contenders(rows.iter().map(|&(_, row)| row)).into_iter().map(line).collect()
 }
 
 fn reference(
@@ -77,11 +69,7 @@ fn reference(
 
 fn about(subject: &Subject) -> String {
     let (case, machine) = (subject.case(), &subject.results.machine);
-    format!(
-        "{} ({}), on {machine}.",
-        words::heading(case),
-        words::settings(case)
-    )
+    format!("{} ({}), on {machine}.", words::heading(case), words::settings(case))
 }
 
 /// Those that the study has the data for, each with a word for its file name.
@@ -94,37 +82,25 @@ pub fn of_study(subject: &Subject) -> Vec<(&'static str, Picture)> {
         ("workers", workers(subject)),
         ("timeline", timeline(subject)),
     ];
-    all.into_iter()
-        .filter_map(|(name, picture)| Some((name, picture?)))
-        .collect()
+    all.into_iter().filter_map(|(name, picture)| Some((name, picture?))).collect()
 }
 
 /// Speedup and efficiency against workers.
 fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
-    let rows = Vec::from_iter(
-        subject
-            .analysis
-            .rows
-            .iter()
-            .map(|row| (row.config.workers as f64, row)),
-    );
+    let rows =
+        Vec::from_iter(subject.analysis.rows.iter().map(|row| (row.config.workers as f64, row)));
     let mut counts = Vec::from_iter(rows.iter().map(|row| row.0));
     counts.sort_by(f64::total_cmp);
     counts.dedup();
     let (cpus, &most) = (subject.cpus() as f64, counts.last()?);
-    let baseline = subject
-        .analysis
-        .rows
-        .iter()
-        .rfind(|row| row.config.is_baseline())?;
+    let baseline = subject.analysis.rows.iter().rfind(|row| row.config.is_baseline())?;
     let baseline = match subject.case().workload {
         Kind::Weak => {
             "Rows grow with the workers, and each size has its own sequential baseline".to_owned()
         }
-        _ => format!(
-            "The sequential baseline takes {} ms",
-            words::milliseconds(baseline.time.value)
-        ),
+        _ => {
+            format!("The sequential baseline takes {} ms", words::milliseconds(baseline.time.value))
+        }
     };
     let serial = subject
         .study
@@ -132,40 +108,31 @@ fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
         .map(Trace::serial_share)
         .filter(|_| subject.case().workload.obeys_amdahl());
 
-    let chart =
-        |title: &str, axis: &str, y: fn(&Row) -> Estimate, of_speedup: fn(f64, f64) -> f64| {
-            let xs = || {
-                (1..=most as usize)
-                    .map(|x| x as f64)
-                    .filter(|x| *x <= cpus || counts.contains(x))
-            };
-            let ideal = |x: f64| of_speedup(subject.case().workload.ideal_speedup(x.min(cpus)), x);
-            let mut lines = vec![reference("ideal", 0, xs(), ideal)];
-            let amdahl = |serial: f64| {
-                move |x: f64| of_speedup(1.0 / (serial + (1.0 - serial) / x.min(cpus)), x)
-            };
-            lines.extend(serial.map(|serial| reference("Amdahl's bound", 1, xs(), amdahl(serial))));
-            lines.extend(mode_lines(&rows, y));
-            let chart = LineChart {
-                title: title.into(),
-                subtitle: format!("{} {baseline}. Bars are 95% intervals.", about(subject)),
-                x: Axis::linear("Workers (threads)").with_ticks(counts.clone()),
-                y: Axis::from_zero(axis),
-                lines,
-                shade: (most > cpus).then(|| Shade {
-                    name: "oversubscribed".into(),
-                    from: cpus + 0.5,
-                }),
-            };
-            chart.draw()
+    let chart = |title: &str,
+                 axis: &str,
+                 y: fn(&Row) -> Estimate,
+                 of_speedup: fn(f64, f64) -> f64| {
+        let xs =
+            || (1..=most as usize).map(|x| x as f64).filter(|x| *x <= cpus || counts.contains(x));
+        let ideal = |x: f64| of_speedup(subject.case().workload.ideal_speedup(x.min(cpus)), x);
+        let mut lines = vec![reference("ideal", 0, xs(), ideal)];
+        let amdahl = |serial: f64| {
+            move |x: f64| of_speedup(1.0 / (serial + (1.0 - serial) / x.min(cpus)), x)
         };
+        lines.extend(serial.map(|serial| reference("Amdahl's bound", 1, xs(), amdahl(serial))));
+        lines.extend(mode_lines(&rows, y));
+        let chart = LineChart {
+            title: title.into(),
+            subtitle: format!("{} {baseline}. Bars are 95% intervals.", about(subject)),
+            x: Axis::linear("Workers (threads)").with_ticks(counts.clone()),
+            y: Axis::from_zero(axis),
+            lines,
+            shade: (most > cpus).then(|| Shade { name: "oversubscribed".into(), from: cpus + 0.5 }),
+        };
+        chart.draw()
+    };
     Some([
-        chart(
-            "Speedup",
-            "Speedup over sequential (×)",
-            |row| row.speedup,
-            |speedup, _| speedup,
-        ),
+        chart("Speedup", "Speedup over sequential (×)", |row| row.speedup, |speedup, _| speedup),
         chart(
             "Efficiency",
             "Speedup for each worker (%)",
@@ -176,28 +143,16 @@ fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
 }
 
 fn phases(subject: &Subject) -> Option<Picture> {
-    let phases = &subject
-        .widest_rows()
-        .next()
-        .filter(|row| !row.phases.is_empty())?
-        .phases;
+    let phases = &subject.widest_rows().next().filter(|row| !row.phases.is_empty())?.phases;
     // A phase has one colour in every chart.
     let colour = |name: &String| {
-        let known = Seconds::default()
-            .phases()
-            .iter()
-            .position(|phase| phase.0 == name);
+        let known = Seconds::default().phases().iter().position(|phase| phase.0 == name);
         Colour::PARTS[known.unwrap_or(Colour::PARTS.len() - 1)]
     };
     let colours = || phases.iter().map(|phase| colour(&phase.0));
     let bar = |row: &Row| Bar {
         name: row.config.to_string(),
-        parts: row
-            .phases
-            .iter()
-            .map(|phase| phase.1.value * 1e3)
-            .zip(colours())
-            .collect(),
+        parts: row.phases.iter().map(|phase| phase.1.value * 1e3).zip(colours()).collect(),
         note: format!("{} ms", words::milliseconds(row.time.value)),
     };
     let chart = BarChart {
@@ -207,11 +162,7 @@ fn phases(subject: &Subject) -> Option<Picture> {
             about(subject)
         ),
         axis: "Wall time (ms)".into(),
-        legend: phases
-            .iter()
-            .map(|phase| phase.0.clone())
-            .zip(colours())
-            .collect(),
+        legend: phases.iter().map(|phase| phase.0.clone()).zip(colours()).collect(),
         bars: subject.widest_rows().map(bar).collect(),
     };
     Some(chart.draw())
@@ -239,10 +190,7 @@ fn workers(subject: &Subject) -> Option<Picture> {
             about(subject)
         ),
         axis: "Tasks run".into(),
-        legend: vec![
-            ("placed with it".into(), own),
-            ("stolen by it".into(), stolen),
-        ],
+        legend: vec![("placed with it".into(), own), ("stolen by it".into(), stolen)],
         bars: bars.collect(),
     };
     Some(chart.draw())
@@ -270,11 +218,7 @@ fn timeline(subject: &Subject) -> Option<Picture> {
             end: ms(batch.end),
         });
         Panel {
-            name: format!(
-                "{}: {} ms",
-                trace.config.name(),
-                words::figure(ms(trace.elapsed))
-            ),
+            name: format!("{}: {} ms", trace.config.name(), words::figure(ms(trace.elapsed))),
             colour: look(trace.config).colour,
             stretches: stretches.collect(),
             lanes,
@@ -297,34 +241,20 @@ fn timeline(subject: &Subject) -> Option<Picture> {
 
 /// The sequential time for each task.
 pub fn task_microseconds(subject: &Subject) -> f64 {
-    subject
-        .widest_rows()
-        .next()
-        .map_or(f64::NAN, |baseline| 1e6 / baseline.throughput())
+    subject.widest_rows().next().map_or(f64::NAN, |baseline| 1e6 / baseline.throughput())
 }
 
 /// `sweep` is not empty, and has one machine and worker count.
 pub fn task_sizes(sweep: &[&Subject]) -> Picture {
     let mut rows = Vec::new();
     for subject in sweep {
-        rows.extend(
-            subject
-                .widest_rows()
-                .map(|row| (task_microseconds(subject), row)),
-        );
+        rows.extend(subject.widest_rows().map(|row| (task_microseconds(subject), row)));
     }
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (workers, machine) = (sweep[0].widest(), &sweep[0].results.machine);
-    let ends = || {
-        [rows.first(), rows.last()]
-            .into_iter()
-            .flatten()
-            .map(|row| row.0)
-    };
+    let ends = || [rows.first(), rows.last()].into_iter().flatten().map(|row| row.0);
     let bounds = [
-        reference("ideal", 0, ends(), |_| {
-            workers.min(machine.usable_cpus) as f64
-        }),
+        reference("ideal", 0, ends(), |_| workers.min(machine.usable_cpus) as f64),
         reference("sequential", 1, ends(), |_| 1.0),
     ];
     let chart = LineChart {
@@ -335,10 +265,7 @@ pub fn task_sizes(sweep: &[&Subject]) -> Picture {
         ),
         x: Axis::logarithmic("Sequential time of one task (µs)"),
         y: Axis::from_zero("Speedup over sequential (×)"),
-        lines: bounds
-            .into_iter()
-            .chain(mode_lines(&rows, |row| row.speedup))
-            .collect(),
+        lines: bounds.into_iter().chain(mode_lines(&rows, |row| row.speedup)).collect(),
         shade: None,
     };
     chart.draw()
@@ -354,13 +281,8 @@ pub fn projection(subject: &Subject) -> Option<Picture> {
     let xs = || counts.iter().map(|&count| count as f64);
     let line = |trace: &Trace| Line {
         name: trace.config.name().into(),
-        look: Look {
-            dashes: Some((5.0, 3.0)),
-            ..look(trace.config)
-        },
-        points: xs()
-            .map(|x| Point::at(x, project(sequential, trace, x as usize)))
-            .collect(),
+        look: Look { dashes: Some((5.0, 3.0)), ..look(trace.config) },
+        points: xs().map(|x| Point::at(x, project(sequential, trace, x as usize))).collect(),
     };
     let modes = subject
         .study
@@ -376,14 +298,9 @@ pub fn projection(subject: &Subject) -> Option<Picture> {
         ),
         x: Axis::logarithmic("Workers, each with a core of its own").with_ticks(xs().collect()),
         y: Axis::logarithmic("Modelled speedup (×)").with_ticks(
-            (0..=PROJECTED_WORKERS.ilog2())
-                .map(|power| f64::from(1 << power))
-                .collect(),
+            (0..=PROJECTED_WORKERS.ilog2()).map(|power| f64::from(1 << power)).collect(),
         ),
-        lines: [reference("ideal", 0, xs(), |x| x)]
-            .into_iter()
-            .chain(modes.map(line))
-            .collect(),
+        lines: [reference("ideal", 0, xs(), |x| x)].into_iter().chain(modes.map(line)).collect(),
         shade: None,
     };
     Some(chart.draw())

@@ -37,11 +37,7 @@ impl Table {
         labels: usize,
         rows: impl Iterator<Item = Vec<String>>,
     ) -> Self {
-        Self {
-            header: header.into_iter().map(Into::into).collect(),
-            labels,
-            rows: rows.collect(),
-        }
+        Self { header: header.into_iter().map(Into::into).collect(), labels, rows: rows.collect() }
     }
 
     fn plain(&self) -> String {
@@ -60,22 +56,15 @@ impl Table {
 
     fn markdown(&self) -> String {
         let line = |row: &Vec<String>| {
-            format!(
-                "| {} |",
-                Vec::from_iter(row.iter().map(|cell| as_markdown(cell))).join(" | ")
-            )
+            format!("| {} |", Vec::from_iter(row.iter().map(|cell| as_markdown(cell))).join(" | "))
         };
         let rule = format!(
             "|{}{}",
             "---|".repeat(self.labels),
             "--:|".repeat(self.header.len() - self.labels)
         );
-        Vec::from_iter(
-            [line(&self.header), rule]
-                .into_iter()
-                .chain(self.rows.iter().map(line)),
-        )
-        .join("\n")
+        Vec::from_iter([line(&self.header), rule].into_iter().chain(self.rows.iter().map(line)))
+            .join("\n")
     }
 
     fn html(&self) -> String {
@@ -84,16 +73,10 @@ impl Table {
                 let class = if column < self.labels { "" } else { " class=n" };
                 format!("<{tag}{class}>{}</{tag}>", as_html(text))
             };
-            format!(
-                "<tr>{}</tr>\n",
-                String::from_iter(row.iter().enumerate().map(cell))
-            )
+            format!("<tr>{}</tr>\n", String::from_iter(row.iter().enumerate().map(cell)))
         };
         let body = String::from_iter(self.rows.iter().map(|row| line(row, "td")));
-        format!(
-            "<div><table>\n{}{body}</table></div>",
-            line(&self.header, "th")
-        )
+        format!("<div><table>\n{}{body}</table></div>", line(&self.header, "th"))
     }
 }
 

@@ -26,10 +26,7 @@ impl Folder {
     /// Makes the folder, and checks before the long work that a report can be written there.
     pub fn create(path: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
         create_folder(path)?;
-        let folder = Self {
-            path: path.to_owned(),
-            inputs,
-        };
+        let folder = Self { path: path.to_owned(), inputs };
         for name in [PAGE, TABLES, SUMMARY, SAMPLES] {
             folder.open(name)?;
         }

@@ -31,23 +31,14 @@ impl Source {
     /// From `100000x50` or `clusters:100000x50`.
     pub fn generated(text: &str) -> Result<Self, WrongCall> {
         let wrong = |fault: &str| WrongCall(format!("cannot generate {text:?}: {fault}"));
-        let (shape, size) = text
-            .trim()
-            .split_once(':')
-            .unwrap_or(("gaussian", text.trim()));
+        let (shape, size) = text.trim().split_once(':').unwrap_or(("gaussian", text.trim()));
         let count = |text: &str| text.parse().ok().filter(|&count| count > 0);
-        let size = size
-            .split_once('x')
-            .and_then(|(rows, features)| count(rows).zip(count(features)));
+        let size =
+            size.split_once('x').and_then(|(rows, features)| count(rows).zip(count(features)));
         let (rows, features) =
             size.ok_or_else(|| wrong("give rows and features, as in 100000x10"))?;
         let shape = shape.parse().map_err(|fault: String| wrong(&fault))?;
-        Ok(Self::Generated(Recipe {
-            rows,
-            features,
-            shape,
-            ..Recipe::default()
-        }))
+        Ok(Self::Generated(Recipe { rows, features, shape, ..Recipe::default() }))
     }
 }
 
@@ -63,29 +54,19 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(source: Source, variant: &[String], options: &[String]) -> Result<Self, WrongCall> {
-        let command = clap::Command::new("detect")
-            .no_binary_name(true)
-            .disable_help_flag(true);
+        let command = clap::Command::new("detect").no_binary_name(true).disable_help_flag(true);
         let words = [&["--input=-".to_owned()], variant, options].concat();
         let matches = detect::Args::augment_args(command).try_get_matches_from(words);
-        let args = matches
-            .and_then(|matches| detect::Args::from_arg_matches(&matches))
-            .map_err(|error| {
+        let args = matches.and_then(|matches| detect::Args::from_arg_matches(&matches)).map_err(
+            |error| {
                 let message = error.to_string();
-                let fault = message
-                    .trim_start_matches("error: ")
-                    .split("\n\n")
-                    .next()
-                    .unwrap_or_default();
+                let fault =
+                    message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
                 WrongCall(Vec::from_iter(fault.split_whitespace().map(printable)).join(" "))
-            })?;
+            },
+        )?;
         args.detector.detector()?;
-        Ok(Self {
-            source,
-            args,
-            variant: variant.join(" "),
-            options: options.join(" "),
-        })
+        Ok(Self { source, args, variant: variant.join(" "), options: options.join(" ") })
     }
 
     fn measure(
@@ -99,10 +80,7 @@ impl Setup {
             .prefix("isogrove-")
             .tempdir()
             .context("cannot make a temporary folder; set TMPDIR")?;
-        let (mut args, pool) = (
-            self.args.clone(),
-            Pool::builder(Mode::WorkStealing).build()?,
-        );
+        let (mut args, pool) = (self.args.clone(), Pool::builder(Mode::WorkStealing).build()?);
         let (name, path) = match &self.source {
             Source::File { name, path } => (&**name, path.clone()),
             Source::Generated(recipe) => {
@@ -124,13 +102,7 @@ impl Setup {
         let study = Study::new(case, grid, method);
         if kind == Kind::FileToFile {
             drop(data);
-            recorder.measure(
-                study,
-                &FileToFile {
-                    args,
-                    ranked: scratch.path().join("ranked.csv"),
-                },
-            )
+            recorder.measure(study, &FileToFile { args, ranked: scratch.path().join("ranked.csv") })
         } else {
             recorder.measure(study, &data.fit_and_score())
         }
@@ -146,12 +118,7 @@ pub struct Part {
 impl Part {
     /// Finds a misspelled file or column before the earlier parts have taken their time.
     pub fn check(&self) -> Result<()> {
-        if let Some(Setup {
-            source: Source::File { path, .. },
-            args,
-            ..
-        }) = &self.setup
-        {
+        if let Some(Setup { source: Source::File { path, .. }, args, .. }) = &self.setup {
             if is_stream(path) || (path.exists() && !path.is_file()) {
                 let fault = format!(
                     "bench reads its input many times, so {} must be an ordinary file",
@@ -176,18 +143,10 @@ impl Part {
             Kind::TaskSize => {
                 let (sizes, grid) = (
                     Arithmetic::task_sizes(workers),
-                    Grid {
-                        workers: vec![workers],
-                        ..grid.clone()
-                    },
+                    Grid { workers: vec![workers], ..grid.clone() },
                 );
-                let method = Method {
-                    seconds: method.seconds / sizes.len() as f64,
-                    ..method
-                };
-                sizes
-                    .iter()
-                    .try_for_each(|work| measure(work.case(), &grid, method, work))
+                let method = Method { seconds: method.seconds / sizes.len() as f64, ..method };
+                sizes.iter().try_for_each(|work| measure(work.case(), &grid, method, work))
             }
             Kind::SlowWorker => {
                 let work = Arithmetic::with_slow_worker(workers);
@@ -209,18 +168,12 @@ impl Part {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = self.kind.name().to_owned();
-        if let Some(Setup {
-            source, variant, ..
-        }) = &self.setup
-        {
+        if let Some(Setup { source, variant, .. }) = &self.setup {
             text += &match source {
                 Source::File { name, .. } => format!(" {name} {variant}"),
-                Source::Generated(Recipe {
-                    shape,
-                    rows,
-                    features,
-                    ..
-                }) => format!(" {shape}:{rows}x{features} {variant}"),
+                Source::Generated(Recipe { shape, rows, features, .. }) => {
+                    format!(" {shape}:{rows}x{features} {variant}")
+                }
             };
         }
         f.write_str(&printable(text.trim_end()))
@@ -236,10 +189,7 @@ pub struct Data {
 impl Data {
     pub fn read(args: &detect::Args, pool: &Pool, console: &Console) -> Result<Self> {
         let detector = args.detector.detector()?;
-        Ok(Self {
-            table: input::Input::new(&args.input).read(pool, console)?,
-            detector,
-        })
+        Ok(Self { table: input::Input::new(&args.input).read(pool, console)?, detector })
     }
 
     pub fn case(&self, workload: Kind, name: &str) -> Case {
@@ -271,21 +221,13 @@ struct FileToFile {
 
 impl Workload for FileToFile {
     fn run(&self, _: usize, pool: &Pool) -> Result<Outcome, Failure> {
-        let outcome = detect::job(
-            &self.args,
-            Output::create(&self.ranked)?,
-            None,
-            pool,
-            &Console::SILENT,
-        )?;
+        let outcome =
+            detect::job(&self.args, Output::create(&self.ranked)?, None, pool, &Console::SILENT)?;
         let phases = outcome
             .seconds
             .phases()
             .map(|(name, seconds)| (name, Duration::from_secs_f64(seconds.max(0.0))));
-        Ok(Outcome {
-            scores: outcome.scores,
-            phases: phases.into(),
-        })
+        Ok(Outcome { scores: outcome.scores, phases: phases.into() })
     }
 
     fn tidy(&self) -> Result<(), Failure> {

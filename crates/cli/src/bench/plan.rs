@@ -90,9 +90,8 @@ impl Plan {
         let text = fs::read_to_string(path).with_context(context)?;
         let file: Self = toml::from_str(&text)
             .map_err(|error| {
-                let line = error
-                    .span()
-                    .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+                let line =
+                    error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
                 WrongCall(format!("line {line}: {}", printable(error.message())))
             })
             .with_context(context)?;
@@ -126,9 +125,7 @@ impl Plan {
     pub fn method(&self) -> Result<Method, WrongCall> {
         let usual = Method::default();
         let method = Method {
-            precision: self
-                .precision
-                .map_or(usual.precision, |percent| percent / 100.0),
+            precision: self.precision.map_or(usual.precision, |percent| percent / 100.0),
             seconds: self.seconds.unwrap_or(usual.seconds),
             min_runs: self.min_runs.unwrap_or(usual.min_runs),
         };
@@ -137,9 +134,7 @@ impl Plan {
                 format!("--{name} must be a number from 0 up")
             })?;
         }
-        demand(method.min_runs > 0, || {
-            "--min-runs must be at least 1".into()
-        })?;
+        demand(method.min_runs > 0, || "--min-runs must be at least 1".into())?;
         Ok(method)
     }
 
@@ -154,9 +149,7 @@ impl Plan {
             listed => listed.to_vec(),
         };
         workers.retain(|&count| self.max_workers.is_none_or(|most| count <= most));
-        demand(!workers.is_empty(), || {
-            "every one of --workers is above --max-workers".into()
-        })?;
+        demand(!workers.is_empty(), || "every one of --workers is above --max-workers".into())?;
 
         if self.modes.is_empty() {
             return Ok(Grid {
@@ -165,22 +158,12 @@ impl Plan {
                 workers,
             });
         }
-        let mut grid = Grid {
-            modes: Vec::new(),
-            controls: Vec::new(),
-            workers,
-        };
+        let mut grid = Grid { modes: Vec::new(), controls: Vec::new(), workers };
         for name in self.modes.iter().map(|name| name.trim()) {
-            match Control::ALL
-                .into_iter()
-                .find(|control| control.name() == name)
-            {
+            match Control::ALL.into_iter().find(|control| control.name() == name) {
                 Some(control) => grid.controls.push(control),
                 None => grid.modes.push(name.parse().map_err(|error| {
-                    WrongCall(format!(
-                        "{error}, {}",
-                        Control::ALL.map(Control::name).join(", ")
-                    ))
+                    WrongCall(format!("{error}, {}", Control::ALL.map(Control::name).join(", ")))
                 })?),
             }
         }
@@ -190,9 +173,7 @@ impl Plan {
     /// The same on every machine, so that a cluster's nodes can share them out by number.
     pub fn parts(&self) -> Result<Vec<Part>, WrongCall> {
         let find = |name: &String| {
-            let found = Kind::ALL
-                .into_iter()
-                .find(|kind| kind.name() == name.trim());
+            let found = Kind::ALL.into_iter().find(|kind| kind.name() == name.trim());
             let choices = Kind::ALL.map(Kind::name).join(", ");
             found.ok_or_else(|| {
                 WrongCall(format!("unknown workload {name:?}; choose from {choices}"))
@@ -212,10 +193,7 @@ impl Plan {
             for source in &sources {
                 for variant in &variants {
                     let setup = Setup::new(source.clone(), variant, &self.options)?;
-                    parts.push(Part {
-                        kind,
-                        setup: Some(setup),
-                    });
+                    parts.push(Part { kind, setup: Some(setup) });
                 }
             }
         }
@@ -224,24 +202,12 @@ impl Plan {
 
     fn sources(&self) -> Result<Vec<Source>, WrongCall> {
         let file = |(name, path): (&PathBuf, _)| {
-            Ok(Source::File {
-                name: name.to_string_lossy().into_owned(),
-                path,
-            })
+            Ok(Source::File { name: name.to_string_lossy().into_owned(), path })
         };
         let default = (self.input.is_empty() && self.generate.is_empty()).then_some(DEFAULT_DATA);
-        let generated = self
-            .generate
-            .iter()
-            .map(String::as_str)
-            .chain(default)
-            .map(Source::generated);
-        let sources = self
-            .input
-            .iter()
-            .zip(self.files())
-            .map(file)
-            .chain(generated);
+        let generated =
+            self.generate.iter().map(String::as_str).chain(default).map(Source::generated);
+        let sources = self.input.iter().zip(self.files()).map(file).chain(generated);
         Ok(distinct(sources.collect::<Result<Vec<_>, _>>()?))
     }
 
@@ -255,15 +221,9 @@ impl Plan {
         ];
         let mut variants = vec![Vec::new()];
         for (option, values) in axes.into_iter().filter(|(_, values)| !values.is_empty()) {
-            let words = distinct(
-                values
-                    .iter()
-                    .map(|value| format!("--{option}={}", value.trim())),
-            );
+            let words = distinct(values.iter().map(|value| format!("--{option}={}", value.trim())));
             let extend = |variant: Vec<String>| {
-                words
-                    .iter()
-                    .map(move |word| [&variant[..], std::slice::from_ref(word)].concat())
+                words.iter().map(move |word| [&variant[..], std::slice::from_ref(word)].concat())
             };
             variants = variants.into_iter().flat_map(extend).collect();
         }

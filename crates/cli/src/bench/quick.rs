@@ -20,11 +20,7 @@ use crate::detect;
 use crate::failure::WrongCall;
 
 /// Fewer rows do not shorten fitting, so extreme settings may leave time for only one run.
-const METHOD: Method = Method {
-    precision: 0.02,
-    seconds: 5.0,
-    min_runs: 1,
-};
+const METHOD: Method = Method { precision: 0.02, seconds: 5.0, min_runs: 1 };
 /// What the budget should be enough for.
 const ROUNDS: usize = LEAST_RUNS + 1;
 
@@ -48,11 +44,8 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
         data.fit_and_score(),
         data.case(Kind::FitScore, &args.input.only_file()?.to_string_lossy()),
     );
-    let size = affordable_rows(
-        &workload,
-        &Study::new(whole.clone(), &grid, METHOD),
-        recorder.cpus(),
-    )?;
+    let size =
+        affordable_rows(&workload, &Study::new(whole.clone(), &grid, METHOD), recorder.cpus())?;
     let mut notes = Vec::new();
     if size < whole.size {
         notes.push(format!(
@@ -67,36 +60,24 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
     let wrote = folder.write_report(&Sections::full(&runs, &subjects, &notes).blocks, &subjects)?;
     let mut brief = Sections::default();
     brief.machines(&runs);
-    subjects
-        .iter()
-        .for_each(|subject| brief.comparison(subject));
-    brief
-        .blocks
-        .extend(notes.into_iter().map(document::Block::Warning));
+    subjects.iter().for_each(|subject| brief.comparison(subject));
+    brief.blocks.extend(notes.into_iter().map(document::Block::Warning));
     Ok(io::stdout().write_all((document::plain(&brief.blocks) + &wrote).as_bytes())?)
 }
 
 /// Doubles the rows for as long as enough rounds of `study` would fit its budget.
 fn affordable_rows(workload: &FitAndScore, study: &Study, cpus: usize) -> Result<usize> {
     const FEWEST: usize = 16_000;
-    let runs_a_round: f64 = study
-        .configs()
-        .map(|config| 1.0 / config.workers.min(cpus) as f64)
-        .sum();
+    let runs_a_round: f64 =
+        study.configs().map(|config| 1.0 / config.workers.min(cpus) as f64).sum();
     let allowed = study.method.seconds / (ROUNDS as f64 * runs_a_round);
     // A table may begin with rows that cannot be used.
-    let unusable_start = workload
-        .unusable
-        .iter()
-        .zip(0..)
-        .take_while(|&(&row, place)| row == place)
-        .count();
+    let unusable_start =
+        workload.unusable.iter().zip(0..).take_while(|&(&row, place)| row == place).count();
     let mut rows = FEWEST + unusable_start;
     while rows < study.case.size {
         let start = Instant::now();
-        workload
-            .run(rows, &Pool::sequential())
-            .map_err(anyhow::Error::from_boxed)?;
+        workload.run(rows, &Pool::sequential()).map_err(anyhow::Error::from_boxed)?;
         if 2.0 * start.elapsed().as_secs_f64() > allowed {
             break;
         }

@@ -46,11 +46,7 @@ impl<'a> Recorder<'a> {
             signal_hook::flag::register_conditional_default(signal, interrupted.clone())?;
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
-        Ok(Self {
-            folder,
-            results,
-            interrupted,
-        })
+        Ok(Self { folder, results, interrupted })
     }
 
     pub fn cpus(&self) -> usize {
@@ -60,10 +56,8 @@ impl<'a> Recorder<'a> {
     /// Measures `study`, or what is left of it if it was begun before.
     pub fn measure(&mut self, mut study: Study, workload: &dyn Workload) -> Result<()> {
         let studies = &mut self.results.studies;
-        let place = studies
-            .iter()
-            .position(|earlier| earlier.has_plan_of(&study))
-            .unwrap_or(studies.len());
+        let place =
+            studies.iter().position(|earlier| earlier.has_plan_of(&study)).unwrap_or(studies.len());
         if place < studies.len() {
             let (method, earlier) = (study.method, studies.remove(place));
             study = earlier;
@@ -76,11 +70,7 @@ impl<'a> Recorder<'a> {
         let _ = writeln!(
             io::stderr(),
             "{} {heading}",
-            if study.ending.is_some() {
-                "Keeping"
-            } else {
-                "Timing"
-            }
+            if study.ending.is_some() { "Keeping" } else { "Timing" }
         );
         let style =
             ProgressStyle::with_template("[{bar:30}] {elapsed} {msg}")?.progress_chars("=> ");

@@ -41,11 +41,7 @@ pub struct Args {
 
 fn result_file(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    if path.is_dir() {
-        path.join(RESULTS)
-    } else {
-        path.to_owned()
-    }
+    if path.is_dir() { path.join(RESULTS) } else { path.to_owned() }
 }
 
 pub fn load(path: &Path) -> Result<Results> {
@@ -55,20 +51,13 @@ pub fn load(path: &Path) -> Result<Results> {
 
 pub fn run(args: &Args) -> Result<()> {
     if !(0.0..f64::INFINITY).contains(&args.tolerance) {
-        return Err(WrongCall(format!(
-            "--tolerance must be 0 or more, but is {}",
-            args.tolerance
-        ))
-        .into());
+        return Err(
+            WrongCall(format!("--tolerance must be 0 or more, but is {}", args.tolerance)).into()
+        );
     }
     let files = Vec::from_iter(args.results.iter().map(result_file));
     let baseline = args.baseline.as_ref().map(result_file);
-    let runs = merge(
-        files
-            .iter()
-            .map(|file| load(file))
-            .collect::<Result<Vec<_>>>()?,
-    );
+    let runs = merge(files.iter().map(|file| load(file)).collect::<Result<Vec<_>>>()?);
     let changes = baseline
         .as_ref()
         .map(|file| anyhow::Ok(changes(&load(file)?, &runs, args.tolerance / 100.0)?))
@@ -77,19 +66,12 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = Folder::create(&args.output, files.into_iter().chain(baseline).collect())?;
     let subjects = Subject::all(&runs);
     let mut blocks = Sections::full(&runs, &subjects, &args.note).blocks;
-    blocks.extend(
-        changes
-            .iter()
-            .flat_map(|changes| comparison(changes, args.tolerance)),
-    );
+    blocks.extend(changes.iter().flat_map(|changes| comparison(changes, args.tolerance)));
     let wrote = folder.write_report(&blocks, &subjects)?;
     let printed = io::stdout().write_all((document::plain(&blocks) + &wrote).as_bytes());
 
-    let regressions = changes
-        .iter()
-        .flatten()
-        .filter(|change| change.shift == Shift::Regressed)
-        .count();
+    let regressions =
+        changes.iter().flatten().filter(|change| change.shift == Shift::Regressed).count();
     ensure!(
         regressions == 0,
         "configurations more than {}% slower than the baseline: {regressions}",
@@ -112,11 +94,7 @@ fn comparison(changes: &[Change], tolerance: f64) -> [Block; 3] {
             Shift::Unproven => "",
         };
         let [before, after] = change.seconds.map(words::milliseconds);
-        let study = format!(
-            "{} ({})",
-            words::heading(&change.case),
-            words::settings(&change.case)
-        );
+        let study = format!("{} ({})", words::heading(&change.case), words::settings(&change.case));
         vec![
             study,
             change.config.to_string(),
@@ -126,19 +104,10 @@ fn comparison(changes: &[Change], tolerance: f64) -> [Block; 3] {
             words::ratio(change.ratio),
         ]
     };
-    let header = [
-        "Study",
-        "Mode",
-        "Change",
-        "Before, ms",
-        "After, ms",
-        "After / before",
-    ];
+    let header = ["Study", "Mode", "Change", "Before, ms", "After, ms", "After / before"];
     [
         Block::Heading("Against the baseline".into()),
-        Block::Text(format!(
-            "A change counts when its whole 95% interval is beyond {tolerance}%."
-        )),
+        Block::Text(format!("A change counts when its whole 95% interval is beyond {tolerance}%.")),
         Block::Table(Table::new(header, 3, changes.iter().map(line))),
     ]
 }

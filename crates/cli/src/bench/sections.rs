@@ -30,15 +30,7 @@ impl<'a> Subject<'a> {
         let mut subjects = Vec::from_iter(runs.iter().flat_map(of_run));
         subjects.sort_by_key(|subject| {
             let case = &subject.study.case;
-            (
-                case.workload,
-                &case.data,
-                if case.workload.takes_data() {
-                    case.size
-                } else {
-                    0
-                },
-            )
+            (case.workload, &case.data, if case.workload.takes_data() { case.size } else { 0 })
         });
         subjects
     }
@@ -78,16 +70,13 @@ impl Sections {
     /// All that `runs` show, after `notes`.
     pub fn full(runs: &[Results], subjects: &[Subject], notes: &[String]) -> Self {
         let mut report = Self::default();
-        report
-            .blocks
-            .extend(notes.iter().cloned().map(Block::Warning));
+        report.blocks.extend(notes.iter().cloned().map(Block::Warning));
         report.machines(runs);
         if subjects.len() > 1 {
             report.overview(subjects);
         }
-        let (sizes, others): (Vec<_>, Vec<_>) = subjects
-            .iter()
-            .partition(|subject| subject.case().workload == Kind::TaskSize);
+        let (sizes, others): (Vec<_>, Vec<_>) =
+            subjects.iter().partition(|subject| subject.case().workload == Kind::TaskSize);
         for subject in &others {
             report.comparison(subject);
             report.details(subject);
@@ -97,9 +86,7 @@ impl Sections {
         {
             report.task_sizes(sweep);
         }
-        let in_memory = others
-            .iter()
-            .filter(|subject| subject.case().workload == Kind::FitScore);
+        let in_memory = others.iter().filter(|subject| subject.case().workload == Kind::FitScore);
         if let Some(subject) =
             in_memory.max_by_key(|subject| (subject.case().size, subject.widest()))
         {
@@ -131,9 +118,7 @@ impl Sections {
 
     fn overview(&mut self, subjects: &[Subject]) {
         let subjects = Vec::from_iter(
-            subjects
-                .iter()
-                .filter(|subject| subject.case().workload != Kind::TaskSize),
+            subjects.iter().filter(|subject| subject.case().workload != Kind::TaskSize),
         );
         if subjects.is_empty() {
             return;
@@ -155,50 +140,30 @@ impl Sections {
         self.blocks.push(Block::Text(
             "Speedup over the sequential run, at the most workers that had a CPU each.".into(),
         ));
-        let table = side_by_side(
-            &subjects,
-            &["Study", "Machine", "Workers"],
-            2,
-            lead,
-            |row| format!("{:.2}", row.speedup.value),
-        );
+        let table = side_by_side(&subjects, &["Study", "Machine", "Workers"], 2, lead, |row| {
+            format!("{:.2}", row.speedup.value)
+        });
         self.blocks.push(table);
     }
 
     /// One study's table of every configuration, with the verdict and the warnings.
     pub fn comparison(&mut self, subject: &Subject) {
-        let Subject {
-            study,
-            analysis,
-            results,
-        } = subject;
+        let Subject { study, analysis, results } = subject;
         let ending = match study.ending {
             Some(Ending::Precision) => "until the medians were precise",
             Some(Ending::Budget) => "until the budget was spent",
             None => "until interrupted",
         };
-        self.blocks
-            .push(Block::Heading(words::heading(&study.case)));
+        self.blocks.push(Block::Heading(words::heading(&study.case)));
         self.blocks.push(Block::Text(format!(
             "On {}; {}. Runs of each: {}, {ending}, all with the sequential scores. Medians, with 95% intervals.",
             results.machine.name, words::settings(&study.case), study.rounds(),
         )));
 
-        let (unit, per_second) = if study.case.workload.takes_data() {
-            ("M rows/s", 1e6)
-        } else {
-            ("k tasks/s", 1e3)
-        };
-        let header = [
-            "Mode",
-            "Workers",
-            "Time, ms",
-            "Speedup",
-            "Efficiency",
-            "Karp-Flatt",
-            unit,
-            "CPU, ms",
-        ];
+        let (unit, per_second) =
+            if study.case.workload.takes_data() { ("M rows/s", 1e6) } else { ("k tasks/s", 1e3) };
+        let header =
+            ["Mode", "Workers", "Time, ms", "Speedup", "Efficiency", "Karp-Flatt", unit, "CPU, ms"];
         let line = |row: &Row| {
             let mut name = row.config.name().to_owned();
             if row.config.is_baseline() && study.case.workload == Kind::Weak {
@@ -206,11 +171,7 @@ impl Sections {
             }
             vec![
                 name,
-                format!(
-                    "{}{}",
-                    if row.oversubscribed { "*" } else { "" },
-                    row.config.workers
-                ),
+                format!("{}{}", if row.oversubscribed { "*" } else { "" }, row.config.workers),
                 words::time(row.time),
                 if row.config.is_baseline() {
                     "baseline".into()
@@ -223,11 +184,7 @@ impl Sections {
                 words::milliseconds(row.cpu),
             ]
         };
-        self.blocks.push(Block::Table(Table::new(
-            header,
-            1,
-            analysis.rows.iter().map(line),
-        )));
+        self.blocks.push(Block::Table(Table::new(header, 1, analysis.rows.iter().map(line))));
         if analysis.rows.iter().any(|row| row.oversubscribed) {
             self.blocks.push(Block::Text(format!(
                 "* Oversubscribed: more workers than usable CPUs ({}).",
@@ -250,24 +207,15 @@ impl Sections {
                 "A traced sequential run spent {share} of its time outside tasks."
             )));
         }
-        let phases = subject
-            .widest_rows()
-            .next()
-            .map_or(&[][..], |row| &row.phases);
+        let phases = subject.widest_rows().next().map_or(&[][..], |row| &row.phases);
         if !phases.is_empty() {
             let header = std::iter::once("Mode".to_owned())
                 .chain(phases.iter().map(|phase| format!("{}, ms", phase.0)));
             let line = |row: &Row| {
                 let times = row.phases.iter().map(|phase| words::time(phase.1));
-                std::iter::once(row.config.to_string())
-                    .chain(times)
-                    .collect()
+                std::iter::once(row.config.to_string()).chain(times).collect()
             };
-            self.blocks.push(Block::Table(Table::new(
-                header,
-                1,
-                subject.widest_rows().map(line),
-            )));
+            self.blocks.push(Block::Table(Table::new(header, 1, subject.widest_rows().map(line))));
         }
         for (name, picture) in charts::of_study(subject) {
             self.figure(name, subject.case(), picture);
@@ -276,8 +224,7 @@ impl Sections {
 
     fn task_sizes(&mut self, sweep: &[&Subject]) {
         let first = sweep[0];
-        self.blocks
-            .push(Block::Heading(Kind::TaskSize.title().into()));
+        self.blocks.push(Block::Heading(Kind::TaskSize.title().into()));
         self.blocks.push(Block::Text(format!(
             "Speedup on {} with {}, for the same arithmetic in tasks of different sizes.",
             first.results.machine.name,
@@ -289,19 +236,12 @@ impl Sections {
                 words::count(subject.case().size),
             ]
         };
-        self.blocks.push(side_by_side(
-            sweep,
-            &["Task, µs", "Tasks"],
-            0,
-            lead,
-            |row| words::ratio(row.speedup),
-        ));
+        self.blocks.push(side_by_side(sweep, &["Task, µs", "Tasks"], 0, lead, |row| {
+            words::ratio(row.speedup)
+        }));
         for subject in sweep {
             let about = |warning| {
-                Block::Warning(format!(
-                    "{} tasks. {warning}",
-                    words::count(subject.case().size)
-                ))
+                Block::Warning(format!("{} tasks. {warning}", words::count(subject.case().size)))
             };
             self.blocks.extend(subject.warnings().map(about));
         }
@@ -310,8 +250,7 @@ impl Sections {
 
     fn projection(&mut self, subject: &Subject) {
         if let Some(picture) = charts::projection(subject) {
-            self.blocks
-                .push(Block::Heading("Projection, not measurement".into()));
+            self.blocks.push(Block::Heading("Projection, not measurement".into()));
             self.blocks.push(Block::Text(format!(
                 "The projection graph is a model. It is unchecked beyond {} and ignores memory bandwidth.",
                 words::workers(subject.widest()),
@@ -324,23 +263,12 @@ impl Sections {
     fn figure(&mut self, name: &str, case: &Case, picture: Picture) {
         let mut stem = format!("{name}-{}", case.workload.name());
         if case.workload.takes_data() {
-            let file = Path::new(&case.data)
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy();
-            let safe = file.chars().take(40).map(|c| {
-                if c.is_ascii_alphanumeric() {
-                    c.to_ascii_lowercase()
-                } else {
-                    '_'
-                }
-            });
-            stem += &format!(
-                "-{}-{}x{}",
-                String::from_iter(safe),
-                case.size,
-                case.features
-            );
+            let file = Path::new(&case.data).file_stem().unwrap_or_default().to_string_lossy();
+            let safe = file
+                .chars()
+                .take(40)
+                .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
+            stem += &format!("-{}-{}x{}", String::from_iter(safe), case.size, case.features);
         }
         let (mut unique, mut copy) = (stem.clone(), 1);
         while !self.stems.insert(unique.clone()) {
@@ -364,17 +292,10 @@ fn side_by_side(
     let line = |subject: &&Subject| {
         let mut cells = lead(subject);
         cells.extend(
-            subject
-                .widest_rows()
-                .take(1)
-                .map(|baseline| words::milliseconds(baseline.time.value)),
+            subject.widest_rows().take(1).map(|baseline| words::milliseconds(baseline.time.value)),
         );
         let find = |name: &&str| subject.widest_rows().find(|row| row.config.name() == *name);
-        cells.extend(
-            names
-                .iter()
-                .map(|name| find(name).map(&cell).unwrap_or_default()),
-        );
+        cells.extend(names.iter().map(|name| find(name).map(&cell).unwrap_or_default()));
         cells
     };
     let header = [titles, &["Sequential, ms"], &names].concat();

@@ -104,11 +104,7 @@ pub fn summary(subjects: &[Subject]) -> Vec<u8> {
                     [&lead[..], &bounded(Some(time)), &bounded(speedup), rest].concat(),
                 );
             };
-            let trace = subject
-                .study
-                .traces
-                .iter()
-                .find(|trace| trace.config == row.config);
+            let trace = subject.study.traces.iter().find(|trace| trace.config == row.config);
             let figures = [
                 Some(row.efficiency().value),
                 row.karp_flatt,

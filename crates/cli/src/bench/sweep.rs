@@ -43,19 +43,13 @@ pub fn run(args: Args) -> Result<()> {
     };
     let (grid, method, all) = (plan.grid(available_cpus())?, plan.method()?, plan.parts()?);
     if args.list {
-        let lines = all
-            .iter()
-            .enumerate()
-            .map(|(number, part)| format!("{number}\t{part}\n"));
+        let lines = all.iter().enumerate().map(|(number, part)| format!("{number}\t{part}\n"));
         return Ok(io::stdout().write_all(String::from_iter(lines).as_bytes())?);
     }
     let parts = match args.part {
         None => &all[..],
         Some(part) => all.get(part..=part).ok_or_else(|| {
-            WrongCall(format!(
-                "--part must be from 0 to {}, but is {part}",
-                all.len() - 1
-            ))
+            WrongCall(format!("--part must be from 0 to {}, but is {part}", all.len() - 1))
         })?,
     };
     parts.iter().try_for_each(Part::check)?;

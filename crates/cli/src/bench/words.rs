@@ -62,12 +62,8 @@ pub fn settings(case: &Case) -> String {
 }
 
 pub fn machine(results: &Results) -> String {
-    let Results {
-        machine, program, ..
-    } = results;
-    let cores = machine
-        .cores
-        .map_or("unknown".into(), |cores| cores.to_string());
+    let Results { machine, program, .. } = results;
+    let cores = machine.cores.map_or("unknown".into(), |cores| cores.to_string());
     format!(
         "Machine {}: {} with {}; usable CPUs: {}; physical cores: {cores}; {}; isogrove {}.",
         machine.name,
@@ -96,15 +92,9 @@ mod tests {
 
     #[test]
     fn seconds_are_shown_as_milliseconds() {
+        assert_eq!([12.5, 0.0125, 0.000_012_5].map(milliseconds), ["12500", "12.5", "0.0125"]);
         assert_eq!(
-            [12.5, 0.0125, 0.000_012_5].map(milliseconds),
-            ["12500", "12.5", "0.0125"]
-        );
-        assert_eq!(
-            time(Estimate {
-                value: 0.002,
-                interval: Some([0.001, 0.0105])
-            }),
+            time(Estimate { value: 0.002, interval: Some([0.001, 0.0105]) }),
             "2.00 (1.00–10.50)"
         );
     }

@@ -31,10 +31,7 @@ impl Folder {
     pub fn draw(&self, evaluation: &Evaluation, outputs: &mut Outputs) -> Result<String> {
         let mut write = |stem: &str, chart: LineChart| -> Result<()> {
             let picture = chart.draw();
-            for (ending, bytes) in [
-                ("svg", picture.svg()?.into_bytes()),
-                ("png", picture.png()?),
-            ] {
+            for (ending, bytes) in [("svg", picture.svg()?.into_bytes()), ("png", picture.png()?)] {
                 let mut output = outputs.create(&self.0.join(format!("{stem}.{ending}")))?;
                 output.write_bytes(&bytes)?;
                 output.commit()?;
@@ -67,10 +64,7 @@ fn look(detector: &str) -> Look {
 fn line(name: String, look: Look, corners: &[[f64; 2]]) -> Line {
     Line {
         name,
-        look: Look {
-            marker: None,
-            ..look
-        },
+        look: Look { marker: None, ..look },
         points: corners.iter().map(|&[x, y]| Point::at(x, y)).collect(),
     }
 }
@@ -85,11 +79,7 @@ fn curves(
 ) -> LineChart {
     let of_trial = |trial: &Trial| {
         let (corners, area) = curve(trial);
-        line(
-            format!("{} ({area:.3})", trial.detector),
-            look(trial.detector),
-            corners,
-        )
+        line(format!("{} ({area:.3})", trial.detector), look(trial.detector), corners)
     };
     let mut lines = Vec::from_iter(set.results.iter().map(of_trial));
     lines.push(line("chance".into(), Look::REFERENCES[0], &chance));
@@ -117,10 +107,7 @@ fn precision_recall(set: &Set) -> LineChart {
     let share = set.anomalies as f64 / set.rows as f64;
     let (axes, chance) = (["Recall", "Precision"], [[0.0, share], [1.0, share]]);
     curves(set, "Precision and recall", axes, chance, |trial| {
-        (
-            &trial.precision_recall,
-            trial.measures.average_precision.by_seed[0],
-        )
+        (&trial.precision_recall, trial.measures.average_precision.by_seed[0])
     })
 }
 
@@ -134,14 +121,8 @@ fn accuracy_against_time(evaluation: &Evaluation) -> LineChart {
     let lines = complete.map(|standing| {
         let area = &standing.measures.roc_auc;
         let point = Point::at(standing.measures.seconds.mean * 1e3, area.mean);
-        let point = area
-            .sd
-            .map_or(point, |sd| point.within(area.mean - sd, area.mean + sd));
-        Line {
-            name: standing.detector.into(),
-            look: look(standing.detector),
-            points: vec![point],
-        }
+        let point = area.sd.map_or(point, |sd| point.within(area.mean - sd, area.mean + sd));
+        Line { name: standing.detector.into(), look: look(standing.detector), points: vec![point] }
     });
     LineChart {
         title: "Accuracy against time".into(),
@@ -152,11 +133,7 @@ fn accuracy_against_time(evaluation: &Evaluation) -> LineChart {
             counted(evaluation.workers, "worker"),
         ),
         // A logarithmic axis has ticks only at the powers of ten, and needs two to be read.
-        x: if ratio >= 100.0 {
-            Axis::logarithmic(time_label)
-        } else {
-            Axis::from_zero(time_label)
-        },
+        x: if ratio >= 100.0 { Axis::logarithmic(time_label) } else { Axis::from_zero(time_label) },
         y: Axis::linear("ROC-AUC"),
         lines: lines.collect(),
         shade: None,

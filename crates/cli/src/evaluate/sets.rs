@@ -47,21 +47,13 @@ fn stem(path: &Path) -> String {
 }
 
 fn tables_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = || {
-        fs::read_dir(folder)?
-            .map(|entry| Ok(entry?.path()))
-            .collect()
-    };
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
     let listed: std::io::Result<Vec<PathBuf>> = list();
     let mut paths = listed.with_context(|| format!("cannot list {}", shown(folder)))?;
     paths.retain(|path| path.is_file() && has_table_ending(path) && !stem(path).starts_with('.'));
     paths.sort();
     let endings = ENDINGS.join(", .");
-    ensure!(
-        !paths.is_empty(),
-        "{} has no file that ends in .{endings}",
-        shown(folder)
-    );
+    ensure!(!paths.is_empty(), "{} has no file that ends in .{endings}", shown(folder));
     Ok(paths)
 }
 
@@ -70,21 +62,13 @@ pub fn find(inputs: &[PathBuf]) -> Result<Vec<Source>> {
     let (mut sources, mut seen) = (Vec::new(), Vec::new());
     for input in inputs {
         let is_from_folder = input.is_dir();
-        let paths = if is_from_folder {
-            tables_in(input)?
-        } else {
-            vec![input.clone()]
-        };
+        let paths = if is_from_folder { tables_in(input)? } else { vec![input.clone()] };
         for path in paths {
             let place = path.canonicalize().unwrap_or_else(|_| path.clone());
             if !seen.contains(&place) {
                 seen.push(place);
                 let name = stem(&path);
-                sources.push(Source {
-                    path,
-                    name,
-                    is_from_folder,
-                });
+                sources.push(Source { path, name, is_from_folder });
             }
         }
     }
@@ -108,15 +92,10 @@ impl Source {
         let file = shown(&self.path);
         let reader = match Reader::open(&self.path, options) {
             Err(Error::Read {
-                fault:
-                    ReadFault::UnknownColumn {
-                        option: "label", ..
-                    },
-                ..
+                fault: ReadFault::UnknownColumn { option: "label", .. }, ..
             }) if self.is_from_folder => {
-                console.notice(format_args!(
-                    "{file}: passed over, since it has no column of labels"
-                ));
+                console
+                    .notice(format_args!("{file}: passed over, since it has no column of labels"));
                 return Ok(None);
             }
             opened => opened?,
@@ -139,11 +118,6 @@ impl Source {
             "{file}: {anomalies} of the {rows} usable rows are labelled as anomalies, but both \
              kinds are needed; check --label and --anomaly-label"
         );
-        Ok(Some(Labelled {
-            table,
-            labels,
-            rows,
-            anomalies,
-        }))
+        Ok(Some(Labelled { table, labels, rows, anomalies }))
     }
 }

@@ -28,11 +28,7 @@ const CSV_HEADER: [&str; 13] = [
 fn cells(measures: &Measures<Spread>) -> [String; 4] {
     let cell = |spread: &Spread, scale: f64, decimals: usize| {
         let sd = spread.sd.map(|sd| format!(" ± {:.decimals$}", sd * scale));
-        format!(
-            "{:.decimals$}{}",
-            spread.mean * scale,
-            sd.unwrap_or_default()
-        )
+        format!("{:.decimals$}{}", spread.mean * scale, sd.unwrap_or_default())
     };
     [
         cell(&measures.roc_auc, 1.0, 4),
@@ -81,18 +77,16 @@ fn refusals(sets: &[Set]) -> String {
         refused.extend(set.not_applicable.iter().map(|it| (it, name.clone())));
     }
     refused.sort_by_key(|(refusal, _)| refusal.detector);
-    let lines = refused
-        .chunk_by(|a, b| a.0.detector == b.0.detector)
-        .map(|all| {
-            let (first, name) = &all[0];
-            let (detector, reason) = (first.detector, printable(&first.reason));
-            let names = match all.len() {
-                1 => return format!("\n{detector} does not apply to {name}: {reason}\n"),
-                count if count == sets.len() => "any set".to_owned(),
-                _ => listed(&Vec::from_iter(all.iter().map(|(_, name)| name))),
-            };
-            format!("\n{detector} does not apply to {names}. On {name}: {reason}\n")
-        });
+    let lines = refused.chunk_by(|a, b| a.0.detector == b.0.detector).map(|all| {
+        let (first, name) = &all[0];
+        let (detector, reason) = (first.detector, printable(&first.reason));
+        let names = match all.len() {
+            1 => return format!("\n{detector} does not apply to {name}: {reason}\n"),
+            count if count == sets.len() => "any set".to_owned(),
+            _ => listed(&Vec::from_iter(all.iter().map(|(_, name)| name))),
+        };
+        format!("\n{detector} does not apply to {names}. On {name}: {reason}\n")
+    });
     lines.collect()
 }
 

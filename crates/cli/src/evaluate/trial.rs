@@ -24,23 +24,13 @@ pub struct Measures<T> {
 
 impl<T> Measures<T> {
     pub fn all(&self) -> [&T; 4] {
-        [
-            &self.roc_auc,
-            &self.average_precision,
-            &self.precision_at_n,
-            &self.seconds,
-        ]
+        [&self.roc_auc, &self.average_precision, &self.precision_at_n, &self.seconds]
     }
 
     /// From each measure's place in [`all`](Self::all).
     pub fn from_fn(measure: impl Fn(usize) -> T) -> Self {
         let [roc_auc, average_precision, precision_at_n, seconds] = std::array::from_fn(measure);
-        Self {
-            roc_auc,
-            average_precision,
-            precision_at_n,
-            seconds,
-        }
+        Self { roc_auc, average_precision, precision_at_n, seconds }
     }
 }
 
@@ -103,9 +93,7 @@ fn measure(
     pool: &Pool,
 ) -> Result<(Measures<f64>, Curves), Error> {
     let (rows, mut seconds) = (input::rows(&data.table), 0.0);
-    let scores = timed(&mut seconds, || {
-        detector.fit(&rows, pool)?.score(rows.matrix(), pool)
-    })?;
+    let scores = timed(&mut seconds, || detector.fit(&rows, pool)?.score(rows.matrix(), pool))?;
     let (ranking, is_anomaly) = (rank(&scores, pool)?, |row: usize| data.labels[row]);
     let accuracy = Accuracy::of(&scores, &ranking, is_anomaly, 0, pool)?;
     let curves = Curves::of(&scores, &ranking, is_anomaly, pool)?;

@@ -58,9 +58,8 @@ impl<'a> Passes<'a> {
                 let reader = reopen(&files[0], copies[0].as_ref(), &input.options)?;
                 let layout = reader.layout().clone();
                 console.notice(show::columns(&layout));
-                let rows = reader
-                    .estimated_rows()
-                    .map(|rows| rows.saturating_mul(files.len() as u64));
+                let rows =
+                    reader.estimated_rows().map(|rows| rows.saturating_mul(files.len() as u64));
                 let values = rows.map(|rows| rows.saturating_mul(layout.features.len() as u64));
                 let is_small =
                     files.len() == 1 && values.is_some_and(|values| values <= HELD_VALUES);
@@ -99,16 +98,11 @@ impl<'a> Passes<'a> {
                 let reader = reopen(
                     path,
                     copy.as_ref(),
-                    if index == 0 {
-                        &self.input.options
-                    } else {
-                        &later_options
-                    },
+                    if index == 0 { &self.input.options } else { &later_options },
                 )?;
-                self.input
-                    .batches(path, reader, self.pool, console, |table| {
-                        timed(&mut working, || work(table))
-                    })
+                self.input.batches(path, reader, self.pool, console, |table| {
+                    timed(&mut working, || work(table))
+                })
             })
         })?;
         self.seconds_reading -= working;
@@ -122,10 +116,7 @@ impl Source for Passes<'_> {
     fn pass(&mut self, visit: &mut Visit) -> Result<()> {
         let pool = self.pool;
         self.each_batch(|table| {
-            Ok(visit(
-                &rows(table),
-                Selection::all(table).categories(pool)?.as_ref(),
-            )?)
+            Ok(visit(&rows(table), Selection::all(table).categories(pool)?.as_ref())?)
         })
     }
 }

@@ -141,20 +141,12 @@ fn ranks(run: &Run) -> Result<Picture, &'static str> {
 
     let grid = Vec::from_iter((0..STEPS).map(|step| (f64::from(step) + 0.5) / f64::from(STEPS)));
     let percent = |level: f64| (100.0 * level) as f32;
-    let edges = format!(
-        "{}% and {}% quantiles",
-        percent(levels[0]),
-        percent(levels[2])
-    );
+    let edges = format!("{}% and {}% quantiles", percent(levels[0]), percent(levels[2]));
     let edge = (&edges[..], Colour::INK);
     let looks = [edge, ("Median", Look::SERIES[2].colour), edge];
     for (quantiles, (name, colour)) in law.quantiles(levels, &grid).into_iter().zip(looks) {
         let points = grid.iter().zip(quantiles).map(|(&u, v)| [u, v]).collect();
-        let look = Look {
-            colour,
-            marker: None,
-            dashes: None,
-        };
+        let look = Look { colour, marker: None, dashes: None };
         layers.push(Marks::Curve(points, look).named(name));
     }
     let axis = |letter, at| Unit::of([1.0]).axis(&format!("{letter}: {}", run.feature_name(at)));
@@ -166,12 +158,7 @@ fn ranks(run: &Run) -> Result<Picture, &'static str> {
             law.theta()
         ),
         height: 560.0,
-        panes: vec![Pane {
-            heading: String::new(),
-            x: axis("U", 0),
-            y: axis("V", 1),
-            layers,
-        }],
+        panes: vec![Pane { heading: String::new(), x: axis("U", 0), y: axis("V", 1), layers }],
     };
     Ok(chart.draw())
 }

@@ -17,9 +17,7 @@ const MOST_LEVELS: usize = 6;
 fn bands(largest: f64) -> Vec<Range<f64>> {
     let next = |band: &Range<f64>| Some(band.end..(1.4 * band.end).ceil());
     let bands = std::iter::successors(Some(0.0..1.0), next);
-    bands
-        .take_while(|band| band.start <= largest.max(2.0))
-        .collect()
+    bands.take_while(|band| band.start <= largest.max(2.0)).collect()
 }
 
 /// A few whole numbers that stand for a band.
@@ -31,18 +29,15 @@ fn probes(band: &Range<f64>) -> impl Iterator<Item = f64> + Clone {
 
 fn expected_density(fitted: &FittedFusionRp, across: &Range<f64>, up: &Range<f64>) -> f64 {
     let cells = probes(across).flat_map(|x| probes(up).map(move |y| [x, y]));
-    let expected = cells
-        .clone()
-        .filter(|&cell| cell != [0.0; 2])
-        .map(|cell| fitted.expected(&cell));
+    let expected =
+        cells.clone().filter(|&cell| cell != [0.0; 2]).map(|cell| fitted.expected(&cell));
     expected.sum::<f64>() / cells.count() as f64
 }
 
 fn contours(run: &Run) -> Result<Picture, &'static str> {
     let fitted = run.judge.first_expert().fitted.fusionrp();
-    let fitted = fitted
-        .filter(|_| !run.judge.has_categories())
-        .ok_or("each category has its own fit")?;
+    let fitted =
+        fitted.filter(|_| !run.judge.has_categories()).ok_or("each category has its own fit")?;
     if fitted.alpha().len() != 2 {
         return Err("contours need exactly two columns of events");
     }
@@ -50,17 +45,11 @@ fn contours(run: &Run) -> Result<Picture, &'static str> {
     let rows = (0..matrix.nrows()).filter(|&row| !run.scored.scores[row].is_nan());
     let cell = |row: usize| [matrix[[row, 0]], matrix[[row, 1]]];
     let entities = |row: usize| {
-        if fitted.settings().entities {
-            1.0
-        } else {
-            matrix[[row, 2]]
-        }
+        if fitted.settings().entities { 1.0 } else { matrix[[row, 2]] }
     };
 
-    let mut reaches = Vec::from_iter(
-        rows.clone()
-            .map(|row| (cell(row)[0].max(cell(row)[1]), entities(row))),
-    );
+    let mut reaches =
+        Vec::from_iter(rows.clone().map(|row| (cell(row)[0].max(cell(row)[1]), entities(row))));
     reaches.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let mut beyond = 0.0;
     let end = reaches.iter().find(|reach| {
@@ -74,16 +63,10 @@ fn contours(run: &Run) -> Result<Picture, &'static str> {
         (across.max(up) < side).then(|| up * side + across)
     };
 
-    let boxes = Vec::from_iter(
-        bands
-            .iter()
-            .flat_map(|up| bands.iter().map(move |across| (across, up))),
-    );
-    let mut expected = Vec::from_iter(
-        boxes
-            .iter()
-            .map(|(across, up)| expected_density(fitted, across, up)),
-    );
+    let boxes =
+        Vec::from_iter(bands.iter().flat_map(|up| bands.iter().map(move |across| (across, up))));
+    let mut expected =
+        Vec::from_iter(boxes.iter().map(|(across, up)| expected_density(fitted, across, up)));
     let mut observed = vec![0.0; boxes.len()];
     for (row, place) in rows.clone().filter_map(|row| Some((row, place(row)?))) {
         let (across, up) = boxes[place];
@@ -94,59 +77,28 @@ fn contours(run: &Run) -> Result<Picture, &'static str> {
         densities[0] = densities[1].max(densities[side]);
     }
 
-    let densest_at_edge = (0..side).flat_map(|at| {
-        [
-            expected[(side - 1) * side + at],
-            expected[at * side + side - 1],
-        ]
-    });
-    let lowest = densest_at_edge
-        .fold(f64::MIN_POSITIVE, f64::max)
-        .log10()
-        .floor() as i32;
+    let densest_at_edge =
+        (0..side).flat_map(|at| [expected[(side - 1) * side + at], expected[at * side + side - 1]]);
+    let lowest = densest_at_edge.fold(f64::MIN_POSITIVE, f64::max).log10().floor() as i32;
     let highest = (expected[0].log10().floor() as i32).max(lowest);
     let step = ((highest - lowest + 1) as usize).div_ceil(MOST_LEVELS);
-    let middles = Vec::from_iter(
-        bands
-            .iter()
-            .map(|band| ((band.start + 1.0) * band.end).sqrt()),
-    );
+    let middles = Vec::from_iter(bands.iter().map(|band| ((band.start + 1.0) * band.end).sqrt()));
     let pane = |heading: &str, densities: &[f64]| {
         let floor = f64::from(lowest) - 0.5;
         let values = Vec::from_iter(densities.iter().map(|density| density.log10().max(floor)));
-        let layers = (lowest..=highest)
-            .rev()
-            .step_by(step)
-            .zip(0u8..)
-            .map(|(power, rank)| {
-                let colour =
-                    Colour::of_share(1.0 - 0.7 * f64::from(rank) / (MOST_LEVELS - 1) as f64);
-                let axes = [middles.clone(), middles.clone()];
-                Marks::Contour {
-                    axes,
-                    values: values.clone(),
-                    level: power.into(),
-                    colour,
-                }
-                .named(if power.abs() > 4 {
-                    format!("1e{power}")
-                } else {
-                    10f64.powi(power).to_string()
-                })
-            });
+        let layers = (lowest..=highest).rev().step_by(step).zip(0u8..).map(|(power, rank)| {
+            let colour = Colour::of_share(1.0 - 0.7 * f64::from(rank) / (MOST_LEVELS - 1) as f64);
+            let axes = [middles.clone(), middles.clone()];
+            Marks::Contour { axes, values: values.clone(), level: power.into(), colour }.named(
+                if power.abs() > 4 { format!("1e{power}") } else { 10f64.powi(power).to_string() },
+            )
+        });
         let axis = |at| Axis::logarithmic(format!("{}, plus one", run.feature_name(at)));
-        Pane {
-            heading: heading.into(),
-            x: axis(0),
-            y: axis(1),
-            layers: layers.collect(),
-        }
+        Pane { heading: heading.into(), x: axis(0), y: axis(1), layers: layers.collect() }
     };
     let mut panes = vec![pane("Observed", &observed), pane("Fitted", &expected)];
     let flagged = rows.filter(|&row| run.scored.is_flagged(row) && place(row).is_some());
-    let flagged = flagged
-        .map(|row| cell(row).map(|count| count + 1.0))
-        .collect();
+    let flagged = flagged.map(|row| cell(row).map(|count| count + 1.0)).collect();
     panes[0].layers.push(
         Marks::Points(flagged, Look::SERIES[0].colour, Some(Marker::Up)).named("Flagged cells"),
     );

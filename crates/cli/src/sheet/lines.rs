@@ -44,11 +44,7 @@ pub(super) fn write_json(
     pool: &Pool,
 ) -> Result<()> {
     let key = |(place, name): (usize, &String)| {
-        format!(
-            "{}{}:",
-            if place == 0 { '{' } else { ',' },
-            serde_json::json!(name)
-        )
+        format!("{}{}:", if place == 0 { '{' } else { ',' }, serde_json::json!(name))
     };
     let keys: Vec<_> = names.iter().enumerate().map(key).collect();
     write_lines(rows, output, pool, |text, row| {
@@ -137,16 +133,10 @@ impl RowTemplate {
         }
         let row = Template::parse(row, ROW_DIRECTIVES).map_err(|why| wrong("--format", why))?;
         if row.uses(OfRow::Dimensions) != feature.is_some() {
-            return Err(wrong(
-                "--format",
-                "%m and --dimension-format need each other".into(),
-            ));
+            return Err(wrong("--format", "%m and --dimension-format need each other".into()));
         }
         let feature = Template::parse(feature.unwrap_or_default(), FEATURE_DIRECTIVES);
-        Ok(Self {
-            row,
-            feature: feature.map_err(|why| wrong("--dimension-format", why))?,
-        })
+        Ok(Self { row, feature: feature.map_err(|why| wrong("--dimension-format", why))? })
     }
 
     pub(super) fn explains(&self) -> bool {
@@ -160,12 +150,7 @@ impl RowTemplate {
     pub(super) fn write(&self, results: &Results, output: &mut Output, pool: &Pool) -> Result<()> {
         let table = results.table;
         let escape = self.row.escape().max(self.feature.escape());
-        let names: Vec<_> = table
-            .layout()
-            .features
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let names: Vec<_> = table.layout().features.iter().map(ToString::to_string).collect();
         let of_feature = |text: &mut Vec<u8>, what, row: usize, feature: usize| match what {
             OfFeature::Number => push_display(text, feature + 1),
             OfFeature::Name => escape.push(text, names[feature].as_bytes()),
@@ -187,9 +172,9 @@ impl RowTemplate {
                 }
                 OfRow::PointId => push_display(text, table.first_row() + row as u64),
                 OfRow::Number => push_display(text, table.first_row() + row as u64 + 1),
-                OfRow::Cells => push_list(text, table.kept(), |text, cells| {
-                    escape.push(text, cells.bytes(row))
-                }),
+                OfRow::Cells => {
+                    push_list(text, table.kept(), |text, cells| escape.push(text, cells.bytes(row)))
+                }
                 OfRow::Label => escape.push(text, cell(table.label(), row)),
                 OfRow::OwnCategory => escape.push(text, cell(table.category(), row)),
                 OfRow::ScoringCategory => escape.push(text, results.scoring_category(row)),

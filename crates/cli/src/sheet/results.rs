@@ -54,9 +54,7 @@ impl<'a> Results<'a> {
     ) -> Self {
         let mut order = ranking;
         if only_flagged || selection.rows.is_some() {
-            let places = order
-                .unwrap_or_else(|| (0..selection.len() as u32).collect())
-                .into_iter();
+            let places = order.unwrap_or_else(|| (0..selection.len() as u32).collect()).into_iter();
             let wanted = places
                 .map(|place| place as usize)
                 .filter(|&place| !only_flagged || scored.is_flagged(place));
@@ -92,10 +90,7 @@ impl<'a> Results<'a> {
 
     /// The rows to write.
     pub fn shown(&self) -> Selection<'a, '_> {
-        Selection {
-            table: self.table,
-            rows: self.order.as_deref(),
-        }
+        Selection { table: self.table, rows: self.order.as_deref() }
     }
 
     /// Explains the rows that will be written, if there is an explainer.
@@ -107,25 +102,11 @@ impl<'a> Results<'a> {
         rows.rows = rows.rows.filter(|order| order.len() < self.table.rows());
         let found =
             explainer.explain(rows.matrix().view(), rows.categories(pool)?.as_ref(), pool)?;
-        let scores = found
-            .scores
-            .into_iter()
-            .map(|scores| rows.spread(scores))
-            .collect();
+        let scores = found.scores.into_iter().map(|scores| rows.spread(scores)).collect();
         let explanation = Explanation { scores };
 
-        let names: Vec<_> = self
-            .table
-            .layout()
-            .features
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        let leading = |row| {
-            explanation
-                .leading(row)
-                .map_or("", |feature| &names[feature])
-        };
+        let names: Vec<_> = self.table.layout().features.iter().map(ToString::to_string).collect();
+        let leading = |row| explanation.leading(row).map_or("", |feature| &names[feature]);
         self.leading = (0..self.table.rows()).map(leading).collect();
         self.explanation = Some(explanation);
         Ok(())
@@ -134,10 +115,7 @@ impl<'a> Results<'a> {
     /// The category whose detector gave `row` its score.
     pub fn scoring_category(&self, row: usize) -> &[u8] {
         let own = self.table.category().filter(|_| !self.scores[row].is_nan());
-        self.best_fit
-            .as_ref()
-            .or(own)
-            .map_or(&[], |names| names.bytes(row).trim_ascii())
+        self.best_fit.as_ref().or(own).map_or(&[], |names| names.bytes(row).trim_ascii())
     }
 
     pub fn scaled_score(&self, row: usize) -> f64 {
@@ -172,12 +150,7 @@ impl<'a> Results<'a> {
     ) -> Vec<(String, Field<'s>)> {
         let (table, layout) = (self.table, self.table.layout());
         let number = |values, decimals| Field::Number { values, decimals };
-        let mut columns = vec![(
-            "PointID".to_owned(),
-            Field::RowId {
-                offset: table.first_row(),
-            },
-        )];
+        let mut columns = vec![("PointID".to_owned(), Field::RowId { offset: table.first_row() })];
         let mut add = |name: &str, field| columns.push((name.to_owned(), field));
         if let Some(best_fit) = &self.best_fit {
             add("Category", Field::Text(best_fit));
@@ -186,26 +159,16 @@ impl<'a> Results<'a> {
         for (detail, values) in self.judge.details().iter().zip(&self.details) {
             let field = match detail.form {
                 Form::Decimals(decimals) => number(values, decimals),
-                Form::Words(list) => Field::Word(Words {
-                    places: values,
-                    list,
-                }),
+                Form::Words(list) => Field::Word(Words { places: values, list }),
             };
             add(detail.name, field);
         }
-        if let Some(labels) = table
-            .label()
-            .or(self.best_fit.is_none().then_some(&self.blank))
-        {
+        if let Some(labels) = table.label().or(self.best_fit.is_none().then_some(&self.blank)) {
             add("Label", Field::Text(labels));
         }
         if let Some(categories) = table.category() {
             add(
-                if self.best_fit.is_some() {
-                    "GivenCategory"
-                } else {
-                    "Category"
-                },
+                if self.best_fit.is_some() { "GivenCategory" } else { "Category" },
                 Field::Text(categories),
             );
         }
@@ -223,14 +186,8 @@ impl<'a> Results<'a> {
         for (column, cells) in layout.kept.iter().zip(table.kept()) {
             let name = column.name.clone().unwrap_or_else(|| column.to_string());
             let is_taken = columns[..own].iter().any(|(taken, _)| *taken == name);
-            columns.push((
-                if is_taken {
-                    format!("Input_{name}")
-                } else {
-                    name
-                },
-                Field::Text(cells),
-            ));
+            columns
+                .push((if is_taken { format!("Input_{name}") } else { name }, Field::Text(cells)));
         }
         columns
     }

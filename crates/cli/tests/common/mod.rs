@@ -16,9 +16,7 @@ pub struct Run {
 
 /// A CSV table, header first.
 pub fn cells(text: &str) -> Vec<Vec<String>> {
-    let reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .from_reader(text.as_bytes());
+    let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
     reader.into_deserialize().map(Result::unwrap).collect()
 }
 
@@ -50,17 +48,12 @@ impl Folder {
     /// The program, with `line` split at spaces for its arguments.
     pub fn command(&self, line: &str) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_isogrove"));
-        command
-            .current_dir(self.0.path())
-            .args(line.split_whitespace());
+        command.current_dir(self.0.path()).args(line.split_whitespace());
         command
     }
 
     pub fn finish(&self, command: std::process::Command, status: i32, stdin: &str) -> Run {
-        let finished = Command::from_std(command)
-            .write_stdin(stdin)
-            .assert()
-            .code(status);
+        let finished = Command::from_std(command).write_stdin(stdin).assert().code(status);
         let output = finished.get_output();
         Run {
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -78,9 +71,6 @@ impl Folder {
         let stderr = self.finish(self.command(line), status, "").stderr;
         assert_eq!(stderr.matches("error:").count(), 1, "{line}: {stderr}");
         let message = &stderr[stderr.find("error:").unwrap()..];
-        assert!(
-            words.iter().all(|word| message.contains(word)),
-            "{line}: {stderr}"
-        );
+        assert!(words.iter().all(|word| message.contains(word)), "{line}: {stderr}");
     }
 }

@@ -40,11 +40,7 @@ pub struct Copula {
 
 impl Default for Copula {
     fn default() -> Self {
-        Self {
-            family: None,
-            level: 0.05,
-            seed: 42,
-        }
+        Self { family: None, level: 0.05, seed: 42 }
     }
 }
 
@@ -216,10 +212,7 @@ const DETAILS: &[Detail] = &[
     share("MedianV"),
     share("UpperV"),
     share("Conditional"),
-    Detail {
-        name: "Direction",
-        form: Form::Words(&["low", "high"]),
-    },
+    Detail { name: "Direction", form: Form::Words(&["low", "high"]) },
 ];
 
 impl Scorer for FittedCopula {
@@ -278,10 +271,7 @@ impl Scorer for FittedCopula {
         let mut pieces = columns.each_mut().map(|all| all.chunks_mut(TASK_ROWS));
         let parts = rows.axis_chunks_iter(Axis(0), TASK_ROWS).map(|rows| {
             let next = pieces.each_mut().map(|pieces| pieces.next());
-            (
-                rows,
-                next.map(|piece| piece.expect("there is a value a row")),
-            )
+            (rows, next.map(|piece| piece.expect("there is a value a row")))
         });
         pool.map("describe", parts, |(rows, mut columns)| {
             let [us, vs] = self.ranks(rows);

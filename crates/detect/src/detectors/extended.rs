@@ -42,12 +42,7 @@ impl Method for ExtendedIsolationForest {
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {
-        cross_validated(
-            self,
-            rows,
-            self.sample.saturating_mul(SAMPLES_TO_FORGET),
-            pool,
-        )
+        cross_validated(self, rows, self.sample.saturating_mul(SAMPLES_TO_FORGET), pool)
     }
 }
 
@@ -95,10 +90,7 @@ impl Scorer for ExtendedForest {
     /// The correction would favour any two rows that happen to lie close together.
     fn score_for_centres(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let mut scores = vec![0.0; rows.nrows()];
-        let scoring = Scoring {
-            nearest: false,
-            ..Scoring::default()
-        };
+        let scoring = Scoring { nearest: false, ..Scoring::default() };
         self.score_into(rows, &mut scores, scoring, pool)?;
         Ok(scores)
     }

@@ -29,10 +29,7 @@ const HALF_SURPRISE: f64 = 10.0;
 const MOST_ENTITIES: f64 = (1u64 << 53) as f64;
 
 const fn number(name: &'static str, decimals: u8) -> Detail {
-    Detail {
-        name,
-        form: Form::Decimals(decimals),
-    }
+    Detail { name, form: Form::Decimals(decimals) }
 }
 
 const DETAILS: &[Detail] = &[
@@ -41,10 +38,7 @@ const DETAILS: &[Detail] = &[
     number("Lower", 6),
     number("Upper", 6),
     number("Surprise", 4),
-    Detail {
-        name: "Direction",
-        form: Form::Words(&["excess", "deficit"]),
-    },
+    Detail { name: "Direction", form: Form::Words(&["excess", "deficit"]) },
 ];
 
 /// The settings of FusionRP.
@@ -114,13 +108,7 @@ impl Method for FusionRp {
             return unfit("there are more than 2^53 entities");
         } else if entities == events {
             return unfit("every entity has exactly one event, which leaves alpha undetermined");
-        } else if census
-            .columns
-            .iter()
-            .filter(|column| !column.0.is_empty())
-            .count()
-            < 2
-        {
+        } else if census.columns.iter().filter(|column| !column.0.is_empty()).count() < 2 {
             return unfit("all events are in one column, which leaves alpha undetermined");
         }
         let (alpha, is_bounded) = estimate::alpha(&census.columns, &census.totals, pool)?;
@@ -189,10 +177,7 @@ impl Comparison {
         Self {
             observed,
             expected,
-            interval: [
-                below - DEVIATIONS * below.sqrt(),
-                above + DEVIATIONS * above.sqrt(),
-            ],
+            interval: [below - DEVIATIONS * below.sqrt(), above + DEVIATIONS * above.sqrt()],
             surprise: (observed * (libm::log(observed) - log_expected) + (expected - observed))
                 .max(0.0),
         }
@@ -241,10 +226,7 @@ impl FittedFusionRp {
                 key.clear();
                 key.extend(entry.key());
                 let observed = self.repeated.get(key).copied().unwrap_or(entry.count);
-                Comparison::new(
-                    observed,
-                    log_entities + self.law.log_probability(entry.cell),
-                )
+                Comparison::new(observed, log_entities + self.law.log_probability(entry.cell))
             })
         }
     }
@@ -257,24 +239,16 @@ impl FittedFusionRp {
         values: impl Fn(Entry, &mut Vec<u64>) -> Option<[f64; N]> + Sync,
     ) -> Result<Vec<Vec<f64>>, Error> {
         let mut columns: [_; N] = std::array::from_fn(|_| vec![0.0; rows.nrows()]);
-        let mut parts = columns
-            .each_mut()
-            .map(|column| column.chunks_mut(TASK_ROWS));
+        let mut parts = columns.each_mut().map(|column| column.chunks_mut(TASK_ROWS));
         let tasks = rows.axis_chunks_iter(Axis(0), TASK_ROWS).map(|rows| {
-            (
-                rows,
-                parts
-                    .each_mut()
-                    .map(|parts| parts.next().expect("a column has a value a row")),
-            )
+            (rows, parts.each_mut().map(|parts| parts.next().expect("a column has a value a row")))
         });
         pool.try_map("score", tasks, |(rows, mut parts)| {
             parts.iter_mut().for_each(|part| part.fill(f64::NAN));
             let mut key = Vec::new();
             self.form.for_each_entry(rows, |place, entry| {
-                for (part, value) in parts
-                    .iter_mut()
-                    .zip(values(entry, &mut key).unwrap_or([f64::NAN; N]))
+                for (part, value) in
+                    parts.iter_mut().zip(values(entry, &mut key).unwrap_or([f64::NAN; N]))
                 {
                     part[place] = value;
                 }
@@ -291,11 +265,7 @@ impl Scorer for FittedFusionRp {
 
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let compare = self.comparer();
-        Ok(self
-            .columns(rows, pool, |entry, key| {
-                Some([compare(entry, key)?.score()])
-            })?
-            .remove(0))
+        Ok(self.columns(rows, pool, |entry, key| Some([compare(entry, key)?.score()]))?.remove(0))
     }
 
     fn ceiling(&self, _: &Pool) -> Result<f64, Error> {
@@ -329,14 +299,7 @@ impl Scorer for FittedFusionRp {
         self.columns(rows, pool, |entry, key| {
             let found = compare(entry, key)?;
             let [lower, upper] = found.interval;
-            Some([
-                found.observed,
-                found.expected,
-                lower,
-                upper,
-                found.surprise,
-                found.direction(),
-            ])
+            Some([found.observed, found.expected, lower, upper, found.surprise, found.direction()])
         })
     }
 
@@ -379,19 +342,12 @@ impl Scorer for FittedFusionRp {
         if self.is_bounded {
             let (why, limit) = match self.alpha().iter().sum::<f64>() < 1.0 {
                 true => ("each entity keeps to one column", CONCENTRATIONS[0]),
-                false => (
-                    "entities differ no more than chance would make them",
-                    CONCENTRATIONS[1],
-                ),
+                false => ("entities differ no more than chance would make them", CONCENTRATIONS[1]),
             };
             notes.push(format!(
                 "alpha does not converge, because {why}; its sum is held at the bound of {limit}"
             ));
         }
-        Report {
-            lines,
-            notes,
-            ..Report::default()
-        }
+        Report { lines, notes, ..Report::default() }
     }
 }

@@ -33,10 +33,7 @@ pub struct Hbos {
 
 impl Default for Hbos {
     fn default() -> Self {
-        Self {
-            bins: Bins::Count(20),
-            seed: 42,
-        }
+        Self { bins: Bins::Count(20), seed: 42 }
     }
 }
 
@@ -56,10 +53,7 @@ impl FromStr for Bins {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.trim() {
             word if word.eq_ignore_ascii_case("sqrt") => Ok(Self::Sqrt),
-            count => count
-                .parse()
-                .map(Self::Count)
-                .map_err(|_| "give a whole number, or sqrt"),
+            count => count.parse().map(Self::Count).map_err(|_| "give a whole number, or sqrt"),
         }
     }
 }
@@ -101,16 +95,11 @@ impl Method for Hbos {
 
         let parts = pool.map("range", &tasks, |runs| {
             let mut ranges = vec![NO_RANGE; features];
-            runs.iter()
-                .for_each(|run| binning::widen(&mut ranges, run.view()));
+            runs.iter().for_each(|run| binning::widen(&mut ranges, run.view()));
             ranges
         })?;
-        let range = |column| {
-            parts
-                .iter()
-                .map(|part: &Vec<_>| part[column])
-                .fold(NO_RANGE, binning::union)
-        };
+        let range =
+            |column| parts.iter().map(|part: &Vec<_>| part[column]).fold(NO_RANGE, binning::union);
         let ranges = Vec::from_iter((0..features).map(range));
 
         let binning = Binning::new(&ranges, bins);
@@ -140,9 +129,7 @@ impl Method for Hbos {
     ) -> Result<Option<Vec<f64>>, Error> {
         let all_bins = (histograms.features() * histograms.bins()) as u64;
         let are_few = histograms.rows < ROWS_TO_FORGET * all_bins;
-        are_few
-            .then(|| histograms.leave_one_out(rows, pool))
-            .transpose()
+        are_few.then(|| histograms.leave_one_out(rows, pool)).transpose()
     }
 }
 
@@ -190,12 +177,8 @@ impl TryFrom<Vec<Histogram>> for Histograms {
             return Err(MALFORMED);
         }
         let ranges = Vec::from_iter(columns.iter().map(|column| column.range));
-        let mut histograms = Self {
-            binning: Binning::new(&ranges, bins),
-            terms: Vec::new(),
-            columns,
-            rows,
-        };
+        let mut histograms =
+            Self { binning: Binning::new(&ranges, bins), terms: Vec::new(), columns, rows };
         histograms.terms = histograms.terms_without(0);
         Ok(histograms)
     }
@@ -223,9 +206,7 @@ impl Histograms {
             count => self.term(count, self.rows - left_out),
         };
         let columns = self.columns.iter();
-        columns
-            .flat_map(|column| column.counts.iter().map(term).chain([empty, f64::NAN]))
-            .collect()
+        columns.flat_map(|column| column.counts.iter().map(term).chain([empty, f64::NAN])).collect()
     }
 
     fn task_rows(&self) -> usize {
@@ -235,9 +216,8 @@ impl Histograms {
     /// For each row, the sum of the `terms` of its slots, from the first column to the last.
     fn sums(&self, terms: &[f64], rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; rows.nrows()];
-        let tasks = rows
-            .axis_chunks_iter(Axis(0), self.task_rows())
-            .zip(sums.chunks_mut(self.task_rows()));
+        let tasks =
+            rows.axis_chunks_iter(Axis(0), self.task_rows()).zip(sums.chunks_mut(self.task_rows()));
         pool.map("score", tasks, |(rows, sums)| {
             let mut sums = sums.iter_mut();
             self.binning.for_each_block(rows, |block| {
@@ -270,17 +250,12 @@ impl Histograms {
         lone_rows.dedup();
         let empty = self.empty_term();
         for row in lone_rows {
-            self.binning
-                .for_each_block(matrix.row(row).insert_axis(Axis(0)), |slots| {
-                    let term = |(&slot, ends): (&u32, &[_; 2])| {
-                        if ends.contains(&Some(row)) {
-                            empty
-                        } else {
-                            terms[slot as usize]
-                        }
-                    };
-                    scores[row] = slots.iter().zip(&lone_ends).map(term).sum();
-                });
+            self.binning.for_each_block(matrix.row(row).insert_axis(Axis(0)), |slots| {
+                let term = |(&slot, ends): (&u32, &[_; 2])| {
+                    if ends.contains(&Some(row)) { empty } else { terms[slot as usize] }
+                };
+                scores[row] = slots.iter().zip(&lone_ends).map(term).sum();
+            });
         }
         Ok(scores)
     }
@@ -327,23 +302,17 @@ impl Scorer for Histograms {
         pool: &Pool,
     ) -> Result<Option<Vec<Vec<f64>>>, Error> {
         let features = self.features();
-        let parts = pool.map(
-            "explain",
-            rows.axis_chunks_iter(Axis(0), self.task_rows()),
-            |rows| {
+        let parts =
+            pool.map("explain", rows.axis_chunks_iter(Axis(0), self.task_rows()), |rows| {
                 let mut slots = Vec::with_capacity(rows.len());
-                self.binning
-                    .for_each_block(rows, |block| slots.extend_from_slice(block));
+                self.binning.for_each_block(rows, |block| slots.extend_from_slice(block));
                 slots
-            },
-        )?;
+            })?;
         let column = |feature: usize| {
             let mut terms = Vec::with_capacity(rows.nrows());
             for slots in &parts {
                 terms.extend(
-                    slots
-                        .chunks_exact(features)
-                        .map(|row| self.terms[row[feature] as usize]),
+                    slots.chunks_exact(features).map(|row| self.terms[row[feature] as usize]),
                 );
             }
             terms

@@ -11,10 +11,8 @@ use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
 pub(super) const SAMPLES_TO_FORGET: usize = 32;
 
 /// What any forest adds to the score table.
-pub(super) const PATH_LENGTH: &[Detail] = &[Detail {
-    name: "AvgPathLength",
-    form: Form::Decimals(4),
-}];
+pub(super) const PATH_LENGTH: &[Detail] =
+    &[Detail { name: "AvgPathLength", form: Form::Decimals(4) }];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
 pub(super) fn path_lengths(
@@ -23,22 +21,14 @@ pub(super) fn path_lengths(
     pool: &Pool,
 ) -> Result<Vec<Vec<f64>>, Error> {
     let mut lengths = vec![0.0; scores.len()];
-    let parts = scores
-        .chunks(LIGHT_TASK_ROWS)
-        .zip(lengths.chunks_mut(LIGHT_TASK_ROWS));
-    pool.map("describe", parts, |(scores, lengths)| {
-        mean_path_lengths(scores, sample, lengths)
-    })?;
+    let parts = scores.chunks(LIGHT_TASK_ROWS).zip(lengths.chunks_mut(LIGHT_TASK_ROWS));
+    pool.map("describe", parts, |(scores, lengths)| mean_path_lengths(scores, sample, lengths))?;
     Ok(vec![lengths])
 }
 
 /// What a forest draws its samples of `sample` rows from. With more, its trees would be no less alike.
 pub(super) fn forest_needs(sample: usize, features: usize) -> Needs {
-    Needs::Draws(
-        (TRAINING_VALUES / features)
-            .min(1 << 18)
-            .max(sample.saturating_mul(4)),
-    )
+    Needs::Draws((TRAINING_VALUES / features).min(1 << 18).max(sample.saturating_mul(4)))
 }
 
 impl Method for IsolationForest {
@@ -74,12 +64,7 @@ impl Method for IsolationForest {
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {
-        cross_validated(
-            self,
-            rows,
-            self.sample.saturating_mul(SAMPLES_TO_FORGET),
-            pool,
-        )
+        cross_validated(self, rows, self.sample.saturating_mul(SAMPLES_TO_FORGET), pool)
     }
 }
 
@@ -129,16 +114,11 @@ impl Scorer for Forest {
     fn steps(&self) -> Option<Vec<Vec<f64>>> {
         let mut steps = vec![Vec::new(); self.features()];
         for node in self.trees().iter().flat_map(Tree::nodes) {
-            if let Node::Split {
-                feature, threshold, ..
-            } = node
-            {
+            if let Node::Split { feature, threshold, .. } = node {
                 steps[feature].push(threshold);
             }
         }
-        steps
-            .iter_mut()
-            .for_each(|steps| steps.sort_unstable_by(f64::total_cmp));
+        steps.iter_mut().for_each(|steps| steps.sort_unstable_by(f64::total_cmp));
         Some(steps)
     }
 }

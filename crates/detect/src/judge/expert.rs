@@ -50,11 +50,8 @@ impl Expert {
         pool: &Pool,
     ) -> Result<(), Error> {
         let matrix = self.filled(rows.matrix());
-        let rows = if self.medians.is_some() {
-            &Rows::all(matrix.view())
-        } else {
-            &rows.borrowed()
-        };
+        let rows =
+            if self.medians.is_some() { &Rows::all(matrix.view()) } else { &rows.borrowed() };
         let held_out = detector.held_out_scores(&mut self.fitted, rows, pool)?;
         self.scale.calibrate(held_out);
         Ok(())
@@ -62,26 +59,14 @@ impl Expert {
 
     pub(super) fn fit(settings: &Settings, rows: &Rows, pool: &Pool) -> Result<Training, Error> {
         let detector = &settings.detector;
-        let sample = rows.at_most(
-            detector.needs(rows.matrix().ncols()).rows(),
-            detector.seed(),
-        );
-        let medians = settings
-            .fill_missing
-            .then(|| medians(sample.members()?.view(), pool))
-            .transpose()?;
+        let sample = rows.at_most(detector.needs(rows.matrix().ncols()).rows(), detector.seed());
+        let medians =
+            settings.fill_missing.then(|| medians(sample.members()?.view(), pool)).transpose()?;
         let matrix = filled(rows.matrix(), medians.as_deref());
-        let rows = if medians.is_some() {
-            &Rows::all(matrix.view())
-        } else {
-            &rows.borrowed()
-        };
+        let rows = if medians.is_some() { &Rows::all(matrix.view()) } else { &rows.borrowed() };
 
         let (fitted, fit_time) = timed(|| detector.fit(rows, pool))?;
-        Ok(Training {
-            fit_time,
-            ..Self::train(settings, fitted, medians, rows.matrix(), pool)?
-        })
+        Ok(Training { fit_time, ..Self::train(settings, fitted, medians, rows.matrix(), pool)? })
     }
 
     /// Learns how `fitted` scores its training `rows`, whose gaps have been filled.
@@ -96,23 +81,9 @@ impl Expert {
         let ranking = rank(&scores, pool)?;
         let count = ranking.partition_point(|&row| !scores[row as usize].is_nan());
         let select = |places: &[u64]| Ok(select(&scores, &ranking, places));
-        let scale = Scale::new(
-            count,
-            select,
-            fitted.scorer().ceiling(pool)?,
-            settings.threshold(),
-        )?;
-        let expert = Self {
-            fitted,
-            scale,
-            medians,
-        };
-        Ok(Training {
-            expert,
-            scores,
-            ranking,
-            fit_time: Duration::ZERO,
-            score_time,
-        })
+        let scale =
+            Scale::new(count, select, fitted.scorer().ceiling(pool)?, settings.threshold())?;
+        let expert = Self { fitted, scale, medians };
+        Ok(Training { expert, scores, ranking, fit_time: Duration::ZERO, score_time })
     }
 }

@@ -55,14 +55,7 @@ impl Scored {
             }
             groups
         });
-        Self {
-            scores,
-            details,
-            kinds: judge.details(),
-            strangers,
-            groups,
-            cutoffs,
-        }
+        Self { scores, details, kinds: judge.details(), strangers, groups, cutoffs }
     }
 
     /// The place among [`Judge::groups`] of the one that scored `row`.
@@ -80,8 +73,7 @@ impl Scored {
     /// Whether `row` scores above the threshold.
     #[inline]
     pub fn is_flagged(&self, row: usize) -> bool {
-        self.group(row)
-            .is_some_and(|group| self.scores[row] > self.cutoff(group))
+        self.group(row).is_some_and(|group| self.scores[row] > self.cutoff(group))
     }
 }
 
@@ -136,18 +128,12 @@ impl Judge {
         });
         let parts = pool.try_map("score", tasks, |((group, expert), members)| {
             let own = gather(rows, members.iter().copied());
-            Ok::<_, Error>((
-                members,
-                work(group, expert, expert.filled(own.view()).view())?,
-            ))
+            Ok::<_, Error>((members, work(group, expert, expert.filled(own.view()).view())?))
         })?;
         Ok(pool.map("merge", 0..width, |column| {
             let mut merged = vec![f64::NAN; rows.nrows()];
             for (members, columns) in &parts {
-                members
-                    .iter()
-                    .zip(&columns[column])
-                    .for_each(|(&row, &value)| merged[row] = value);
+                members.iter().zip(&columns[column]).for_each(|(&row, &value)| merged[row] = value);
             }
             merged
         })?)

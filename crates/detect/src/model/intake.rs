@@ -87,44 +87,31 @@ impl<'a, S: Source> Intake<'a, S> {
                 before(&name).map_or((nothing.view(), 0), |(kept, seen)| (kept.reborrow(), seen));
             let (earlier, later) = reservoir::draw(kept.nrows(), seen, added, detector, features)?;
             let strata = Strata::new(added, detector.needs(features).rows(), detector.seed());
-            let training = (0..if wants_training_rows {
-                strata.count()
-            } else {
-                0
-            })
+            let training = (0..if wants_training_rows { strata.count() } else { 0 })
                 .map(move |stratum| strata.member(stratum));
-            let collectors = [
-                Collector::new(later.into_iter(), features)?,
-                Collector::new(training, features)?,
-            ];
-            groups.insert(
-                name,
-                (gather(kept, earlier.into_iter()), seen, added, collectors),
-            );
+            let collectors =
+                [Collector::new(later.into_iter(), features)?, Collector::new(training, features)?];
+            groups.insert(name, (gather(kept, earlier.into_iter()), seen, added, collectors));
         }
         self.pass(|rows, share| {
             let (.., collectors) = groups.get_mut(share.name).ok_or(Error::SourceChanged)?;
-            collectors
-                .iter_mut()
-                .for_each(|collector| collector.take(rows, &share));
+            collectors.iter_mut().for_each(|collector| collector.take(rows, &share));
             Ok(())
         })?;
 
         let samples =
-            groups
-                .into_iter()
-                .map(|(name, (earlier, seen, added, [later, training]))| {
-                    let mut kept = concatenate![Axis(0), earlier, later.finish(added)?];
-                    if self.settings.fill_missing {
-                        kept = fill_from_own(kept)?;
-                    }
-                    Ok(Sample {
-                        name,
-                        seen: seen + added as u64,
-                        kept,
-                        training: training.finish(added)?,
-                    })
-                });
+            groups.into_iter().map(|(name, (earlier, seen, added, [later, training]))| {
+                let mut kept = concatenate![Axis(0), earlier, later.finish(added)?];
+                if self.settings.fill_missing {
+                    kept = fill_from_own(kept)?;
+                }
+                Ok(Sample {
+                    name,
+                    seen: seen + added as u64,
+                    kept,
+                    training: training.finish(added)?,
+                })
+            });
         Ok(samples.collect::<Result<_, Error>>()?)
     }
 
@@ -133,9 +120,8 @@ impl<'a, S: Source> Intake<'a, S> {
         let Some(run_scores) = SPOOL_SCORES.checked_div(groups.len()) else {
             return Ok(());
         };
-        let experts = groups
-            .into_iter()
-            .filter_map(|group| Some((&group.name[..], group.expert.as_mut()?)));
+        let experts =
+            groups.into_iter().filter_map(|group| Some((&group.name[..], group.expert.as_mut()?)));
         let mut spools = BTreeMap::from_iter(
             experts.map(|(name, expert)| (name, (expert, Spool::new(run_scores.max(1 << 14))))),
         );

@@ -24,19 +24,13 @@ impl Spread {
     /// There is at least one value.
     pub(super) fn of(values: ArrayView1<f64>) -> Self {
         let median = quantile(&mut values.to_vec(), 50);
-        let deviations = values
-            .iter()
-            .map(|value| (0.5 * value - 0.5 * median).abs());
+        let deviations = values.iter().map(|value| (0.5 * value - 0.5 * median).abs());
         let mut deviations = Vec::from_iter(deviations.filter(|&deviation| deviation > 0.0));
         let widest_half_unit = match deviations.len() {
             0 | 1 => 0.0,
             _ => WIDEST_UNIT * quantile(&mut deviations, 90),
         };
-        Self {
-            median,
-            half_range: half_range(values.iter().copied()),
-            widest_half_unit,
-        }
+        Self { median, half_range: half_range(values.iter().copied()), widest_half_unit }
     }
 }
 

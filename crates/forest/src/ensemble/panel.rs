@@ -55,11 +55,7 @@ impl Panel {
     ) -> Self {
         let sample = round.sample.min(rows.len());
         // Samples that each held every row would all be the same.
-        let samples = if sample < rows.len() {
-            round.samples
-        } else {
-            1
-        };
+        let samples = if sample < rows.len() { round.samples } else { 1 };
         let (mut sampler, mut points, mut members) = (Sampler::default(), Vec::new(), Vec::new());
         let mut numbers = vec![None; rows.len()];
         for index in 0..samples {
@@ -73,12 +69,7 @@ impl Panel {
                 }));
             }
         }
-        Self {
-            columns,
-            points,
-            sample,
-            members,
-        }
+        Self { columns, points, sample, members }
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -88,10 +79,7 @@ impl Panel {
             && divides(self.members.len(), self.sample)
             && self.columns.iter().all(Column::is_valid)
             && self.points.iter().all(|coordinate| coordinate.abs() <= FAR)
-            && self
-                .members
-                .iter()
-                .all(|&member| (member as usize) < count())
+            && self.members.iter().all(|&member| (member as usize) < count())
     }
 
     pub(super) fn features(&self) -> usize {
@@ -123,9 +111,7 @@ impl Panel {
         let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(results.chunks_mut(task_rows));
         let task = |buffer: &mut _, (rows, results): (_, &mut [f64])| {
             dispatch!(instructions.0, simd => self.measure_task(simd, rows, results, buffer));
-            results
-                .iter_mut()
-                .for_each(|result| *result = finish(*result));
+            results.iter_mut().for_each(|result| *result = finish(*result));
             unusable_rows(rows).for_each(|row| results[row] = f64::NAN);
             Ok::<_, Error>(())
         };

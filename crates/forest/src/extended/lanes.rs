@@ -21,8 +21,7 @@ pub(crate) struct Aligned(Vec<Line>);
 impl Aligned {
     /// Room for `count` finite numbers and a spare vector, so that a load may start at any of them.
     pub(crate) fn resized(&mut self, count: usize) -> &mut [f32] {
-        self.0
-            .resize(count.div_ceil(MAX_LANES) + 1, Line::default());
+        self.0.resize(count.div_ceil(MAX_LANES) + 1, Line::default());
         bytemuck::cast_slice_mut(&mut self.0)
     }
 }
@@ -77,12 +76,7 @@ impl Points<'_> {
         let strips = buffer.resized(numbers + lanes * width);
         for first in (0..count).step_by(lanes) {
             let out = &mut strips[first / width * width * self.axes + first % width..];
-            self.to_lanes(
-                simd,
-                |lane| point((first + lane).min(count - 1)),
-                out,
-                width,
-            );
+            self.to_lanes(simd, |lane| point((first + lane).min(count - 1)), out, width);
         }
         strips[..numbers].chunks_exact(width * self.axes)
     }

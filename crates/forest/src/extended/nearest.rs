@@ -45,11 +45,7 @@ impl Correction {
     /// training rows would score lower than fresh ones, and so would their percentiles.
     #[inline(always)]
     pub(super) fn units(self, leaf: Leaf, least: f32, second: f32) -> f32 {
-        let (own, square) = if least == 0.0 {
-            (OWN_SHARE, second)
-        } else {
-            (0.0, least)
-        };
+        let (own, square) = if least == 0.0 { (OWN_SHARE, second) } else { (0.0, least) };
         let distance = square.sqrt() * self.per_spacing + LEAST_DISTANCE;
         let below = smooth_path_length((leaf.rows as f32 - own) / distance);
         (leaf.depth as f32 + below) * self.units_per_step
@@ -135,9 +131,7 @@ impl Search<'_> {
         self.measure(simd, rest.as_chunks::<1>().0, scratch, &mut nearest);
         let mut units = [0.0; MAX_LANES];
         for (lane, units) in units[..lanes].iter_mut().enumerate() {
-            *units = self
-                .correction
-                .units(leaf, nearest[0][lane], nearest[1][lane]);
+            *units = self.correction.units(leaf, nearest[0][lane], nearest[1][lane]);
         }
         for (&point, units) in queue.points[..queue.length as usize].iter().zip(&units) {
             sums[usize::from(point)] += f64::from(*units);

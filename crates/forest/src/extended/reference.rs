@@ -29,11 +29,7 @@ fn score(forest: &ExtendedForest, row: ArrayView1<f64>, nearest: bool) -> f64 {
             None => f64::from(values.units(depth, rows)),
             Some(correction) => {
                 let [least, second] = search(forest, &tree.members[first..][..rows], &point);
-                let leaf = Leaf {
-                    depth,
-                    first: first as u32,
-                    rows: rows as u32,
-                };
+                let leaf = Leaf { depth, first: first as u32, rows: rows as u32 };
                 f64::from(correction.units(leaf, least, second))
             }
         };
@@ -62,10 +58,7 @@ fn walk(forest: &ExtendedForest, tree: &Tree, point: &[f32]) -> (u32, usize, usi
             here = nodes.len() + usize::from(projection >= tree.cuts[split]);
         }
         let left = tree.left[split] as usize;
-        nodes.extend([
-            (depth + 1, first, left),
-            (depth + 1, first + left, rows - left),
-        ]);
+        nodes.extend([(depth + 1, first, left), (depth + 1, first + left, rows - left)]);
         split += 1;
     }
     nodes[here]
@@ -76,12 +69,7 @@ fn search(forest: &ExtendedForest, members: &[u32], point: &[f32]) -> [f32; 2] {
     let mut squares = vec![f32::INFINITY; 2];
     for &member in members {
         let other = &forest.stored.points[member as usize * point.len()..];
-        squares.push(
-            point
-                .iter()
-                .zip(other)
-                .fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)),
-        );
+        squares.push(point.iter().zip(other).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b)));
     }
     squares.sort_by(f32::total_cmp);
     [squares[0], squares[1]]

@@ -59,17 +59,10 @@ impl Routes {
             let (start, padded) = (numbers.len(), entries.len().next_power_of_two());
             numbers.extend(entries);
             numbers.resize(start + padded, 0.0);
-            Table {
-                start,
-                entries: padded,
-            }
+            Table { start, entries: padded }
         };
         let mut splits = tree.cuts.iter().zip(&tree.left);
-        let mut slots = vec![Leaf {
-            depth: 0,
-            first: 0,
-            rows: shape.sample as u32,
-        }];
+        let mut slots = vec![Leaf { depth: 0, first: 0, rows: shape.sample as u32 }];
         let (mut levels, mut steps, mut below) = (Vec::new(), Vec::new(), Vec::new());
         for depth in 1..=shape.levels as u32 {
             for slot in slots.drain(..) {
@@ -93,12 +86,7 @@ impl Routes {
         let units = table(&mut slots.iter().map(units));
         // A look-up reads a whole vector, however short its table.
         numbers.extend([0.0; MAX_LANES]);
-        splits.next().is_none().then_some(Self {
-            levels,
-            units,
-            numbers,
-            leaves: slots,
-        })
+        splits.next().is_none().then_some(Self { levels, units, numbers, leaves: slots })
     }
 
     /// The leaf of each point of `strip`.

@@ -27,10 +27,7 @@ pub struct Scoring {
 
 impl Default for Scoring {
     fn default() -> Self {
-        Self {
-            nearest: true,
-            instructions: InstructionSet::best(),
-        }
+        Self { nearest: true, instructions: InstructionSet::best() }
     }
 }
 
@@ -107,16 +104,9 @@ impl ExtendedForest {
             Some(_) if nearest => (4096, 1 << 17),
             _ => (1024, 1 << 12),
         };
-        let tasks = if workers == 1 {
-            1
-        } else {
-            TASKS_PER_WORKER * workers
-        };
-        let rows = rows
-            .div_ceil(tasks)
-            .min(most_coordinates / self.shape.space.axes().max(1));
-        rows.next_multiple_of(STRIP_ROWS)
-            .clamp(STRIP_ROWS, most_rows)
+        let tasks = if workers == 1 { 1 } else { TASKS_PER_WORKER * workers };
+        let rows = rows.div_ceil(tasks).min(most_coordinates / self.shape.space.axes().max(1));
+        rows.next_multiple_of(STRIP_ROWS).clamp(STRIP_ROWS, most_rows)
     }
 
     #[simd]
@@ -182,12 +172,7 @@ impl ExtendedForest {
         buffers: &mut Buffers,
     ) {
         let (shape, width) = (&self.shape, N * S::f32s::LEN);
-        let Buffers {
-            strips,
-            ends,
-            sums,
-            queues,
-        } = buffers;
+        let Buffers { strips, ends, sums, queues } = buffers;
         let strips = points.to_strips::<S, N>(simd, count, |point| point, strips);
         sums.clear();
         sums.resize(strips.len() * width, 0.0);

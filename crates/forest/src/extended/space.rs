@@ -56,17 +56,9 @@ impl Space {
             }
             let half_unit = if auto_scale { half_range } else { widest };
             spans.push(half_range / half_unit);
-            axes.push(Axis {
-                feature,
-                half_centre,
-                half_unit,
-            });
+            axes.push(Axis { feature, half_centre, half_unit });
         }
-        Self {
-            axes,
-            spans,
-            constants,
-        }
+        Self { axes, spans, constants }
     }
 
     pub(super) fn axes(&self) -> usize {
@@ -80,11 +72,7 @@ impl Space {
         for (coordinate, axis) in point.iter_mut().zip(&self.axes) {
             let exact = (0.5 * row[axis.feature] - axis.half_centre) / axis.half_unit;
             // Unlike `clamp`, this turns NaN into a number, which finds a leaf in any tree.
-            let above = if exact as f32 > -FAR {
-                exact as f32
-            } else {
-                -FAR
-            };
+            let above = if exact as f32 > -FAR { exact as f32 } else { -FAR };
             *coordinate = if above < FAR { above } else { FAR };
         }
     }

@@ -23,10 +23,7 @@ struct Pile {
 }
 
 impl Pile {
-    const EMPTY: Self = Self {
-        masks: [Slot::NONE; 7],
-        len: 0,
-    };
+    const EMPTY: Self = Self { masks: [Slot::NONE; 7], len: 0 };
 
     fn masks(&self) -> &[Slot] {
         &self.masks[..self.len.into()]
@@ -44,10 +41,7 @@ struct Slots {
 impl Slots {
     /// The first `reserved` slots are never handed out.
     fn new(reserved: usize) -> Self {
-        Self {
-            readers: vec![u32::MAX / 2; reserved],
-            free: Vec::new(),
-        }
+        Self { readers: vec![u32::MAX / 2; reserved], free: Vec::new() }
     }
 
     fn allocate(&mut self) -> Slot {
@@ -99,12 +93,7 @@ impl Assembler {
     pub(super) fn split(&mut self, parent: Slot, test: Test) -> (Slot, Slot) {
         self.slots.release(parent);
         let (left, right) = (self.slots.allocate(), self.slots.allocate());
-        self.round[self.round_len] = Split {
-            parent,
-            test,
-            left,
-            right,
-        };
+        self.round[self.round_len] = Split { parent, test, left, right };
         self.round_len += 1;
         if self.round_len == SPLITS_PER_ROUND {
             self.end_round();
@@ -130,15 +119,12 @@ impl Assembler {
         pile.masks[usize::from(pile.len)] = mask;
         pile.len += 1;
         if usize::from(pile.len) == pile.masks.len() {
-            self.full
-                .push_back((weight, std::mem::replace(pile, Pile::EMPTY)));
+            self.full.push_back((weight, std::mem::replace(pile, Pile::EMPTY)));
         }
     }
 
     fn count(&mut self, weight: u64, pile: Pile) -> Count {
-        pile.masks()
-            .iter()
-            .for_each(|&mask| self.slots.release(mask));
+        pile.masks().iter().for_each(|&mask| self.slots.release(mask));
         let mut bits = Count::IDLE.bits;
         let used = &mut bits[..=pile.len.ilog2() as usize];
         used.fill_with(|| self.slots.allocate());

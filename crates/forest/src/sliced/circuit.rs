@@ -36,10 +36,7 @@ pub(super) struct Count {
 impl Split {
     pub(super) const IDLE: Self = Self {
         parent: Slot::NONE,
-        test: Test {
-            high: Slot::NONE,
-            low: Slot::NONE,
-        },
+        test: Test { high: Slot::NONE, low: Slot::NONE },
         left: Slot::DISCARD,
         right: Slot::DISCARD,
     };
@@ -52,20 +49,11 @@ impl Split {
 }
 
 impl Count {
-    pub(super) const IDLE: Self = Self {
-        masks: [Slot::NONE; 7],
-        bits: [Slot::DISCARD; 3],
-    };
+    pub(super) const IDLE: Self = Self { masks: [Slot::NONE; 7], bits: [Slot::DISCARD; 3] };
     const OPERANDS: usize = 10;
 
     fn operands(&self) -> [Slot; Self::OPERANDS] {
-        std::array::from_fn(|i| {
-            if i < 7 {
-                self.masks[i]
-            } else {
-                self.bits[i - 7]
-            }
-        })
+        std::array::from_fn(|i| if i < 7 { self.masks[i] } else { self.bits[i - 7] })
     }
 }
 
@@ -159,11 +147,8 @@ impl Circuit {
         sum_bits: &mut [Mask; SUM_BITS],
         upcoming: &[f64],
     ) {
-        let mut machine = Machine {
-            simd,
-            slots: slots[..self.slots].as_mut_ptr(),
-            borrow: PhantomData,
-        };
+        let mut machine =
+            Machine { simd, slots: slots[..self.slots].as_mut_ptr(), borrow: PhantomData };
         let mut upcoming = Trickle::new(upcoming, self.rounds.len());
         for &round in &self.rounds {
             for split in 0..SPLITS_PER_ROUND {

@@ -50,10 +50,8 @@ impl<'a> Descent<'a> {
 pub(super) fn grove(trees: &[Tree], features: usize) -> Grove {
     let (columns, tests) = columns(trees, features);
     let tables_end = columns.last().map_or(Slot::RESERVED, |c| c.digits.end());
-    let mut descent = Descent {
-        assembler: Assembler::new(tables_end, tests.len()),
-        ready: VecDeque::new(),
-    };
+    let mut descent =
+        Descent { assembler: Assembler::new(tables_end, tests.len()), ready: VecDeque::new() };
     let mut later_tests = &tests[..];
     for tree in trees {
         let tests;
@@ -62,10 +60,7 @@ pub(super) fn grove(trees: &[Tree], features: usize) -> Grove {
         descent.split_until_ready(READY_SPLITS);
     }
     descent.split_until_ready(0);
-    Grove {
-        columns,
-        circuit: descent.assembler.finish(),
-    }
+    Grove { columns, circuit: descent.assembler.finish() }
 }
 
 /// The features in use, and the tests of all the splits, tree after tree.
@@ -74,12 +69,7 @@ fn columns(trees: &[Tree], features: usize) -> (Vec<Column>, Vec<Test>) {
     let mut splits = 0;
     for tree in trees {
         for node in tree.nodes() {
-            if let Node::Split {
-                feature,
-                threshold,
-                left,
-            } = node
-            {
+            if let Node::Split { feature, threshold, left } = node {
                 by_feature[feature].push((order::key(threshold), splits + left / 2));
             }
         }
@@ -99,11 +89,7 @@ fn columns(trees: &[Tree], features: usize) -> (Vec<Column>, Vec<Test>) {
             tests[split] = digits.at_least(rank);
         }
         let sorted = splits.iter().map(|&(key, _)| order::value(key));
-        columns.push(Column {
-            feature,
-            thresholds: Thresholds::new(sorted.collect()),
-            digits,
-        });
+        columns.push(Column { feature, thresholds: Thresholds::new(sorted.collect()), digits });
     }
     (columns, tests)
 }

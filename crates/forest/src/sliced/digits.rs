@@ -28,11 +28,7 @@ impl Digits {
     /// Tables for ranks among `thresholds` thresholds, in the slots from `start` on.
     pub(super) fn new(start: usize, thresholds: usize) -> Self {
         let low_bits = thresholds.ilog2().div_ceil(2) as usize;
-        Self {
-            start,
-            low_bits,
-            top_digit: thresholds >> low_bits,
-        }
+        Self { start, low_bits, top_digit: thresholds >> low_bits }
     }
 
     fn high_start(&self) -> usize {

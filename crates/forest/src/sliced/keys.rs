@@ -43,10 +43,7 @@ impl Keys {
         columns: &[Column],
     ) -> usize {
         let lanes = S::f32s::LEN;
-        let blank = KeyColumn {
-            keys: [0.0; _],
-            _stagger: [0.0; _],
-        };
+        let blank = KeyColumn { keys: [0.0; _], _stagger: [0.0; _] };
         self.0.resize(lanes, blank);
         let out = &mut self.0[..lanes];
 

@@ -24,10 +24,7 @@ pub(super) struct Thresholds {
 impl Thresholds {
     /// `sorted` is in ascending order, and not empty.
     pub(super) fn new(sorted: Vec<f64>) -> Self {
-        let mut this = Self {
-            sorted,
-            tree: Vec::new(),
-        };
+        let mut this = Self { sorted, tree: Vec::new() };
         let (levels, centre) = (this.levels(), this.centre());
         this.tree = vec![f32::NAN; (1 << levels) + MAX_LANES];
         for (rank, &threshold) in (1u32..).zip(&this.sorted) {
@@ -120,11 +117,8 @@ impl<S: Simd> Search<S> {
     #[inline(always)]
     fn new(simd: S, keys: &[f32]) -> Self {
         let nowhere = [S::f32s::splat(simd, f32::NAN); INTERLEAVED];
-        let mut search = Self {
-            keys: nowhere,
-            places: [S::u32s::splat(simd, 0); INTERLEAVED],
-            passed: nowhere,
-        };
+        let mut search =
+            Self { keys: nowhere, places: [S::u32s::splat(simd, 0); INTERLEAVED], passed: nowhere };
         for (vector, keys) in search.keys.iter_mut().zip(keys.chunks_exact(S::f32s::LEN)) {
             *vector = S::f32s::from_slice(simd, keys);
         }

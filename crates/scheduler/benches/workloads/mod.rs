@@ -11,9 +11,7 @@ use isogrove_scheduler::deque;
 /// A chain of dependent multiplications, which neither touches memory nor vectorises.
 #[inline(never)]
 pub fn work(steps: u64) -> u64 {
-    (0..steps).fold(black_box(1), |x: u64, _| {
-        x.wrapping_mul(x).rotate_left(7) ^ steps
-    })
+    (0..steps).fold(black_box(1), |x: u64, _| x.wrapping_mul(x).rotate_left(7) ^ steps)
 }
 
 /// How many steps of [`work`] take a microsecond on this CPU.
@@ -79,12 +77,8 @@ pub type Scenario = fn() -> Duration;
 
 pub fn scenarios<D: Deque>() -> [(&'static str, Scenario); 5] {
     [
-        ("push", || {
-            bursts(&mut D::empty(), |deque| drain(|| deque.take())).0
-        }),
-        ("pop", || {
-            bursts(&mut D::empty(), |deque| drain(|| deque.take())).1
-        }),
+        ("push", || bursts(&mut D::empty(), |deque| drain(|| deque.take())).0),
+        ("pop", || bursts(&mut D::empty(), |deque| drain(|| deque.take())).1),
         ("steal", || {
             let mut deque = D::empty();
             let thief = deque.thief();

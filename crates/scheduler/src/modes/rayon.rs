@@ -11,9 +11,7 @@ use crate::worker::{become_worker, current_worker, thread_name};
 
 pub(super) fn start(workers: usize) -> io::Result<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(workers);
-    let builder = builder
-        .thread_name(thread_name)
-        .start_handler(become_worker);
+    let builder = builder.thread_name(thread_name).start_handler(become_worker);
     builder.build().map_err(io::Error::other)
 }
 
@@ -22,9 +20,8 @@ pub(super) fn execute<J: Job>(
     run: &Run<'_, J>,
     inputs: Vec<J::Input>,
 ) -> Vec<J::Output> {
-    let shifts: Vec<Mutex<Option<Shift<'_, J>>>> = (0..pool.current_num_threads())
-        .map(|_| Mutex::new(None))
-        .collect();
+    let shifts: Vec<Mutex<Option<Shift<'_, J>>>> =
+        (0..pool.current_num_threads()).map(|_| Mutex::new(None)).collect();
 
     let perform = |(index, input)| {
         let worker = current_worker().expect("the pool's threads are numbered at their start");

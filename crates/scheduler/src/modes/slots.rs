@@ -18,13 +18,7 @@ pub(super) struct Slots<J: Job>(Vec<Mutex<Slot<J::Input, J::Output>>>);
 
 impl<J: Job> Slots<J> {
     pub(super) fn new(inputs: Vec<J::Input>) -> Self {
-        Self(
-            inputs
-                .into_iter()
-                .map(Slot::Input)
-                .map(Mutex::new)
-                .collect(),
-        )
+        Self(inputs.into_iter().map(Slot::Input).map(Mutex::new).collect())
     }
 
     #[inline]

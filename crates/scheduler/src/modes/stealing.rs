@@ -78,11 +78,7 @@ impl Stealing {
 
         // The tasks of a worker that wakes late get stolen, so nobody has to wait for it.
         let enabled = self.enabled;
-        let attendance = if enabled {
-            Attendance::Optional
-        } else {
-            Attendance::Required
-        };
+        let attendance = if enabled { Attendance::Optional } else { Attendance::Required };
         self.crew.run(lanes.len(), attendance, &|worker| {
             let Owner { deque, victims } = &mut *lock(&lanes[worker].owner);
             let mut shift = run.shift(worker);
@@ -114,12 +110,7 @@ fn steal(
 ) -> Option<Block> {
     let others = lanes.len() - 1;
     let backoff = Backoff::new();
-    while lanes
-        .iter()
-        .map(|lane| lane.started.load(Relaxed))
-        .sum::<usize>()
-        < total
-    {
+    while lanes.iter().map(|lane| lane.started.load(Relaxed)).sum::<usize>() < total {
         let first = victims.random_range(0..others);
         for offset in (first..others).chain(0..first) {
             if let Steal::Success(word) = lanes[(thief + 1 + offset) % lanes.len()].stealer.steal()

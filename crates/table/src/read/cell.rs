@@ -26,17 +26,9 @@ impl Content {
             return Self::of(&narrow, mark);
         }
         if !cell.iter().any(u8::is_ascii_digit) || cell.starts_with(b"#") {
-            return if means_missing(cell) {
-                Self::Missing
-            } else {
-                Self::Text
-            };
+            return if means_missing(cell) { Self::Missing } else { Self::Text };
         }
-        let read = |with| {
-            (mark.unwrap_or(with) == with)
-                .then(|| formatted(cell, with))
-                .flatten()
-        };
+        let read = |with| (mark.unwrap_or(with) == with).then(|| formatted(cell, with)).flatten();
         match (read(DecimalMark::Point), read(DecimalMark::Comma)) {
             (Some(point), Some(comma)) if point != comma => Self::Ambiguous,
             (Some(number), _) | (_, Some(number)) => Self::finite(number),
@@ -49,11 +41,7 @@ impl Content {
     }
 
     fn finite(number: f64) -> Self {
-        if number.is_finite() {
-            Self::Number(number)
-        } else {
-            Self::Missing
-        }
+        if number.is_finite() { Self::Number(number) } else { Self::Missing }
     }
 }
 
@@ -75,9 +63,7 @@ fn without_currency(cell: &[u8]) -> &[u8] {
     if cell.first().is_some_and(u8::is_ascii_digit) && cell.last().is_some_and(u8::is_ascii_digit) {
         return cell;
     }
-    let mut signs = ["$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$"]
-        .map(str::as_bytes)
-        .into_iter();
+    let mut signs = ["$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$"].map(str::as_bytes).into_iter();
     let bare = signs.find_map(|sign| cell.strip_prefix(sign).or(cell.strip_suffix(sign)));
     bare.map_or(cell, trim)
 }
@@ -112,9 +98,7 @@ fn means_missing(cell: &[u8]) -> bool {
         "#name?",
         "#null!",
     ];
-    WORDS
-        .iter()
-        .any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Reads a number as spreadsheets show it: with grouped thousands, and with a typographic minus,
@@ -133,9 +117,7 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     let mut plain = [0; 128];
     let mut len = 0;
     let mut push = |bytes: &[u8]| {
-        plain
-            .get_mut(len..len + bytes.len())?
-            .copy_from_slice(bytes);
+        plain.get_mut(len..len + bytes.len())?.copy_from_slice(bytes);
         len += bytes.len();
         Some(())
     };
@@ -143,13 +125,9 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     let leading = rest.split_off(..count_digits(rest))?;
     push(leading)?;
     let other_mark = if mark == DecimalMark::Point { "," } else { "." };
-    let separators = [
-        other_mark, " ", "'", "\u{a0}", "\u{202f}", "\u{2009}", "\u{2019}",
-    ];
+    let separators = [other_mark, " ", "'", "\u{a0}", "\u{202f}", "\u{2009}", "\u{2019}"];
     if matches!(leading, [b'1'..=b'9', more @ ..] if more.len() < 3)
-        && let Some(separator) = separators
-            .iter()
-            .find(|text| rest.starts_with(text.as_bytes()))
+        && let Some(separator) = separators.iter().find(|text| rest.starts_with(text.as_bytes()))
     {
         while let Some(group) = rest.strip_prefix(separator.as_bytes()) {
             (count_digits(group) == 3).then_some(())?;
@@ -165,9 +143,7 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     if percentage.is_some() {
         push(b"e-2")?;
     }
-    fast_float2::parse(&plain[..len])
-        .ok()
-        .map(|number: f64| sign * number)
+    fast_float2::parse(&plain[..len]).ok().map(|number: f64| sign * number)
 }
 
 /// Removes padding: white space, no-break spaces, and the NULs of fixed-width exports.
@@ -187,11 +163,7 @@ pub(super) fn trim(mut cell: &[u8]) -> &[u8] {
 #[inline(always)]
 pub(super) fn unquote<'a>(raw: &'a [u8], spare: &'a mut Vec<u8>) -> &'a [u8] {
     let is_bare = |byte: Option<&u8>| matches!(byte, Some(b'#'..=b'~'));
-    if is_bare(raw.first()) && is_bare(raw.last()) {
-        raw
-    } else {
-        unwrap(raw, spare)
-    }
+    if is_bare(raw.first()) && is_bare(raw.last()) { raw } else { unwrap(raw, spare) }
 }
 
 fn unwrap<'a>(raw: &'a [u8], spare: &'a mut Vec<u8>) -> &'a [u8] {

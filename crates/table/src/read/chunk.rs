@@ -44,12 +44,8 @@ impl Chunk {
     pub fn attempt(&mut self, plan: &Plan, window: &mut Window, range: Range<u64>) {
         let delimiter = plan.layout.delimiter;
         self.start = None;
-        if window
-            .load(plan.source, range.start..range.end + plan.overhang)
-            .is_ok()
-            && let Some(start) = window
-                .guess_start(delimiter)
-                .filter(|&start| start < range.end)
+        if window.load(plan.source, range.start..range.end + plan.overhang).is_ok()
+            && let Some(start) = window.guess_start(delimiter).filter(|&start| start < range.end)
         {
             window.split(start, range.end, delimiter);
             if window.cell_offset(window.cell_count()) >= range.end
@@ -89,9 +85,7 @@ impl Chunk {
                 reach = (reach + 3 * (reach - range.end)).min(end + MAX_LINE_BYTES as u64 + 1);
                 continue;
             } else {
-                plan.source
-                    .has_ended()
-                    .then(|| ReadFault::UnclosedQuote { line: last_line() })
+                plan.source.has_ended().then(|| ReadFault::UnclosedQuote { line: last_line() })
             };
             // A fault in an earlier row comes first, as it would with other cuts.
             window.truncate(if fault.is_some() { last } else { cells });
@@ -106,8 +100,7 @@ impl Chunk {
         self.rows = 0;
         self.unusable.clear();
         self.problems.reset(features);
-        self.texts
-            .resize_with(plan.text_positions.len(), TextColumn::default);
+        self.texts.resize_with(plan.text_positions.len(), TextColumn::default);
         self.texts.iter_mut().for_each(TextColumn::clear);
 
         let mut last_row = None;
@@ -122,9 +115,8 @@ impl Chunk {
             let mut is_plain = cells.len() == width;
             if is_plain {
                 let values = window.values(cells.clone());
-                for (slot, &position) in self.values[end - features..end]
-                    .iter_mut()
-                    .zip(&plan.feature_positions)
+                for (slot, &position) in
+                    self.values[end - features..end].iter_mut().zip(&plan.feature_positions)
                 {
                     *slot = values[position];
                     is_plain &= !slot.is_nan();
@@ -134,11 +126,8 @@ impl Chunk {
                 continue;
             }
             for (column, &position) in self.texts.iter_mut().zip(&plan.text_positions) {
-                let raw = if position < cells.len() {
-                    window.raw(cells.start + position)
-                } else {
-                    &[]
-                };
+                let raw =
+                    if position < cells.len() { window.raw(cells.start + position) } else { &[] };
                 column.push(unquote(raw, &mut self.spare));
             }
             self.rows += 1;
@@ -146,27 +135,19 @@ impl Chunk {
         }
 
         let footer = last_row.filter(|cells| {
-            may_be_footer(
-                unquote(window.raw(cells.start), &mut self.spare),
-                cells.len(),
-                width,
-            )
+            may_be_footer(unquote(window.raw(cells.start), &mut self.spare), cells.len(), width)
         });
         self.problems.totals_line = footer.map(|cells| window.lines_before(cells.start));
         self.problems.rows = self.unusable.len() as u64;
         self.lines = window.lines_before(window.cell_count());
-        self.end = window
-            .cell_offset(window.cell_count())
-            .min(plan.source.len());
+        self.end = window.cell_offset(window.cell_count()).min(plan.source.len());
         Ok(())
     }
 
     #[cold]
     fn grow(&mut self, len: usize) -> Result<(), ReadFault> {
         let len = len.next_multiple_of(1024);
-        self.values
-            .try_reserve(len - self.values.len())
-            .map_err(|_| ReadFault::OutOfMemory)?;
+        self.values.try_reserve(len - self.values.len()).map_err(|_| ReadFault::OutOfMemory)?;
         self.values.resize(len, 0.0);
         Ok(())
     }
@@ -179,11 +160,7 @@ impl Chunk {
         window: &Window,
         cells: Range<usize>,
     ) -> Result<bool, ReadFault> {
-        let Plan {
-            layout,
-            feature_positions,
-            ..
-        } = plan;
+        let Plan { layout, feature_positions, .. } = plan;
         let mut is_empty = |cell| unquote(window.raw(cell), &mut self.spare).is_empty();
         if cells.clone().all(&mut is_empty) {
             // `""` is how a table of one column holds a missing value.
@@ -215,10 +192,7 @@ impl Chunk {
             }
         };
         if is_shifted || is_too_short {
-            report(&|| Flaw::CellCount {
-                found: cells.len(),
-                expected: layout.width,
-            });
+            report(&|| Flaw::CellCount { found: cells.len(), expected: layout.width });
         }
         let values = window.values(cells.clone());
         for (feature, (slot, &position)) in row.iter_mut().zip(feature_positions).enumerate() {

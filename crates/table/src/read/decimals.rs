@@ -43,15 +43,11 @@ pub(super) fn convert<S: Simd>(simd: S, text: &[u8], bounds: &[u32], mark: u8, v
     for (index, values) in values.chunks_mut(BATCH).enumerate() {
         batch.load(text, &bounds[index * BATCH..][..=values.len()]);
         let firsts = &batch.first_bytes[..BATCH];
-        if firsts
-            .iter()
-            .fold(false, |any, &byte| any | (byte == b'"') | (byte == b' '))
-        {
+        if firsts.iter().fold(false, |any, &byte| any | (byte == b'"') | (byte == b' ')) {
             batch.unwrap(text);
         }
-        let has_exponents = batch.words[0]
-            .iter()
-            .fold(false, |any, &word| any | ends_in_exponent(word));
+        let has_exponents =
+            batch.words[0].iter().fold(false, |any, &word| any | ends_in_exponent(word));
         if has_exponents {
             batch.take_exponents(text);
         }
@@ -117,17 +113,9 @@ impl Batch {
         for cell in 0..BATCH {
             let word = self.words[0][cell];
             let size = (word >> 48 & 0xf) * 10 + (word >> 56 & 0xf);
-            let exponent = if (word >> 40) as u8 == b'-' {
-                size.wrapping_neg()
-            } else {
-                size
-            };
+            let exponent = if (word >> 40) as u8 == b'-' { size.wrapping_neg() } else { size };
             self.exponents[cell] = if ends_in_exponent(word) { exponent } else { 0 };
-            self.ends[cell] -= if ends_in_exponent(word) {
-                EXPONENT_BYTES
-            } else {
-                0
-            };
+            self.ends[cell] -= if ends_in_exponent(word) { EXPONENT_BYTES } else { 0 };
         }
         self.load_words(text, 0);
     }
@@ -179,12 +167,7 @@ fn convert_batch<S: Simd, const WORDS: usize>(
     for index in 1..WORDS {
         batch.load_words(text, index);
     }
-    let Batch {
-        shapes,
-        words,
-        exponents,
-        ..
-    } = &*batch;
+    let Batch { shapes, words, exponents, .. } = &*batch;
     let zero = u64x8::splat(simd, 0);
     for at in (0..BATCH).step_by(8) {
         let shape = u64x8::from_slice(simd, &shapes[at..at + 8]);
@@ -203,10 +186,7 @@ fn convert_batch<S: Simd, const WORDS: usize>(
             let is_mark: u64x8<S> = bytes.simd_eq(mark ^ b'0').to_vector().bitcast();
             digits[index] = bytes.bitcast::<u64x8<S>>() & !is_mark;
             marks[index] = is_mark & each_byte(1);
-            stray |= digits[index]
-                .bitcast::<u8x64<S>>()
-                .saturating_sub(9)
-                .bitcast::<u64x8<S>>();
+            stray |= digits[index].bitcast::<u8x64<S>>().saturating_sub(9).bitcast::<u64x8<S>>();
         }
 
         // Digits before the mark move up by one byte, into its place.
@@ -229,14 +209,8 @@ fn convert_batch<S: Simd, const WORDS: usize>(
         let mut is_valid = stray.simd_eq(0) & len.simd_gt(seen & 1) & len.simd_le(8 * WORDS as u64);
 
         let mut scale = f64x8::splat(simd, 1.0);
-        for (bit, power) in [1e1, 1e2, 1e4, 1e8, 1e16]
-            .into_iter()
-            .enumerate()
-            .take(WORDS + 2)
-        {
-            scale = (places & (1 << bit))
-                .simd_eq(0)
-                .select(scale, scale * power);
+        for (bit, power) in [1e1, 1e2, 1e4, 1e8, 1e16].into_iter().enumerate().take(WORDS + 2) {
+            scale = (places & (1 << bit)).simd_eq(0).select(scale, scale * power);
         }
         let magnitude = match WORDS {
             1 => groups[0] / scale,
@@ -249,9 +223,7 @@ fn convert_batch<S: Simd, const WORDS: usize>(
             }
         };
         let value: f64x8<S> = (magnitude.bitcast::<u64x8<S>>() | (shape & SIGN)).bitcast();
-        is_valid
-            .select(value, f64x8::splat(simd, f64::NAN))
-            .store_slice(&mut values[at..at + 8]);
+        is_valid.select(value, f64x8::splat(simd, f64::NAN)).store_slice(&mut values[at..at + 8]);
     }
 }
 
@@ -267,10 +239,8 @@ fn value_of_digits<S: Simd>(simd: S, digits: u64x8<S>) -> f64x8<S> {
     let hundreds: i16x32<S> = u64x8::splat(simd, 0x0001_0064_0001_0064).bitcast();
     let fours: u64x8<S> = twos.pairwise_dot_product(hundreds).bitcast();
     let ten_thousand: i16x32<S> = u64x8::splat(simd, 10_000).bitcast();
-    let leading: u64x8<S> = fours
-        .bitcast::<i16x32<S>>()
-        .pairwise_dot_product(ten_thousand)
-        .bitcast();
+    let leading: u64x8<S> =
+        fours.bitcast::<i16x32<S>>().pairwise_dot_product(ten_thousand).bitcast();
     ((leading + (fours >> 32)) | NO_FRACTION.to_bits()).bitcast::<f64x8<S>>() - NO_FRACTION
 }
 

@@ -72,9 +72,7 @@ impl Delimited {
     }
 
     pub fn estimated_rows(&self) -> Option<u64> {
-        self.source
-            .has_ended()
-            .then(|| (self.source.len() - self.cursor.offset) / self.row_bytes)
+        self.source.has_ended().then(|| (self.source.len() - self.cursor.offset) / self.row_bytes)
     }
 
     pub fn is_done(&self) -> bool {
@@ -107,10 +105,7 @@ impl Delimited {
         loop {
             if room > table.storage.values().len() {
                 let room = room.max(table.storage.values().len() / 2 * 3);
-                table
-                    .storage
-                    .reserve(room)
-                    .map_err(|_| ReadFault::OutOfMemory)?;
+                table.storage.reserve(room).map_err(|_| ReadFault::OutOfMemory)?;
             }
             match self.join_chunks(table, stop, pool) {
                 Ok(()) => return Ok(()),
@@ -121,34 +116,13 @@ impl Delimited {
     }
 
     fn join_chunks(&mut self, table: &mut Table, stop: u64, pool: &Pool) -> Result<(), Stop> {
-        let Self {
-            source,
-            pipeline,
-            chunk_bytes,
-            cursor,
-            ..
-        } = self;
-        let Table {
-            layout,
-            storage,
-            rows,
-            unusable,
-            texts,
-            problems,
-            ..
-        } = table;
+        let Self { source, pipeline, chunk_bytes, cursor, .. } = self;
+        let Table { layout, storage, rows, unusable, texts, problems, .. } = table;
         let plan = Plan {
             source,
             layout,
-            feature_positions: layout
-                .features
-                .iter()
-                .map(|column| column.position)
-                .collect(),
-            text_positions: layout
-                .text_columns()
-                .map(|column| column.position)
-                .collect(),
+            feature_positions: layout.features.iter().map(|column| column.position).collect(),
+            text_positions: layout.text_columns().map(|column| column.position).collect(),
             overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
                 .min(MAX_LINE_BYTES as u64 / 2),
         };
@@ -176,10 +150,7 @@ impl Delimited {
                 let place = free.split_off_mut(..chunk.rows * features);
                 let place = place.ok_or(Stop::Full((*rows + chunk.rows) * features))?;
                 unusable.extend(chunk.unusable.iter().map(|row| *rows + row));
-                texts
-                    .iter_mut()
-                    .zip(&chunk.texts)
-                    .for_each(|(column, cells)| column.append(cells));
+                texts.iter_mut().zip(&chunk.texts).for_each(|(column, cells)| column.append(cells));
                 problems.absorb(&mut chunk.problems, cursor.line);
                 if chunk.rows > 0 {
                     problems.totals_line =
@@ -204,10 +175,8 @@ fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout),
         let examined = head.and_then(|mut head| {
             let sample = Sample::take(source, &head)?;
             let layout = Layout::new(&head, &sample, options)?;
-            let has_numbers = layout
-                .features
-                .iter()
-                .any(|column| sample.has_numbers(column.position));
+            let has_numbers =
+                layout.features.iter().any(|column| sample.has_numbers(column.position));
             head.row_bytes = sample.row_bytes;
             Ok((head, layout, has_numbers))
         });

@@ -23,12 +23,7 @@ pub(super) struct Sums(Vec<f64>);
 impl Sums {
     pub fn add(&mut self, table: &Table) {
         // A word in a feature makes its row unusable, which settles the matter without sums.
-        if table
-            .layout
-            .features
-            .iter()
-            .all(|column| column.position > 0)
-        {
+        if table.layout.features.iter().all(|column| column.position > 0) {
             self.0.resize(table.layout.features.len(), 0.0);
             for row in table.matrix().axis_iter(Axis(0)) {
                 for (sum, &value) in self.0.iter_mut().zip(row.as_slice().unwrap_or_default()) {
@@ -49,9 +44,7 @@ impl Sums {
         if table.unusable.pop_if(|row| *row == last).is_some() {
             let problems = &mut table.problems;
             problems.rows -= 1;
-            problems
-                .first
-                .retain(|problem| problem.place != Place::Line(line));
+            problems.first.retain(|problem| problem.place != Place::Line(line));
             for (count, value) in problems.per_feature.iter_mut().zip(&row) {
                 *count = count.saturating_sub(value.is_nan().into());
             }

@@ -60,9 +60,7 @@ impl Head {
                 let end = reading.records.last().map_or(0, |record| record.end + 1);
                 if end < text.len() / 2 {
                     return (
-                        Err(ReadFault::LineTooLong {
-                            line: lines_in(&text[..end]) + 1,
-                        }),
+                        Err(ReadFault::LineTooLong { line: lines_in(&text[..end]) + 1 }),
                         false,
                     );
                 }
@@ -79,10 +77,8 @@ impl Head {
 fn is_binary(text: &[u8]) -> bool {
     let start = &text[..text.len().min(512)];
     let is_control = |byte: &&u8| matches!(byte, 1..=8 | 14..=25 | 28..=31);
-    let spaced_by_nuls = matches!(
-        start,
-        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]
-    );
+    let spaced_by_nuls =
+        matches!(start, [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]);
     let is_all_nuls = start.len() > 8 && start.iter().all(|&byte| byte == 0);
     start.iter().filter(is_control).count() >= 4
         || start.starts_with(b"PK\x03\x04")
@@ -159,17 +155,11 @@ impl Reading {
             }
             if !names && record.numbers() > 0 && record.len() + 1 >= self.width {
                 let is_header = best.is_none() && (is_known || self.is_numbering(index));
-                return if is_header {
-                    Some(index)
-                } else {
-                    best.map(|(_, index)| index)
-                };
+                return if is_header { Some(index) } else { best.map(|(_, index)| index) };
             }
             // A row of group names above the header, or of units below it, repeats itself more.
             let cells = record.cells.iter().zip(&record.contents);
-            let words = cells
-                .filter(|(cell, _)| !cell.is_empty())
-                .map(|(cell, _)| cell);
+            let words = cells.filter(|(cell, _)| !cell.is_empty()).map(|(cell, _)| cell);
             let distinct = words.collect::<HashSet<_>>().len().min(self.width);
             let merit = (!record.is_comment, distinct, record.numbers() == 0);
             let outranks = |&(best, earlier): &(_, usize)| {
@@ -188,9 +178,7 @@ impl Reading {
         if let Some(start) = self.open_quote
             && self.records.iter().all(|record| record.numbers() == 0)
         {
-            return Err(ReadFault::UnclosedQuote {
-                line: lines_in(&text[..start]) + 1,
-            });
+            return Err(ReadFault::UnclosedQuote { line: lines_in(&text[..start]) + 1 });
         }
         if self.records.is_empty() {
             return Err(ReadFault::Empty);
@@ -209,17 +197,9 @@ impl Reading {
                     && (record.len() != self.width
                         || record.numbers() == 0 && 2 * record.filled() <= self.width)
         };
-        let first = header.unwrap_or_else(|| {
-            self.records
-                .iter()
-                .take_while(|record| is_title(record))
-                .count()
-        });
-        let has_numbers = self
-            .records
-            .iter()
-            .skip(first + 2)
-            .any(|record| record.numbers() > 0);
+        let first = header
+            .unwrap_or_else(|| self.records.iter().take_while(|record| is_title(record)).count());
+        let has_numbers = self.records.iter().skip(first + 2).any(|record| record.numbers() > 0);
         let below = self.records.get(first + 1).filter(|_| has_numbers);
         let has_units =
             header.is_some() && below.is_some_and(|record| record.gives_units(&numeric));
@@ -230,14 +210,10 @@ impl Reading {
         if options.delimiter.is_none()
             && options.decimal.is_none()
             && self.is_split_number()
-            && self.records[..first_row]
-                .last()
-                .is_some_and(|above| !above.is_comment)
+            && self.records[..first_row].last().is_some_and(|above| !above.is_comment)
         {
             let Record { start, end, .. } = self.records[first_row];
-            return Err(ReadFault::AmbiguousComma {
-                row: lossy(&text[start..end]),
-            });
+            return Err(ReadFault::AmbiguousComma { row: lossy(&text[start..end]) });
         }
 
         let has_row_names = self.has_row_names();
@@ -255,12 +231,8 @@ impl Reading {
                 // R gives its row names no place in the header.
                 names.insert(0, String::new());
             }
-            width = width.max(
-                names
-                    .iter()
-                    .rposition(|name| !name.is_empty())
-                    .map_or(0, |last| last + 1),
-            );
+            width = width
+                .max(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
             names.resize(width, String::new());
             names
         });
@@ -284,11 +256,7 @@ impl Reading {
             },
             data_offset: data_offset as u64,
             lines_before_data: lines_in(&text[..data_offset]),
-            row_bytes: rows
-                .iter()
-                .map(|row| row.end + 1 - row.start)
-                .sum::<usize>()
-                / rows.len(),
+            row_bytes: rows.iter().map(|row| row.end + 1 - row.start).sum::<usize>() / rows.len(),
             rows: rows.into_iter().map(|row| row.cells).collect(),
         })
     }
@@ -314,12 +282,8 @@ impl Record {
     /// Whether units, and no numbers, stand above the numeric columns. A row of `NA` or `error` is data.
     fn gives_units(&self, numeric: &[bool]) -> bool {
         let (mut units, mut others) = (0, 0);
-        for ((cell, content), _) in self
-            .cells
-            .iter()
-            .zip(&self.contents)
-            .zip(numeric)
-            .filter(|(_, numeric)| **numeric)
+        for ((cell, content), _) in
+            self.cells.iter().zip(&self.contents).zip(numeric).filter(|(_, numeric)| **numeric)
         {
             match (cell, content) {
                 (b"" | b"-", _) => {}
@@ -335,9 +299,8 @@ impl Record {
     fn names_columns(&self, numeric: &[bool], width: usize) -> bool {
         let unnamed = usize::from(self.len() + 1 == width && !numeric[0]);
         let above = self.contents.iter().zip(&numeric[unnamed..]);
-        let words = above
-            .filter(|&(content, &numeric)| numeric && *content == Content::Text)
-            .count();
+        let words =
+            above.filter(|&(content, &numeric)| numeric && *content == Content::Text).count();
         let could_be_names = || {
             self.integers().count() == self.numbers()
                 && self.integers().is_sorted_by(|a, b| a < b)

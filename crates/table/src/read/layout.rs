@@ -130,13 +130,9 @@ impl Layout {
         };
         let mut reasons = vec![None; head.width];
         let ignored = columns.list("ignore", &options.ignore)?;
-        ignored
-            .into_iter()
-            .for_each(|position| reasons[position] = Some(Reason::Ignored));
+        ignored.into_iter().for_each(|position| reasons[position] = Some(Reason::Ignored));
         for (position, reason) in [(category, Reason::Category), (label, Reason::Label)] {
-            position
-                .into_iter()
-                .for_each(|position| reasons[position] = Some(reason.clone()));
+            position.into_iter().for_each(|position| reasons[position] = Some(reason.clone()));
         }
 
         let mut features = match &options.features {
@@ -152,40 +148,24 @@ impl Layout {
         if !matches!(options.features, Features::Numeric) {
             for (position, role) in [(label, "label"), (category, "category")] {
                 if let Some(position) = position.filter(|position| features.contains(position)) {
-                    return Err(ReadFault::NotAFeature {
-                        column: columns.at(position),
-                        role,
-                    });
+                    return Err(ReadFault::NotAFeature { column: columns.at(position), role });
                 }
             }
         }
         if !matches!(options.features, Features::Saved(_)) {
             features.retain(|&position| reasons[position].is_none());
-            for &position in features
-                .iter()
-                .filter(|&&position| !sample.has_numbers(position))
-            {
+            for &position in features.iter().filter(|&&position| !sample.has_numbers(position)) {
                 if let Some(Reason::Text { example }) = sample.objection(position) {
-                    return Err(ReadFault::NotNumeric {
-                        column: columns.at(position),
-                        example,
-                    });
+                    return Err(ReadFault::NotNumeric { column: columns.at(position), example });
                 }
             }
         }
 
-        reasons
-            .iter_mut()
-            .for_each(|reason| _ = reason.get_or_insert(Reason::NotListed));
-        features
-            .iter()
-            .for_each(|&position| reasons[position] = None);
+        reasons.iter_mut().for_each(|reason| _ = reason.get_or_insert(Reason::NotListed));
+        features.iter().for_each(|&position| reasons[position] = None);
         let left_out: Vec<_> = (columns.all.iter().zip(reasons))
             .filter_map(|(column, reason)| {
-                Some(LeftOut {
-                    reason: reason?,
-                    column: column.clone(),
-                })
+                Some(LeftOut { reason: reason?, column: column.clone() })
             })
             .collect();
         if features.is_empty() {
@@ -265,26 +245,14 @@ impl Columns {
     fn new(head: &Head) -> Self {
         let mut by_lowercase_name = HashMap::<_, Vec<_>>::new();
         let all = (0..head.width).map(|position| {
-            let name = head
-                .names
-                .as_ref()
-                .map(|names| &names[position])
-                .filter(|name| !name.is_empty());
+            let name =
+                head.names.as_ref().map(|names| &names[position]).filter(|name| !name.is_empty());
             if let Some(name) = name {
-                by_lowercase_name
-                    .entry(name.to_lowercase())
-                    .or_default()
-                    .push(position);
+                by_lowercase_name.entry(name.to_lowercase()).or_default().push(position);
             }
-            Column {
-                position,
-                name: name.cloned(),
-            }
+            Column { position, name: name.cloned() }
         });
-        Self {
-            all: all.collect(),
-            by_lowercase_name,
-        }
+        Self { all: all.collect(), by_lowercase_name }
     }
 
     fn at(&self, position: usize) -> Column {
@@ -296,14 +264,10 @@ impl Columns {
         let Some(alike) = self.by_lowercase_name.get(&name.to_lowercase()) else {
             return Ok(None);
         };
-        let mut exact = alike
-            .iter()
-            .filter(|&&at| self.all[at].name.as_deref() == Some(name));
+        let mut exact = alike.iter().filter(|&&at| self.all[at].name.as_deref() == Some(name));
         match (&alike[..], exact.next(), exact.next()) {
             ([only], ..) | (_, Some(only), None) => Ok(Some(*only)),
-            _ => Err(ReadFault::RepeatedName {
-                name: name.to_owned(),
-            }),
+            _ => Err(ReadFault::RepeatedName { name: name.to_owned() }),
         }
     }
 
@@ -326,23 +290,16 @@ impl Columns {
         let mut is_new = vec![true; self.all.len()];
         let mut positions = Vec::new();
         for items in list.iter().map(AsRef::as_ref) {
-            let is_one_name = self
-                .by_lowercase_name
-                .contains_key(&items.trim().to_lowercase());
-            for item in items
-                .split(|c| c == ',' && !is_one_name)
-                .filter(|item| !item.trim().is_empty())
+            let is_one_name = self.by_lowercase_name.contains_key(&items.trim().to_lowercase());
+            for item in
+                items.split(|c| c == ',' && !is_one_name).filter(|item| !item.trim().is_empty())
             {
                 let found = self.item(item)?.ok_or_else(|| ReadFault::UnknownColumn {
                     option,
                     name: item.trim().to_owned(),
                     columns: self.all.clone(),
                 })?;
-                positions.extend(
-                    found
-                        .into_iter()
-                        .filter(|&at| std::mem::take(&mut is_new[at])),
-                );
+                positions.extend(found.into_iter().filter(|&at| std::mem::take(&mut is_new[at])));
             }
         }
         Ok(positions)
@@ -354,19 +311,14 @@ impl Columns {
         };
         match self.list(option, &[item])?[..] {
             [position] => Ok(Some(position)),
-            _ => Err(ReadFault::NotOneColumn {
-                option,
-                list: item.to_owned(),
-            }),
+            _ => Err(ReadFault::NotOneColumn { option, list: item.to_owned() }),
         }
     }
 
     /// `taken` marks the columns that the options give another role.
     fn saved(&self, saved: &[Column], taken: &[Option<Reason>]) -> Result<Vec<usize>, ReadFault> {
         let is_by_name = self.have_names() && saved.iter().any(|column| column.name.is_some());
-        let free: Vec<_> = (0..taken.len())
-            .filter(|&position| taken[position].is_none())
-            .collect();
+        let free: Vec<_> = (0..taken.len()).filter(|&position| taken[position].is_none()).collect();
         if !is_by_name && free.len() == saved.len() {
             // The file holds the features alone, in the order of the training file.
             let mut order: Vec<_> = saved.iter().map(|column| column.position).collect();
@@ -374,10 +326,7 @@ impl Columns {
             let rank = |column: &Column| order.partition_point(|&other| other < column.position);
             return Ok(saved.iter().map(|column| free[rank(column)]).collect());
         }
-        saved
-            .iter()
-            .map(|column| self.find_saved(column, is_by_name))
-            .collect()
+        saved.iter().map(|column| self.find_saved(column, is_by_name)).collect()
     }
 
     fn have_names(&self) -> bool {

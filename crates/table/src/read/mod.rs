@@ -116,11 +116,7 @@ impl Reader {
     /// With [`Features::Saved`], a slow pipe's first row is enough. Otherwise this waits for
     /// enough of the pipe to judge the columns.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
-        Self::start(
-            Source::open(path.as_ref(), options.encoding),
-            path.as_ref(),
-            options,
-        )
+        Self::start(Source::open(path.as_ref(), options.encoding), path.as_ref(), options)
     }
 
     /// Like [`open`](Self::open), for a file that is open and at its start. Errors call it `name`.
@@ -138,11 +134,7 @@ impl Reader {
         name: impl AsRef<Path>,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        Self::start(
-            Source::pipe(stream, options.encoding),
-            name.as_ref(),
-            options,
-        )
+        Self::start(Source::pipe(stream, options.encoding), name.as_ref(), options)
     }
 
     fn start(
@@ -152,12 +144,7 @@ impl Reader {
     ) -> Result<Self, Error> {
         let source = source.map_err(|cause| ReadFault::Io(cause).at(path))?;
         let (input, layout) = Input::open(source, options).map_err(|halt| halt.at(path))?;
-        Ok(Self {
-            path: path.to_owned(),
-            input,
-            table: Table::new(layout),
-            sums: Sums::default(),
-        })
+        Ok(Self { path: path.to_owned(), input, table: Table::new(layout), sums: Sums::default() })
     }
 
     /// The columns and their roles.

@@ -124,12 +124,7 @@ impl fmt::Display for Problem {
                 write!(f, ", {}: the cell is empty", column.described())
             }
             Flaw::NotANumber { column, text } => {
-                write!(
-                    f,
-                    ", {}: {} is not a number",
-                    column.described(),
-                    excerpt(text)
-                )
+                write!(f, ", {}: {} is not a number", column.described(), excerpt(text))
             }
             Flaw::CellCount { found, expected } => {
                 write!(f, ": expected {expected} cells, found {found}")
@@ -159,10 +154,7 @@ impl Problems {
         let mut per_feature = std::mem::take(&mut self.per_feature);
         per_feature.clear();
         per_feature.resize(features, 0);
-        *self = Self {
-            per_feature,
-            ..Self::default()
-        };
+        *self = Self { per_feature, ..Self::default() };
     }
 
     /// Adds the problems of the rows that follow, whose places count from `first_place`.
@@ -170,14 +162,10 @@ impl Problems {
         self.separator_rows += later.separator_rows;
         if later.rows > 0 {
             self.rows += later.rows;
-            let shown = later
-                .first
-                .drain(..)
-                .take(PROBLEMS_SHOWN - self.first.len());
-            self.first.extend(shown.map(|problem| Problem {
-                place: problem.place.after(first_place),
-                ..problem
-            }));
+            let shown = later.first.drain(..).take(PROBLEMS_SHOWN - self.first.len());
+            self.first.extend(
+                shown.map(|problem| Problem { place: problem.place.after(first_place), ..problem }),
+            );
             self.per_feature
                 .iter_mut()
                 .zip(&later.per_feature)
@@ -188,21 +176,13 @@ impl Problems {
     pub(super) fn notices(&self, features: &[Column], rows: u64) -> Vec<Notice> {
         let mut notices: Vec<_> = self.first.iter().cloned().map(Notice::Problem).collect();
         if self.rows > 0 {
-            let counts = features
-                .iter()
-                .zip(&self.per_feature)
-                .filter(|&(_, &count)| count > 0);
-            let mut columns: Vec<_> = counts
-                .map(|(column, &count)| (column.clone(), count))
-                .collect();
+            let counts = features.iter().zip(&self.per_feature).filter(|&(_, &count)| count > 0);
+            let mut columns: Vec<_> =
+                counts.map(|(column, &count)| (column.clone(), count)).collect();
             columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             let costly = columns.first().filter(|(_, count)| 2 * count > rows);
             let costly = costly.map(|(column, _)| Notice::CostlyColumn(column.clone()));
-            notices.push(Notice::UnusableRows {
-                unusable: self.rows,
-                rows,
-                columns,
-            });
+            notices.push(Notice::UnusableRows { unusable: self.rows, rows, columns });
             notices.extend(costly);
         }
         notices.extend(

@@ -14,13 +14,8 @@ const RECORDS: usize = 32;
 const CELLS: usize = 50_000;
 const FEW_RECORDS: usize = 4;
 /// In order of preference.
-const DELIMITERS: [Delimiter; 5] = [
-    Delimiter::TAB,
-    Delimiter::SEMICOLON,
-    Delimiter::PIPE,
-    Delimiter::COMMA,
-    Delimiter::SPACES,
-];
+const DELIMITERS: [Delimiter; 5] =
+    [Delimiter::TAB, Delimiter::SEMICOLON, Delimiter::PIPE, Delimiter::COMMA, Delimiter::SPACES];
 
 pub(super) struct Record {
     /// Offsets in the text, without line ends.
@@ -70,10 +65,7 @@ impl Reading {
         let untabbed: Vec<u8>;
         let mut text = text;
         if is_spaced {
-            untabbed = text
-                .iter()
-                .map(|&byte| if byte == b'\t' { b' ' } else { byte })
-                .collect();
+            untabbed = text.iter().map(|&byte| if byte == b'\t' { b' ' } else { byte }).collect();
             text = &untabbed;
         }
         // With these added, a line that is cut short ends one past the text, and an open quote two.
@@ -85,22 +77,13 @@ impl Reading {
         let mut fields = csv::ByteRecord::new();
         let (mut records, mut open_quote) = (Vec::new(), None);
         let (mut start, mut cells, mut with_numbers, mut is_full) = (0, 0, 0, false);
-        while !is_full
-            && reader
-                .read_byte_record(&mut fields)
-                .map_err(std::io::Error::from)?
-        {
+        while !is_full && reader.read_byte_record(&mut fields).map_err(std::io::Error::from)? {
             let end = reader.position().byte() as usize;
-            let cells_here = fields
-                .iter()
-                .filter(|field| !(is_spaced && field.is_empty()));
+            let cells_here = fields.iter().filter(|field| !(is_spaced && field.is_empty()));
             if cells_here.count() > MAX_COLUMNS + 1 {
                 return Err(ReadFault::TooManyColumns);
             }
-            start += text[start..]
-                .iter()
-                .take_while(|byte| b"\r\n".contains(byte))
-                .count();
+            start += text[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
             if end > text.len() + usize::from(is_whole) {
                 open_quote = is_whole.then_some(start);
                 break;
@@ -122,48 +105,23 @@ impl Reading {
             let weight = weights.entry(record.len()).or_default();
             *weight = (weight.0 + record.numbers(), weight.1 + 1);
         }
-        let width = weights
-            .iter()
-            .max_by_key(|&(_, weight)| weight)
-            .map_or(1, |(&width, _)| width);
-        Ok(Self {
-            delimiter,
-            records,
-            width,
-            is_full,
-            open_quote,
-        })
+        let width = weights.iter().max_by_key(|&(_, weight)| weight).map_or(1, |(&width, _)| width);
+        Ok(Self { delimiter, records, width, is_full, open_quote })
     }
 
     pub fn regular(&self) -> impl Iterator<Item = &Record> {
-        self.records
-            .iter()
-            .filter(|record| record.len() == self.width && !record.is_comment)
+        self.records.iter().filter(|record| record.len() == self.width && !record.is_comment)
     }
 
     /// The right delimiter bares numbers, splits the header like the rows, and cuts no number.
     fn merit(&self) -> (bool, bool, bool, usize) {
-        let cells = self
-            .regular()
-            .flat_map(|record| record.cells.iter().zip(&record.contents));
+        let cells = self.regular().flat_map(|record| record.cells.iter().zip(&record.contents));
         let numeric = cells.filter(|(_, content)| content.is_numeric());
         let number_bytes: usize = numeric.map(|(cell, _)| cell.len()).sum();
         let rows = self.regular().filter(|record| record.numbers() > 0).count();
-        let lines = self
-            .records
-            .iter()
-            .filter(|record| !record.is_comment)
-            .count();
-        let has_names = self
-            .regular()
-            .next()
-            .is_some_and(|record| record.numbers() == 0);
-        (
-            rows > 0,
-            2 * self.regular().count() > lines,
-            has_names,
-            number_bytes / rows.max(1),
-        )
+        let lines = self.records.iter().filter(|record| !record.is_comment).count();
+        let has_names = self.regular().next().is_some_and(|record| record.numbers() == 0);
+        (rows > 0, 2 * self.regular().count() > lines, has_names, number_bytes / rows.max(1))
     }
 
     /// Whether the rows may be one column of numbers with decimal commas.
@@ -180,10 +138,7 @@ impl Reading {
 
 impl Record {
     fn new(start: usize, end: usize, fields: &csv::ByteRecord, is_spaced: bool) -> Self {
-        let mut fields = fields
-            .iter()
-            .filter(|field| !(is_spaced && field.is_empty()))
-            .peekable();
+        let mut fields = fields.iter().filter(|field| !(is_spaced && field.is_empty())).peekable();
         let mut cells = TextColumn::default();
         // Neither `#N/A` nor a column named `#` starts a comment.
         let comment = fields.next_if(|first| {
@@ -203,13 +158,7 @@ impl Record {
             _ => cells.push(trim(field)),
         });
         let contents = cells.iter().map(|cell| Content::of(cell, None)).collect();
-        Self {
-            start,
-            end,
-            cells,
-            contents,
-            is_comment: comment.is_some(),
-        }
+        Self { start, end, cells, contents, is_comment: comment.is_some() }
     }
 
     pub fn len(&self) -> usize {
@@ -221,10 +170,7 @@ impl Record {
     }
 
     pub fn numbers(&self) -> usize {
-        self.contents
-            .iter()
-            .filter(|content| content.is_numeric())
-            .count()
+        self.contents.iter().filter(|content| content.is_numeric()).count()
     }
 
     pub fn integers(&self) -> impl Iterator<Item = i64> {
@@ -233,9 +179,5 @@ impl Record {
 }
 
 pub(super) fn integer(cell: &[u8]) -> Option<i64> {
-    str::from_utf8(cell)
-        .ok()?
-        .parse::<i32>()
-        .ok()
-        .map(i64::from)
+    str::from_utf8(cell).ok()?.parse::<i32>().ok().map(i64::from)
 }

@@ -34,10 +34,7 @@ impl<'a> Sample<'a> {
         let mut bytes = 0;
         for index in 0..places {
             let (from, to) = (place(index), place(index + 1));
-            window.load(
-                source,
-                from..from + (2 * (rows + 1) * head.row_bytes + 256) as u64,
-            )?;
+            window.load(source, from..from + (2 * (rows + 1) * head.row_bytes + 256) as u64)?;
             let Some(start) = window.guess_start(head.delimiter) else {
                 continue;
             };
@@ -48,9 +45,7 @@ impl<'a> Sample<'a> {
             let enough = spread.len() + rows;
             for cells in regular {
                 let mut row = TextColumn::default();
-                cells
-                    .clone()
-                    .for_each(|cell| row.push(unquote(window.raw(cell), &mut spare)));
+                cells.clone().for_each(|cell| row.push(unquote(window.raw(cell), &mut spare)));
                 if row.iter().any(|cell| !cell.is_empty()) {
                     bytes +=
                         (window.cell_offset(cells.end) - window.cell_offset(cells.start)) as usize;
@@ -66,29 +61,17 @@ impl<'a> Sample<'a> {
             spread.clear();
         }
         let row_bytes = bytes.checked_div(spread.len()).unwrap_or(head.row_bytes);
-        Ok(Self {
-            head,
-            spread,
-            row_bytes,
-        })
+        Ok(Self { head, spread, row_bytes })
     }
 
     /// For a head whose rows are the sample.
     pub fn of_head(head: &'a Head) -> Self {
-        Self {
-            head,
-            spread: Vec::new(),
-            row_bytes: head.row_bytes,
-        }
+        Self { head, spread: Vec::new(), row_bytes: head.row_bytes }
     }
 
     /// Why a column is no feature by default, unless at least half of its cells are numbers.
     pub fn objection(&self, position: usize) -> Option<Reason> {
-        let rows = if self.spread.is_empty() {
-            &self.head.rows
-        } else {
-            &self.spread
-        };
+        let rows = if self.spread.is_empty() { &self.head.rows } else { &self.spread };
         let (mut numbers, mut texts, mut example) = (0, 0, None);
         for cell in cells(rows, position) {
             match Content::of(cell, None) {
@@ -104,29 +87,21 @@ impl<'a> Sample<'a> {
             }
         }
         match example {
-            Some(example) if texts > numbers => Some(Reason::Text {
-                example: lossy(example),
-            }),
+            Some(example) if texts > numbers => Some(Reason::Text { example: lossy(example) }),
             _ if numbers == 0 => Some(Reason::Empty),
             _ => Some(Reason::MostlyEmpty),
         }
     }
 
     pub fn has_numbers(&self, position: usize) -> bool {
-        self.all_cells(position)
-            .any(|cell| Content::of(cell, None).is_numeric())
+        self.all_cells(position).any(|cell| Content::of(cell, None).is_numeric())
     }
 
     /// Whether a name or a sampled cell is not UTF-8.
     pub fn has_foreign_text(&self) -> bool {
         let mut names = self.head.names.iter().flatten();
         names.any(|name| name.contains(char::REPLACEMENT_CHARACTER))
-            || self
-                .head
-                .rows
-                .iter()
-                .chain(&self.spread)
-                .any(|row| !row.is_utf8())
+            || self.head.rows.iter().chain(&self.spread).any(|row| !row.is_utf8())
     }
 
     /// The mark that the features' cells show, if they show one.
@@ -140,10 +115,7 @@ impl<'a> Sample<'a> {
                 if !has_comma && !cell.contains(&b'.') {
                     continue;
                 }
-                match (
-                    formatted(cell, DecimalMark::Point),
-                    formatted(cell, DecimalMark::Comma),
-                ) {
+                match (formatted(cell, DecimalMark::Point), formatted(cell, DecimalMark::Comma)) {
                     (Some(_), None) => points += 1,
                     (None, Some(_)) if has_comma => commas += 1,
                     (Some(_), Some(_)) if doubt.is_none() || has_comma => {
@@ -166,10 +138,7 @@ impl<'a> Sample<'a> {
             _ if points > 10 * commas => Ok(Some(DecimalMark::Point)),
             _ if commas > 10 * points => Ok(Some(DecimalMark::Comma)),
             Some((column, cell)) if hints_at_commas(column) || cell.contains(&b',') => {
-                Err(ReadFault::AmbiguousNumber {
-                    column: column.clone(),
-                    text: lossy(cell),
-                })
+                Err(ReadFault::AmbiguousNumber { column: column.clone(), text: lossy(cell) })
             }
             _ => Ok(None),
         }
@@ -179,12 +148,8 @@ impl<'a> Sample<'a> {
     fn looks_grouped(&self, column: &Column) -> bool {
         const ENOUGH: usize = 4;
         let count = |has_point: bool| {
-            let cells = self
-                .all_cells(column.position)
-                .filter(|cell| cell.len() > 1);
-            cells
-                .filter(|cell| cell.contains(&b'.') == has_point && is_number(cell))
-                .count()
+            let cells = self.all_cells(column.position).filter(|cell| cell.len() > 1);
+            cells.filter(|cell| cell.contains(&b'.') == has_point && is_number(cell)).count()
         };
         count(true).min(count(false)) >= ENOUGH
     }
@@ -195,7 +160,5 @@ impl<'a> Sample<'a> {
 }
 
 fn cells(rows: &[TextColumn], position: usize) -> impl Iterator<Item = &[u8]> {
-    rows.iter()
-        .filter(move |row| position < row.len())
-        .map(move |row| row.bytes(position))
+    rows.iter().filter(move |row| position < row.len()).map(move |row| row.bytes(position))
 }

@@ -23,11 +23,7 @@ pub(super) enum Source {
     /// A plain file, whose text starts after `skip` bytes of byte-order mark.
     File { file: File, skip: u64, len: u64 },
     /// Anything that must be read in order. `held` is the text from offset `base` on.
-    Stream {
-        feed: Option<Mutex<Feed>>,
-        held: Vec<u8>,
-        base: u64,
-    },
+    Stream { feed: Option<Mutex<Feed>>, held: Vec<u8>, base: u64 },
 }
 
 pub(super) enum Feed {
@@ -61,11 +57,7 @@ impl Source {
         let (encoding, skip) = Encoding::for_bom(&magic).unwrap_or((given.unwrap_or(UTF_8), 0));
         if encoding == UTF_8 && !magic.starts_with(&GZIP_MAGIC) {
             let skip = skip as u64;
-            return Ok(Self::File {
-                file,
-                skip,
-                len: metadata.len().saturating_sub(skip),
-            });
+            return Ok(Self::File { file, skip, len: metadata.len().saturating_sub(skip) });
         }
         file.rewind()?;
         Ok(Self::stream(Feed::Decoder(decoded(file, given)?)))
@@ -76,35 +68,28 @@ impl Source {
         given: Option<&'static Encoding>,
     ) -> io::Result<Self> {
         let (sender, receiver) = mpsc::sync_channel(PIPE_READS_AHEAD);
-        std::thread::Builder::new()
-            .name("pipe reader".into())
-            .spawn(move || {
-                let forward = || {
-                    let mut text = decoded(pipe, given)?;
-                    let mut buffer = vec![0; PIPE_READ_BYTES];
-                    loop {
-                        match text.read(&mut buffer) {
-                            Ok(len)
-                                if len > 0 && sender.send(Ok(buffer[..len].to_vec())).is_ok() => {}
-                            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                            end => return end,
-                        }
+        std::thread::Builder::new().name("pipe reader".into()).spawn(move || {
+            let forward = || {
+                let mut text = decoded(pipe, given)?;
+                let mut buffer = vec![0; PIPE_READ_BYTES];
+                loop {
+                    match text.read(&mut buffer) {
+                        Ok(len) if len > 0 && sender.send(Ok(buffer[..len].to_vec())).is_ok() => {}
+                        Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                        end => return end,
                     }
-                };
-                if let Err(cause) = forward() {
-                    // Fails only if the reader has gone, and then nobody is left to tell.
-                    let _ = sender.send(Err(cause));
                 }
-            })?;
+            };
+            if let Err(cause) = forward() {
+                // Fails only if the reader has gone, and then nobody is left to tell.
+                let _ = sender.send(Err(cause));
+            }
+        })?;
         Ok(Self::stream(Feed::Pipe(receiver)))
     }
 
     fn stream(feed: Feed) -> Self {
-        Self::Stream {
-            feed: Some(Mutex::new(feed)),
-            held: Vec::new(),
-            base: 0,
-        }
+        Self::Stream { feed: Some(Mutex::new(feed)), held: Vec::new(), base: 0 }
     }
 
     /// The whole input as a file, for formats that are not read from start to end.
@@ -160,10 +145,7 @@ impl Source {
     /// Reads on towards `goal`.
     pub fn fill(&mut self, goal: u64, wait: Wait) -> io::Result<()> {
         let wanted = goal.saturating_sub(self.len());
-        let Self::Stream {
-            feed: slot, held, ..
-        } = self
-        else {
+        let Self::Stream { feed: slot, held, .. } = self else {
             return Ok(());
         };
         let Some(feed) = slot else { return Ok(()) };
@@ -187,9 +169,8 @@ fn receive(
 ) -> io::Result<bool> {
     let mut deadline = (wait == Wait::Briefly).then(|| Instant::now() + LINGER);
     while held.len() < goal {
-        let left = deadline.map_or(Duration::MAX, |end| {
-            end.saturating_duration_since(Instant::now())
-        });
+        let left =
+            deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
         match pipe.recv_timeout(left) {
             Ok(bytes) => held.extend_from_slice(&bytes?),
             Err(end) => return Ok(end == RecvTimeoutError::Disconnected),
@@ -214,11 +195,8 @@ fn decoded(
     let magic = first_bytes(&mut input)?;
     let is_gzip = magic.starts_with(&GZIP_MAGIC);
     let input = Cursor::new(magic).chain(input);
-    let bytes: Box<dyn Read + Send> = if is_gzip {
-        Box::new(MultiGzDecoder::new(input))
-    } else {
-        Box::new(input)
-    };
+    let bytes: Box<dyn Read + Send> =
+        if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
     Ok(Box::new(
         DecodeReaderBytesBuilder::new()
             .encoding(given)
@@ -237,9 +215,5 @@ pub(super) fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::R
 #[cfg(windows)]
 pub(super) fn read_file_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
     let len = std::os::windows::fs::FileExt::seek_read(file, buffer, offset)?;
-    if len == buffer.len() {
-        Ok(())
-    } else {
-        Err(io::ErrorKind::UnexpectedEof.into())
-    }
+    if len == buffer.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

@@ -15,9 +15,7 @@ impl Storage {
     }
 
     pub fn values_mut(&mut self) -> &mut [f64] {
-        self.0
-            .as_deref_mut()
-            .map_or(&mut [], bytemuck::cast_slice_mut)
+        self.0.as_deref_mut().map_or(&mut [], bytemuck::cast_slice_mut)
     }
 
     /// Makes room for `len` values in all. Pages that are never written cost nothing.
@@ -27,14 +25,8 @@ impl Storage {
         }
         let bytes = len.saturating_mul(size_of::<f64>());
         // Linux aligns a map to huge pages if its length is a multiple of one.
-        let unit = if bytes < HUGE_PAGE / 4 {
-            size_of::<f64>()
-        } else {
-            HUGE_PAGE
-        };
-        let bytes = bytes
-            .checked_next_multiple_of(unit)
-            .ok_or(io::ErrorKind::OutOfMemory)?;
+        let unit = if bytes < HUGE_PAGE / 4 { size_of::<f64>() } else { HUGE_PAGE };
+        let bytes = bytes.checked_next_multiple_of(unit).ok_or(io::ErrorKind::OutOfMemory)?;
         match &mut self.0 {
             Some(map) => grow(map, bytes)?,
             None => self.0 = Some(MmapMut::map_anon(bytes)?),

@@ -27,10 +27,7 @@ impl Table {
         let mut problems = Problems::default();
         problems.reset(layout.features.len());
         Self {
-            texts: layout
-                .text_columns()
-                .map(|_| TextColumn::default())
-                .collect(),
+            texts: layout.text_columns().map(|_| TextColumn::default()).collect(),
             layout,
             storage: Storage::default(),
             first_row: 0,
@@ -80,10 +77,7 @@ impl Table {
 
     /// The cells of [`Layout::category`].
     pub fn category(&self) -> Option<&TextColumn> {
-        self.layout
-            .category
-            .as_ref()
-            .map(|_| &self.texts[usize::from(self.layout.label.is_some())])
+        self.layout.category.as_ref().map(|_| &self.texts[usize::from(self.layout.label.is_some())])
     }
 
     /// The cells of [`Layout::kept`].
@@ -102,8 +96,7 @@ impl Table {
     }
 
     pub(super) fn row_notices(&self) -> Vec<Notice> {
-        self.problems
-            .notices(&self.layout.features, self.first_row + self.rows as u64)
+        self.problems.notices(&self.layout.features, self.first_row + self.rows as u64)
     }
 
     /// Whether each row is labelled as an anomaly, if there is a label column.
@@ -139,9 +132,9 @@ impl Table {
             None
         })?;
         match unknown.into_iter().flatten().next() {
-            Some(row) if labels.bytes(row).is_empty() => Err(Error::MissingLabel {
-                row: self.first_row + row as u64,
-            }),
+            Some(row) if labels.bytes(row).is_empty() => {
+                Err(Error::MissingLabel { row: self.first_row + row as u64 })
+            }
             Some(row) => Err(Error::UnknownLabel {
                 label: lossy(labels.bytes(row)),
                 row: self.first_row + row as u64,
@@ -152,15 +145,10 @@ impl Table {
 }
 
 fn usual_meaning(label: &[u8]) -> Option<bool> {
-    const WORDS: [(&str, bool); 4] = [
-        ("normal", false),
-        ("anomaly", true),
-        ("false", false),
-        ("true", true),
-    ];
-    if let Some(&(_, meaning)) = WORDS
-        .iter()
-        .find(|(word, _)| label.eq_ignore_ascii_case(word.as_bytes()))
+    const WORDS: [(&str, bool); 4] =
+        [("normal", false), ("anomaly", true), ("false", false), ("true", true)];
+    if let Some(&(_, meaning)) =
+        WORDS.iter().find(|(word, _)| label.eq_ignore_ascii_case(word.as_bytes()))
     {
         return Some(meaning);
     }

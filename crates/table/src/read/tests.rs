@@ -14,11 +14,7 @@ use super::*;
 static POOL: LazyLock<Pool> = LazyLock::new(|| Pool::new(Mode::WorkStealing, 3).unwrap());
 
 fn seeded() -> ProptestConfig {
-    ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Default::default()
-    }
+    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() }
 }
 
 fn text_of(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
@@ -44,37 +40,19 @@ fn see(text: &[u8], options: &ReadOptions, cuts: Option<(u64, u64)>) -> Result<S
     };
     let mut reader = Reader::open(file.path(), options).map_err(fault)?;
     if let Some((batch_bytes, chunk_bytes)) = cuts {
-        let Input::Delimited(input) = &mut reader.input else {
-            panic!("the file is text")
-        };
+        let Input::Delimited(input) = &mut reader.input else { panic!("the file is text") };
         (input.batch_bytes, input.chunk_bytes) = (batch_bytes, chunk_bytes);
         if batch_bytes % 2 == 0 && matches!(input.source, Source::File { skip: 0, .. }) {
             let (head, rest) = text.split_at(input.cursor.offset as usize);
             let feed = source::Feed::Decoder(Box::new(std::io::Cursor::new(rest.to_vec())));
-            input.source = Source::Stream {
-                feed: Some(feed.into()),
-                held: head.to_vec(),
-                base: 0,
-            };
+            input.source = Source::Stream { feed: Some(feed.into()), held: head.to_vec(), base: 0 };
         }
     }
     let mut seen = Seen::default();
     while let Some(batch) = reader.next_batch(&POOL).map_err(fault)? {
-        seen.bits
-            .extend(batch.matrix().iter().map(|value| value.to_bits()));
-        seen.unusable.extend(
-            batch
-                .unusable()
-                .iter()
-                .map(|&row| batch.first_row() + row as u64),
-        );
-        let texts = |row| {
-            batch
-                .kept()
-                .iter()
-                .map(|column| column.bytes(row).to_vec())
-                .collect()
-        };
+        seen.bits.extend(batch.matrix().iter().map(|value| value.to_bits()));
+        seen.unusable.extend(batch.unusable().iter().map(|&row| batch.first_row() + row as u64));
+        let texts = |row| batch.kept().iter().map(|column| column.bytes(row).to_vec()).collect();
         seen.texts.extend((0..batch.rows()).map(texts));
     }
     seen.notices = reader.row_notices();
@@ -87,12 +65,8 @@ fn number(cell: &str) -> Option<f64> {
     let is_grouped = (1..=3).contains(&groups.next()?) && groups.all(|len| len == 3);
     let has_plain_fraction =
         !cell.ends_with('.') && cell.rfind(',') <= cell.find('.').or(Some(cell.len()));
-    let ungrouped = || {
-        cell.replace(',', "")
-            .parse()
-            .ok()
-            .filter(|_| is_grouped && has_plain_fraction)
-    };
+    let ungrouped =
+        || cell.replace(',', "").parse().ok().filter(|_| is_grouped && has_plain_fraction);
     cell.parse().ok().or_else(ungrouped)
 }
 
@@ -100,10 +74,7 @@ fn number(cell: &str) -> Option<f64> {
 fn serial_reading(body: &str) -> Option<Seen> {
     let text = format!("{body}\nend");
     let mut csv = csv::ReaderBuilder::new();
-    let reader = csv
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
+    let reader = csv.has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut records: Vec<_> = reader.into_records().map(Result::unwrap).collect();
     (records.pop()? == vec!["end"]).then_some(())?;
 
@@ -115,14 +86,10 @@ fn serial_reading(body: &str) -> Option<Seen> {
         }
         let is_too_long = cells.iter().skip(3).any(|cell| !cell.is_empty());
         cells.resize(3, "");
-        let value = number(cells[0])
-            .filter(|_| !is_too_long)
-            .unwrap_or(f64::NAN);
-        seen.unusable
-            .extend(value.is_nan().then_some(seen.bits.len() as u64));
+        let value = number(cells[0]).filter(|_| !is_too_long).unwrap_or(f64::NAN);
+        seen.unusable.extend(value.is_nan().then_some(seen.bits.len() as u64));
         seen.bits.push(value.to_bits());
-        seen.texts
-            .push(cells.iter().map(|cell| cell.as_bytes().to_vec()).collect());
+        seen.texts.push(cells.iter().map(|cell| cell.as_bytes().to_vec()).collect());
     }
     Some(seen)
 }

@@ -38,10 +38,7 @@ impl Window {
         }
         let before = range.start.min(1);
         self.bytes[LEAD - 1] = b'\n';
-        source.read_at(
-            range.start - before,
-            &mut self.bytes[LEAD - before as usize..self.end],
-        )?;
+        source.read_at(range.start - before, &mut self.bytes[LEAD - before as usize..self.end])?;
         if source.has_ended() && end == source.len() {
             self.bytes[self.end] = b'\n';
             self.end += 1;
@@ -88,12 +85,7 @@ impl Window {
     #[inline(always)]
     fn find_separators<S: Simd>(&mut self, simd: S, start: usize, delimiter: Delimiter) {
         let (bytes, bounds, breaks) = (&self.bytes[..], &mut self.bounds[..], &mut self.breaks[..]);
-        let mut quotes = Quotes {
-            start,
-            delimiter,
-            is_open: false,
-            closed_at: 0,
-        };
+        let mut quotes = Quotes { start, delimiter, is_open: false, closed_at: 0 };
         let mut follows_gap = 1;
         let (mut cells, mut records) = (0, 0);
         bounds[0] = start as u32 - 1;
@@ -177,9 +169,7 @@ impl Window {
     }
 
     pub fn cell_count(&self) -> usize {
-        self.breaks[..self.records]
-            .last()
-            .map_or(0, |&cells| cells as usize)
+        self.breaks[..self.records].last().map_or(0, |&cells| cells as usize)
     }
 
     /// The input offset of a cell. That of [`cell_count`](Self::cell_count) ends the records.

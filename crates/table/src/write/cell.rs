@@ -29,12 +29,7 @@ impl Short {
     pub fn whole(number: u64) -> Self {
         let digits = eight_digits(number);
         let zeros = leading_zeros(digits, 7);
-        Self::trimmed(
-            [digits | ZEROS, b','.into()],
-            zeros,
-            9,
-            number < EIGHT_DIGITS,
-        )
+        Self::trimmed([digits | ZEROS, b','.into()], zeros, 9, number < EIGHT_DIGITS)
     }
 
     #[inline(always)]
@@ -53,15 +48,10 @@ impl Short {
         let cell = Self::trimmed([low, high], zeros, 10, is_exact & (rounded < EIGHT_DIGITS));
 
         let [low, high] = cell.0;
-        let signed = [
-            low << 8 | u64::from(b'-'),
-            (high << 8 | low >> 56) + (high & 0xff << 56) + (1 << 56),
-        ];
+        let signed =
+            [low << 8 | u64::from(b'-'), (high << 8 | low >> 56) + (high & 0xff << 56) + (1 << 56)];
         let is_signed = number.is_sign_negative() & (high != 0);
-        Self([
-            if is_signed { signed[0] } else { low },
-            if is_signed { signed[1] } else { high },
-        ])
+        Self([if is_signed { signed[0] } else { low }, if is_signed { signed[1] } else { high }])
     }
 
     #[inline(always)]
@@ -81,10 +71,7 @@ impl Short {
             }
             bytes = bytes << 8 | u128::from(byte);
         }
-        Self([
-            bytes as u64,
-            (bytes >> 64) as u64 | (text.len() as u64 + 1) << 56,
-        ])
+        Self([bytes as u64, (bytes >> 64) as u64 | (text.len() as u64 + 1) << 56])
     }
 
     /// The `len` bytes of the two words without the first `skip`, which is below eight.

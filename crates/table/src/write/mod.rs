@@ -82,10 +82,7 @@ impl TableWriter {
         line.pop();
         line.push(b'\n');
         output.write_bytes(&line)?;
-        Ok(Self {
-            output,
-            pipeline: Pipeline::default(),
-        })
+        Ok(Self { output, pipeline: Pipeline::default() })
     }
 
     /// Writes rows `0..rows`. Panics if a field has fewer.
@@ -137,9 +134,7 @@ impl TableWriter {
                 let end = count.min((index + 1) * piece_rows);
                 let (mut rows, mut next_rows) = ([0; GROUP_ROWS], [0; GROUP_ROWS]);
                 let list = |rows: &mut [usize], first: usize| {
-                    rows.iter_mut()
-                        .zip(first..end)
-                        .for_each(|(row, place)| *row = row_at(place));
+                    rows.iter_mut().zip(first..end).for_each(|(row, place)| *row = row_at(place));
                 };
                 list(&mut next_rows, index * piece_rows);
                 for first in (index * piece_rows..end).step_by(GROUP_ROWS) {
@@ -196,10 +191,7 @@ struct Group {
 
 impl Default for Group {
     fn default() -> Self {
-        Self {
-            numbers: [0.0; GROUP_ROWS],
-            cells: [Short::LONG; GROUP_ROWS],
-        }
+        Self { numbers: [0.0; GROUP_ROWS], cells: [Short::LONG; GROUP_ROWS] }
     }
 }
 

@@ -56,10 +56,7 @@ impl Output {
             for input in inputs {
                 if regular_file(input.as_ref(), Handle::stdin).as_ref() == Some(&output) {
                     let input = input.as_ref().to_owned();
-                    return Err(Error::OutputIsInput {
-                        output: path.to_owned(),
-                        input,
-                    });
+                    return Err(Error::OutputIsInput { output: path.to_owned(), input });
                 }
             }
         }
@@ -92,10 +89,7 @@ impl Output {
         } else {
             self.write_all(bytes)
         };
-        written.map_err(|cause| Error::Write {
-            path: self.path.clone(),
-            cause,
-        })
+        written.map_err(|cause| Error::Write { path: self.path.clone(), cause })
     }
 
     /// Puts what was written in place.
@@ -114,10 +108,7 @@ impl Output {
             Sink::Direct(_) => Ok(()),
             Sink::Replace(replacement) => replacement.commit(durably),
         };
-        closed.map_err(|cause| Error::Write {
-            path: self.path,
-            cause,
-        })
+        closed.map_err(|cause| Error::Write { path: self.path, cause })
     }
 }
 
@@ -134,11 +125,7 @@ impl Write for Output {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self.is_stdout() {
-            io::stdout().flush()
-        } else {
-            Ok(())
-        }
+        if self.is_stdout() { io::stdout().flush() } else { Ok(()) }
     }
 }
 
@@ -164,11 +151,7 @@ impl Sink {
             target.pop();
             target.push(link);
         }
-        let mut replacement = Replacement {
-            target,
-            earlier_permissions,
-            draft: None,
-        };
+        let mut replacement = Replacement { target, earlier_permissions, draft: None };
         replacement.take_draft()?;
         Ok(Self::Replace(replacement))
     }
@@ -228,9 +211,7 @@ fn harmless(bytes: &[u8]) -> String {
 
 /// Such a path leads to a file that the shell holds open, which a rename would cut loose.
 fn names_a_descriptor(path: &Path) -> bool {
-    ["/dev/stderr", "/dev/fd", "/proc"]
-        .iter()
-        .any(|start| path.starts_with(start))
+    ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start))
 }
 
 fn names_a_file(path: &Path) -> bool {
@@ -241,12 +222,7 @@ fn names_a_file(path: &Path) -> bool {
 fn regular_file(path: &Path, standard_stream: fn() -> io::Result<Handle>) -> Option<Handle> {
     if is_standard_stream(path) {
         let handle = standard_stream().ok()?;
-        handle
-            .as_file()
-            .metadata()
-            .ok()?
-            .is_file()
-            .then_some(handle)
+        handle.as_file().metadata().ok()?.is_file().then_some(handle)
     } else {
         path.is_file().then(|| Handle::from_path(path).ok())?
     }

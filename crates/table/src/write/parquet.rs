@@ -50,18 +50,11 @@ impl ParquetWriter {
                     of(Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String))
                 }
             };
-            columns.push(
-                column
-                    .with_repetition(Repetition::OPTIONAL)
-                    .build()
-                    .map(Arc::new),
-            );
+            columns.push(column.with_repetition(Repetition::OPTIONAL).build().map(Arc::new));
         }
         let start = || {
             let columns = columns.into_iter().collect::<Result<_, _>>()?;
-            let schema = Type::group_type_builder("schema")
-                .with_fields(columns)
-                .build()?;
+            let schema = Type::group_type_builder("schema").with_fields(columns).build()?;
             SerializedFileWriter::new(output, schema.into(), properties.build().into())
         };
         match start() {
@@ -105,10 +98,7 @@ impl ParquetWriter {
 
     /// Ends the table and puts it in place. A writer that is dropped leaves the earlier file.
     pub fn commit(self) -> Result<(), Error> {
-        self.file
-            .into_inner()
-            .map_err(|cause| failure(self.path, cause))?
-            .commit()
+        self.file.into_inner().map_err(|cause| failure(self.path, cause))?.commit()
     }
 }
 
@@ -182,9 +172,9 @@ fn encode_as<T: DataType>(
 /// Keeps the kind of an I/O error, by which a closed pipe is known.
 fn failure(path: PathBuf, cause: ParquetError) -> Error {
     let cause = match cause {
-        ParquetError::External(cause) => cause
-            .downcast()
-            .map_or_else(io::Error::other, |cause| *cause),
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(io::Error::other, |cause| *cause)
+        }
         other => io::Error::other(other),
     };
     Error::Write { path, cause }

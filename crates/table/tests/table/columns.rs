@@ -8,10 +8,7 @@ use crate::{assert_refused, read_with, shown, table, values};
 const PLAIN: &str = "a,b,c,\"d,e\",2019\n1,2,3,4,5\n";
 
 fn listing(features: &str) -> ReadOptions {
-    ReadOptions {
-        features: Features::Listed(vec![features.into()]),
-        ..ReadOptions::default()
-    }
+    ReadOptions { features: Features::Listed(vec![features.into()]), ..ReadOptions::default() }
 }
 
 #[test]
@@ -33,11 +30,7 @@ fn default_features_are_the_numeric_columns() {
 
 #[test]
 fn bad_cells_at_the_start_do_not_cost_a_column() {
-    let table = table(format!(
-        "x,y\n{}{}",
-        "warming up,1\n".repeat(500),
-        "2.5,1\n".repeat(20_000)
-    ));
+    let table = table(format!("x,y\n{}{}", "warming up,1\n".repeat(500), "2.5,1\n".repeat(20_000)));
     assert_eq!(shown(&table.layout().features), ["x", "y"]);
     assert_eq!(table.unusable(), Vec::from_iter(0..500));
 }
@@ -45,11 +38,7 @@ fn bad_cells_at_the_start_do_not_cost_a_column() {
 #[test]
 fn a_listed_column_that_costs_most_rows_is_named() {
     let table = read_with("x,y\n1,2\n3,\n4,\n", &listing("x,y")).unwrap();
-    assert!(
-        table
-            .notices()
-            .contains(&Notice::CostlyColumn(table.layout().features[1].clone()))
-    );
+    assert!(table.notices().contains(&Notice::CostlyColumn(table.layout().features[1].clone())));
 }
 
 #[test]
@@ -61,11 +50,7 @@ fn columns_go_by_index_range_or_name() {
         ("d,e", &[4.0]),
         ("2019", &[5.0]),
     ] {
-        assert_eq!(
-            values(&read_with(PLAIN, &listing(list)).unwrap()),
-            expected,
-            "{list}"
-        );
+        assert_eq!(values(&read_with(PLAIN, &listing(list)).unwrap()), expected, "{list}");
     }
 }
 
@@ -82,10 +67,7 @@ fn keeping_a_column_leaves_it_a_feature() {
     assert_eq!(values(&table), [1.0, 3.0]);
     assert!(table.label().is_none());
     assert_eq!(table.category().unwrap().text(0), "2");
-    assert_eq!(
-        [table.kept()[0].text(0), table.kept()[1].text(0)],
-        ["1", "5"]
-    );
+    assert_eq!([table.kept()[0].text(0), table.kept()[1].text(0)], ["1", "5"]);
 }
 
 #[test]
@@ -95,21 +77,10 @@ fn wrong_columns_are_named() {
         &listing("z"),
         "--features: there is no column \"z\"; columns 0 to 4 are a, b",
     );
-    assert_refused(
-        PLAIN,
-        &listing("0-99999999999"),
-        "no column \"0-99999999999\"",
-    );
-    assert_refused(
-        "a,a\n1,2\n",
-        &listing("a"),
-        "several columns are named \"a\"",
-    );
+    assert_refused(PLAIN, &listing("0-99999999999"), "no column \"0-99999999999\"");
+    assert_refused("a,a\n1,2\n", &listing("a"), "several columns are named \"a\"");
     assert_refused("a,b\n1,x\n", &listing("a,b"), "column \"b\" holds text");
-    let labelled = |label: &str| ReadOptions {
-        label: Some(label.into()),
-        ..listing("0-2")
-    };
+    let labelled = |label: &str| ReadOptions { label: Some(label.into()), ..listing("0-2") };
     assert_refused(PLAIN, &labelled("b"), "column \"b\" is the label");
     assert_refused(PLAIN, &labelled("3-4"), "--label takes one column");
 }
@@ -126,17 +97,9 @@ fn a_models_columns_match_by_name_or_else_by_position() {
         ("id,a,b\n7,8,9\n", "1,2\n"),
         ("8,9\n", "p,q,r\n1,2,3\n"),
     ] {
-        assert_eq!(
-            values(&read_with(scored, &saved(training)).unwrap()),
-            [1.0, 2.0],
-            "{scored}"
-        );
+        assert_eq!(values(&read_with(scored, &saved(training)).unwrap()), [1.0, 2.0], "{scored}");
     }
-    assert_refused(
-        "a,c\n1,2\n",
-        &saved("a,b\n8,9\n"),
-        "the model needs column \"b\"",
-    );
+    assert_refused("a,c\n1,2\n", &saved("a,b\n8,9\n"), "the model needs column \"b\"");
     assert_refused("1,2\n", &saved("7,8,9\n"), "the model needs column 2");
 }
 
@@ -159,14 +122,8 @@ fn labels_are_understood_or_asked_about() {
         ("1", "-1.0", Some("-1")),
         ("bon", "DÉFAUT", Some("défaut")),
     ] {
-        assert_eq!(
-            anomalies(normal, anomaly, given).unwrap(),
-            [false, true, false]
-        );
+        assert_eq!(anomalies(normal, anomaly, given).unwrap(), [false, true, false]);
     }
     let message = anomalies("1", "-1", None).unwrap_err().to_string();
-    assert!(
-        message.contains("\"-1\"") && message.contains("--anomaly-label"),
-        "{message}"
-    );
+    assert!(message.contains("\"-1\"") && message.contains("--anomaly-label"), "{message}");
 }

@@ -54,10 +54,7 @@ fn every_form_gives_the_clean_table_from_a_file_and_from_a_pipe() {
         "x,note,y\n1.5,\"a,\"\"b\"\"\n7,8,9\",-2\n1234.25,5\" pipe,4\n5,,0.5\n".into(),
     ];
     let utf16 = |bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
-        format!("\u{feff}{CLEAN}")
-            .encode_utf16()
-            .flat_map(bytes)
-            .collect()
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes).collect()
     };
     let (start, rest) = CLEAN.as_bytes().split_at(9);
     let encoded = [
@@ -79,10 +76,7 @@ fn every_form_gives_the_clean_table_from_a_file_and_from_a_pipe() {
 
 #[test]
 fn legacy_text_keeps_its_bytes() {
-    let options = ReadOptions {
-        keep: vec!["town".into()],
-        ..ReadOptions::default()
-    };
+    let options = ReadOptions { keep: vec!["town".into()], ..ReadOptions::default() };
     let table = read_with(b"x,town\n1,Orl\xe9ans\n2,S\xe8te\n", &options).unwrap();
     assert_eq!(table.kept()[0].bytes(0), b"Orl\xe9ans");
     assert_eq!(table.kept()[0].text(1), "S\u{fffd}te");
@@ -92,10 +86,8 @@ fn legacy_text_keeps_its_bytes() {
 #[test]
 fn a_named_encoding_gives_names_signs_and_text() {
     let text = b"Gr\xf6\xdfe;town\n2811,03 \x80;K\xf6ln\n1\xa0204,5 \x80;Bonn\n";
-    let mut options = ReadOptions {
-        keep: vec!["town".into(), "größe".into()],
-        ..ReadOptions::default()
-    };
+    let mut options =
+        ReadOptions { keep: vec!["town".into(), "größe".into()], ..ReadOptions::default() };
     assert_refused(text, &options, "--encoding");
     options.encoding = isogrove_table::Encoding::for_label(b"cp1252");
     let table = read_with(text, &options).unwrap();
@@ -107,11 +99,7 @@ fn a_named_encoding_gives_names_signs_and_text() {
 #[test]
 fn a_gap_between_spaces_does_not_shift_a_row() {
     assert_eq!(table("a b label\n1 2 0\n3  0\n5 6 1\n").unusable(), [1]);
-    assert!(
-        table("a b note\n1 2 ok\n3 4\n5 6 ok\n")
-            .unusable()
-            .is_empty()
-    );
+    assert!(table("a b note\n1 2 ok\n3 4\n5 6 ok\n").unusable().is_empty());
 }
 
 #[test]
@@ -135,21 +123,9 @@ fn headers_are_told_from_rows() {
         ("0,1\n0.5,3.5\n0.25,1\n", true, 2),
         ("0,1,label\n0.5,3.5,0\n0.25,1,1\n", true, 2),
         ("town,2019,2020,2021\nAyr,5,3,4\n", true, 1),
-        (
-            "town,2000,2010,2020\nAyr,5,3,4\nElgin,1,3,4\nOban,5,9,4\n",
-            true,
-            3,
-        ),
-        (
-            "4.5,5,5.5,6,6.5,7\n1,0,3,1,1,2\n2,2,1,0,1,1\n0,4,1,2,3,1\n",
-            true,
-            3,
-        ),
-        (
-            "1,2,3,4,5,6\n2,3,4,5,6,7\n3,4,5,6,7,8\n4,5,6,7,8,9\n",
-            false,
-            4,
-        ),
+        ("town,2000,2010,2020\nAyr,5,3,4\nElgin,1,3,4\nOban,5,9,4\n", true, 3),
+        ("4.5,5,5.5,6,6.5,7\n1,0,3,1,1,2\n2,2,1,0,1,1\n0,4,1,2,3,1\n", true, 3),
+        ("1,2,3,4,5,6\n2,3,4,5,6,7\n3,4,5,6,7,8\n4,5,6,7,8,9\n", false, 4),
         ("x\n1\n2\n", true, 2),
         ("x,y\nERR,ERR\n1,2\n3,4\n", true, 3),
         ("0,1\n5,3\n7,1\n", false, 3),
@@ -164,29 +140,12 @@ fn headers_are_told_from_rows() {
         ("1,2\n", false, 1),
     ] {
         let table = table(text);
-        assert_eq!(
-            (table.layout().has_header, table.rows()),
-            (has_header, rows),
-            "{text}"
-        );
-        assert_eq!(
-            table.notices().contains(&Notice::NoHeader),
-            !has_header,
-            "{text}"
-        );
+        assert_eq!((table.layout().has_header, table.rows()), (has_header, rows), "{text}");
+        assert_eq!(table.notices().contains(&Notice::NoHeader), !has_header, "{text}");
     }
-    let given = |header| ReadOptions {
-        header: Some(header),
-        ..ReadOptions::default()
-    };
-    assert_eq!(
-        read_with("0,1,2\n5,3,4\n", &given(false)).unwrap().rows(),
-        2
-    );
-    assert_eq!(
-        values(&read_with("7.5,8\n5,3\n", &given(true)).unwrap()),
-        [5.0, 3.0]
-    );
+    let given = |header| ReadOptions { header: Some(header), ..ReadOptions::default() };
+    assert_eq!(read_with("0,1,2\n5,3,4\n", &given(false)).unwrap().rows(), 2);
+    assert_eq!(values(&read_with("7.5,8\n5,3\n", &given(true)).unwrap()), [5.0, 3.0]);
 }
 
 #[test]
@@ -197,47 +156,29 @@ fn a_header_that_lacks_its_last_name_keeps_its_places() {
 
 #[test]
 fn ambiguous_numbers_need_the_decimal_mark() {
-    let given = |mark| ReadOptions {
-        decimal: Some(mark),
-        ..ReadOptions::default()
-    };
+    let given = |mark| ReadOptions { decimal: Some(mark), ..ReadOptions::default() };
     for (text, with_point, with_comma) in [
         ("x,y\n\"1,234\",5\n", 1234.0, 1.234),
         ("x\ty\n1,234\t5\n", 1234.0, 1.234),
         ("x;y\n1.234;5\n", 1.234, 1234.0),
     ] {
         assert_refused(text, &ReadOptions::default(), "--decimal");
-        assert_eq!(
-            values(&read_with(text, &given(DecimalMark::Point)).unwrap())[0],
-            with_point
-        );
-        assert_eq!(
-            values(&read_with(text, &given(DecimalMark::Comma)).unwrap())[0],
-            with_comma
-        );
+        assert_eq!(values(&read_with(text, &given(DecimalMark::Point)).unwrap())[0], with_point);
+        assert_eq!(values(&read_with(text, &given(DecimalMark::Comma)).unwrap())[0], with_comma);
     }
     let late = format!("x\ty\n{}1,234\t5\n", "1\t2\n".repeat(5000));
     assert_refused(late, &ReadOptions::default(), "\"1,234\" in column \"x\"");
 
     let one_or_two = "x\n1,5\n2,25\n";
     assert_refused(one_or_two, &ReadOptions::default(), "--decimal comma");
-    assert_eq!(
-        values(&read_with(one_or_two, &given(DecimalMark::Comma)).unwrap()),
-        [1.5, 2.25]
-    );
+    assert_eq!(values(&read_with(one_or_two, &given(DecimalMark::Comma)).unwrap()), [1.5, 2.25]);
 }
 
 #[test]
 fn a_given_delimiter_is_used() {
     let delimiter = Some(":".parse::<Delimiter>().unwrap());
-    let options = ReadOptions {
-        delimiter,
-        ..ReadOptions::default()
-    };
-    assert_eq!(
-        values(&read_with(CLEAN.replace(',', ":"), &options).unwrap()),
-        VALUES
-    );
+    let options = ReadOptions { delimiter, ..ReadOptions::default() };
+    assert_eq!(values(&read_with(CLEAN.replace(',', ":"), &options).unwrap()), VALUES);
 }
 
 #[test]
@@ -253,10 +194,7 @@ fn what_is_no_table_is_refused_with_its_cause() {
     refused("1,".repeat(MAX_COLUMNS + 2).as_bytes(), "250000 columns");
     let long = "7".repeat(MAX_LINE_BYTES + 1);
     refused(long.as_bytes(), "line 1 is longer");
-    refused(
-        format!("{}{long}\n1,2\n", "1,2\n".repeat(99)).as_bytes(),
-        "line 100 is longer",
-    );
+    refused(format!("{}{long}\n1,2\n", "1,2\n".repeat(99)).as_bytes(), "line 100 is longer");
 
     let whole = gzip(CLEAN.as_bytes());
     assert!(read_with(&whole[..whole.len() - 12], &ReadOptions::default()).is_err());

@@ -44,9 +44,5 @@ fn shown(items: &[impl ToString]) -> Vec<String> {
 
 fn pools() -> impl Iterator<Item = Pool> {
     let crowded = Pool::new(Mode::WorkStealing, 16);
-    Mode::ALL
-        .into_iter()
-        .map(|mode| Pool::new(mode, 3))
-        .chain([crowded])
-        .map(Result::unwrap)
+    Mode::ALL.into_iter().map(|mode| Pool::new(mode, 3)).chain([crowded]).map(Result::unwrap)
 }

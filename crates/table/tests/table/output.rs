@@ -51,10 +51,7 @@ fn a_link_stays_a_link() {
     for text in ["created", "replaced"] {
         replace(&link, text);
         assert!(link.is_symlink());
-        assert_eq!(
-            fs::read_to_string(folder.path().join("target")).unwrap(),
-            text
-        );
+        assert_eq!(fs::read_to_string(folder.path().join("target")).unwrap(), text);
     }
 }
 
@@ -62,13 +59,7 @@ fn a_link_stays_a_link() {
 fn a_named_pipe_is_written_in_place() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("pipe");
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(&path)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
     std::thread::scope(|scope| {
         scope.spawn(|| replace(&path, "through"));
         assert_eq!(fs::read_to_string(&path).unwrap(), "through");
@@ -80,10 +71,7 @@ fn unwritable_paths_fail_at_once() {
     let folder = tempdir().unwrap();
     for path in ["", "absent/out.csv", "absent/"] {
         assert!(
-            matches!(
-                Output::create(folder.path().join(path)),
-                Err(Error::Write { .. })
-            ),
+            matches!(Output::create(folder.path().join(path)), Err(Error::Write { .. })),
             "{path}"
         );
     }
@@ -110,15 +98,7 @@ fn a_pipe_that_closes_in_mid_table_is_recognised_on_every_pool() {
         let (mut reader, writer) = std::io::pipe().unwrap();
         let output = Output::create(format!("/dev/fd/{}", writer.as_raw_fd())).unwrap();
         std::thread::spawn(move || std::io::Read::read_exact(&mut reader, &mut [0; 1000]));
-        let recipe = Recipe {
-            rows: 100_000,
-            ..Recipe::default()
-        };
-        assert!(
-            recipe
-                .write_csv(output, &pool)
-                .unwrap_err()
-                .is_closed_pipe()
-        );
+        let recipe = Recipe { rows: 100_000, ..Recipe::default() };
+        assert!(recipe.write_csv(output, &pool).unwrap_err().is_closed_pipe());
     }
 }

@@ -32,18 +32,8 @@ fn bad_cells_are_reported_and_move_no_row() {
 
 #[test]
 fn extreme_and_adjacent_values_survive() {
-    let expected = [
-        -1e308,
-        5e-324,
-        1.0,
-        1.0_f64.next_up(),
-        9007199254740991.0,
-        1e15 + 0.125,
-    ];
-    let text: String = expected
-        .iter()
-        .map(|value| format!("{value:?}\n"))
-        .collect();
+    let expected = [-1e308, 5e-324, 1.0, 1.0_f64.next_up(), 9007199254740991.0, 1e15 + 0.125];
+    let text: String = expected.iter().map(|value| format!("{value:?}\n")).collect();
     assert_eq!(values(&table(text)), expected);
 }
 
@@ -51,16 +41,10 @@ fn extreme_and_adjacent_values_survive() {
 fn a_last_row_of_totals_is_skipped_and_a_firm_of_that_name_is_not() {
     for footer in ["Total,3", "SUM:,", "```", "(2 rows)"] {
         let table = table(format!("town,x\nAyr,1\nEly,2\n{footer}\n"));
-        assert_eq!(
-            (values(&table), table.notices()),
-            (vec![1.0, 2.0], vec![Notice::Footer(4)])
-        );
+        assert_eq!((values(&table), table.notices()), (vec![1.0, 2.0], vec![Notice::Footer(4)]));
     }
     let firms = table("firm,x\nBP,1\nShell,2\nTotal,7\n");
-    assert_eq!(
-        (firms.rows(), firms.notices()),
-        (3, vec![Notice::TotalsRow(4)])
-    );
+    assert_eq!((firms.rows(), firms.notices()), (3, vec![Notice::TotalsRow(4)]));
 
     let long = format!("town,x\n{}Total,3000000\n", "Ayr,2\n".repeat(1_500_000));
     let mut reader = isogrove_table::Reader::from_stream(
@@ -82,11 +66,7 @@ fn a_large_file_is_the_same_on_every_pool_whole_or_in_batches() {
     // Long rows fill most of the file, so the short ones outgrow the estimate of the matrix.
     let mut text = String::from("x,note\n");
     for row in 0..60_000 {
-        let note = if row < 2000 {
-            "1,2\n".repeat(250)
-        } else {
-            String::new()
-        };
+        let note = if row < 2000 { "1,2\n".repeat(250) } else { String::new() };
         writeln!(text, "{row},\"{note}{row}\"").unwrap();
     }
     let input = file(text + "NA,60000\n");
@@ -97,12 +77,7 @@ fn a_large_file_is_the_same_on_every_pool_whole_or_in_batches() {
     };
     for pool in pools() {
         let whole = read(&input, &options, &pool).unwrap();
-        assert!(
-            values(&whole)[..60_000]
-                .iter()
-                .copied()
-                .eq((0..60_000).map(f64::from))
-        );
+        assert!(values(&whole)[..60_000].iter().copied().eq((0..60_000).map(f64::from)));
         assert!((0..=60_000).all(|row| whole.kept()[0].text(row).ends_with(&row.to_string())));
         assert_eq!(
             whole.problems().first[0].place,
@@ -112,10 +87,7 @@ fn a_large_file_is_the_same_on_every_pool_whole_or_in_batches() {
         let mut reader = Reader::open(&input, &options).unwrap();
         let mut rows = 0;
         while let Some(batch) = reader.next_batch(&pool).unwrap() {
-            assert_eq!(
-                (batch.first_row(), batch.matrix()[[0, 0]]),
-                (rows, rows as f64)
-            );
+            assert_eq!((batch.first_row(), batch.matrix()[[0, 0]]), (rows, rows as f64));
             rows += batch.rows() as u64;
         }
         assert_eq!((rows, reader.row_notices()), (60_001, whole.notices()));
@@ -125,10 +97,7 @@ fn a_large_file_is_the_same_on_every_pool_whole_or_in_batches() {
 #[test]
 fn a_slow_pipe_hands_over_what_has_arrived() {
     let features = Features::Saved(table("a,b\n1,2\n").layout().features.clone());
-    let options = ReadOptions {
-        features,
-        ..ReadOptions::default()
-    };
+    let options = ReadOptions { features, ..ReadOptions::default() };
     let (stream, mut feed) = std::io::pipe().unwrap();
     feed.write_all(b"b,a\n2,1\n4,").unwrap();
     let mut reader = Reader::from_stream(stream, "-", &options).unwrap();

@@ -24,15 +24,7 @@ fn numbers() -> impl Strategy<Value = f64> {
         (0..999_999_999, 1..10).prop_map(|(n, places)| format!("{n}5e-{places}").parse().unwrap());
     let edges =
         prop::sample::select(&[-0.0, -1e-9, 99.9999996, 9.9999995, f64::NAN, f64::INFINITY][..]);
-    prop_oneof![
-        any::<f64>(),
-        -1.0..1.0,
-        -200.0..200.0,
-        -1e12..1e12,
-        binary,
-        decimal,
-        edges
-    ]
+    prop_oneof![any::<f64>(), -1.0..1.0, -200.0..200.0, -1e12..1e12, binary, decimal, edges]
 }
 
 proptest! {
@@ -80,9 +72,7 @@ fn text_stays_text() {
     ];
     let column: TextColumn = cases.iter().map(|(cell, _)| cell).collect();
     let text = written(&["=name"], |writer| {
-        writer
-            .write(cases.len(), &[Field::Text(&column)], &Pool::sequential())
-            .unwrap();
+        writer.write(cases.len(), &[Field::Text(&column)], &Pool::sequential()).unwrap();
     });
     let expected: String = cases.iter().map(|(_, cell)| format!("{cell}\n")).collect();
     assert_eq!(text, format!("'=name\n{expected}"));
@@ -96,21 +86,11 @@ fn ranked_batches_are_the_same_on_every_pool() {
     let order: Vec<_> = (0..ROWS).map(|place| place * 7919 % ROWS).collect();
     let mut expected = String::from("id,value,label\n");
     for &row in &order {
-        writeln!(
-            expected,
-            "{},{:.4},{}",
-            row + 5,
-            values[row as usize],
-            row % 12
-        )
-        .unwrap();
+        writeln!(expected, "{},{:.4},{}", row + 5, values[row as usize], row % 12).unwrap();
     }
     let fields = [
         Field::RowId { offset: 5 },
-        Field::Number {
-            values: &values,
-            decimals: 4,
-        },
+        Field::Number { values: &values, decimals: 4 },
         Field::Text(&labels),
     ];
     for pool in pools() {
@@ -130,11 +110,7 @@ fn words_are_looked_up_by_place() {
         list: &["low", "high, and by a long way"],
     };
     let fields = [Field::RowId { offset: 0 }, Field::Word(words)];
-    let text = written(&["id", "side"], |writer| {
-        writer.write(5, &fields, &Pool::sequential()).unwrap()
-    });
-    assert_eq!(
-        text,
-        "id,side\n0,\"high, and by a long way\"\n1,\n2,low\n3,\n4,\n"
-    );
+    let text =
+        written(&["id", "side"], |writer| writer.write(5, &fields, &Pool::sequential()).unwrap());
+    assert_eq!(text, "id,side\n0,\"high, and by a long way\"\n1,\n2,low\n3,\n4,\n");
 }

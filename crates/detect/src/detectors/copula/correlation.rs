@@ -21,17 +21,12 @@ pub struct Correlations {
 
 impl Correlations {
     pub(super) fn of(x: &Ranked, y: &Ranked, pool: &Pool) -> Result<Self, Error> {
-        let measures: [&(dyn Fn() -> f64 + Sync); 3] = [
-            &|| kendall_tau_b(x, y),
-            &|| pearson(&x.values, &y.values),
-            &|| pearson(&x.ranks, &y.ranks),
-        ];
+        let measures: [&(dyn Fn() -> f64 + Sync); 3] =
+            [&|| kendall_tau_b(x, y), &|| pearson(&x.values, &y.values), &|| {
+                pearson(&x.ranks, &y.ranks)
+            }];
         let found = pool.map("correlate", measures, |measure| measure().clamp(-1.0, 1.0))?;
-        Ok(Self {
-            kendall_tau_b: found[0],
-            pearson: found[1],
-            spearman: found[2],
-        })
+        Ok(Self { kendall_tau_b: found[0], pearson: found[1], spearman: found[2] })
     }
 }
 

@@ -168,10 +168,7 @@ impl Law {
                 let (u, theta) = (self.reflected(u), theta.abs());
                 let ends = exp_m1(-theta * (1.0 - v)) / exp_m1(-theta * v);
                 let ln_odds_above = theta * (u - v) + ln(ends);
-                Tail {
-                    is_low: ln_odds_above > 0.0,
-                    ln_chance: -softplus(ln_odds_above.abs()),
-                }
+                Tail { is_low: ln_odds_above > 0.0, ln_chance: -softplus(ln_odds_above.abs()) }
             }
             Family::Clayton => {
                 let (a, b, slope) = (-ln(u), -ln(v), 1.0 + 1.0 / theta);

@@ -52,14 +52,7 @@ impl<'a> Block<'a> {
             squares[1] += (a - b) * (a - b);
         }
         let [least, most, ln_ratio] = [(); 3].map(|()| vec![0.0; us.len()]);
-        let mut block = Self {
-            us,
-            vs,
-            least,
-            most,
-            ln_ratio,
-            squares,
-        };
+        let mut block = Self { us, vs, least, most, ln_ratio, squares };
         dispatch!(Level::new(), _ => block.take_logarithms());
         block
     }
@@ -120,10 +113,7 @@ impl<'a> Block<'a> {
         }
         // A fixed number of partial sums, whatever the width of a vector.
         let mut sums = [0.0; 16];
-        for group in terms[..self.us.len().next_multiple_of(16)]
-            .as_chunks::<16>()
-            .0
-        {
+        for group in terms[..self.us.len().next_multiple_of(16)].as_chunks::<16>().0 {
             for (sum, term) in sums.iter_mut().zip(group) {
                 *sum += term;
             }
@@ -136,17 +126,8 @@ impl<'a> Block<'a> {
 pub(super) fn fit_all(x: &Ranked, y: &Ranked, pool: &Pool) -> Result<[FamilyFit; 4], Error> {
     let normal_score = normal_scores(x.ranks.len(), pool)?;
     let parts = x.ranks.chunks(TASK_ROWS).zip(y.ranks.chunks(TASK_ROWS));
-    let blocks = &pool.map("prepare", parts, |(us, vs)| {
-        Block::new(us, vs, &normal_score)
-    })?;
-    let fit = |family| {
-        Search {
-            family,
-            blocks,
-            pool,
-        }
-        .run()
-    };
+    let blocks = &pool.map("prepare", parts, |(us, vs)| Block::new(us, vs, &normal_score))?;
+    let fit = |family| Search { family, blocks, pool }.run();
     let [gaussian, frank, clayton, gumbel] = Family::ALL;
     Ok([fit(gaussian)?, fit(frank)?, fit(clayton)?, fit(gumbel)?])
 }
@@ -228,10 +209,7 @@ impl Search<'_> {
                 best = refined;
             }
         }
-        Ok(FamilyFit {
-            law: self.law(best.0),
-            log_likelihood: best.1,
-        })
+        Ok(FamilyFit { law: self.law(best.0), log_likelihood: best.1 })
     }
 
     fn refine(self, from: f64, to: f64) -> Result<(f64, f64), Error> {

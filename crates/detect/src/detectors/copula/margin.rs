@@ -118,12 +118,6 @@ impl Ranked {
             }
             start += run.len();
         }
-        Ok(Self {
-            margin,
-            values,
-            ranks,
-            below,
-            order,
-        })
+        Ok(Self { margin, values, ranks, below, order })
     }
 }

@@ -42,10 +42,7 @@ impl FusionRp {
 
     fn split(self, row: &[f64]) -> Entry<'_> {
         let (cell, count) = row.split_at(self.dimensions(row.len()));
-        Entry {
-            cell,
-            count: count.first().copied().unwrap_or(1.0),
-        }
+        Entry { cell, count: count.first().copied().unwrap_or(1.0) }
     }
 
     /// `None` for a row that is not finite.
@@ -55,10 +52,7 @@ impl FusionRp {
         match row.iter().position(|&x| !is_count(x)) {
             None => Ok(Some(self.split(row))),
             Some(_) if row.iter().any(|x| !x.is_finite()) => Ok(None),
-            Some(feature) => Err(Error::NotACount {
-                feature,
-                value: row[feature],
-            }),
+            Some(feature) => Err(Error::NotACount { feature, value: row[feature] }),
         }
     }
 
@@ -130,11 +124,7 @@ impl Census {
                     return;
                 }
                 let mut hasher = FxHasher::default();
-                for (x, margin) in entry
-                    .key()
-                    .chain([entry.key().sum()])
-                    .zip(&mut part.margins)
-                {
+                for (x, margin) in entry.key().chain([entry.key().sum()]).zip(&mut part.margins) {
                     hasher.write_u64(x);
                     *margin.entry(x).or_default() += entry.count;
                 }
@@ -164,17 +154,11 @@ impl Census {
             let mut is_shared =
                 FxHashMap::with_capacity_and_hasher(members().count(), Default::default());
             for &(hash, _) in members() {
-                is_shared
-                    .entry(hash)
-                    .and_modify(|shared| *shared = true)
-                    .or_insert(false);
+                is_shared.entry(hash).and_modify(|shared| *shared = true).or_insert(false);
             }
             let (mut shared, mut key) =
                 (FxHashMap::<Vec<u64>, (usize, f64)>::default(), Vec::new());
-            for entry in members()
-                .filter(|(hash, _)| is_shared[hash])
-                .map(|&(_, row)| entry(row))
-            {
+            for entry in members().filter(|(hash, _)| is_shared[hash]).map(|&(_, row)| entry(row)) {
                 key.splice(.., entry.key());
                 match shared.get_mut(&key) {
                     Some((rows, count)) => (*rows, *count) = (*rows + 1, *count + entry.count),
@@ -183,10 +167,7 @@ impl Census {
             }
             let cells = shared.len() + is_shared.values().filter(|&&shared| !shared).count();
             let repeated = shared.into_iter().filter(|(_, (rows, _))| *rows > 1);
-            (
-                cells as u64,
-                Vec::from_iter(repeated.map(|(cell, (_, count))| (cell, count))),
-            )
+            (cells as u64, Vec::from_iter(repeated.map(|(cell, (_, count))| (cell, count))))
         })?;
         Ok(Self {
             totals: columns.pop().expect("the totals come last"),

@@ -25,10 +25,7 @@ const MOST_STEPS: u64 = 200;
 impl Margin {
     fn slope(&self, alpha: f64) -> f64 {
         let at_zero = alpha.digamma();
-        self.0
-            .iter()
-            .map(|&(x, entities)| entities * ((x + alpha).digamma() - at_zero))
-            .sum()
+        self.0.iter().map(|&(x, entities)| entities * ((x + alpha).digamma() - at_zero)).sum()
     }
 
     fn alpha_with_slope(&self, slope: f64) -> Result<f64, Error> {
@@ -83,14 +80,8 @@ fn root(bracket: [f64; 2], function: impl Fn(f64) -> Result<f64, Error>) -> Resu
     let solver = BrentRoot::new(log(bracket[0]), log(bracket[1]), TOLERANCE);
     let search =
         Executor::new(OfLogarithm(function), solver).configure(|state| state.max_iters(MOST_STEPS));
-    let state = search
-        .run()
-        .map_err(|error| error.downcast().unwrap_or_else(|_| unsettled()))?
-        .state;
+    let state =
+        search.run().map_err(|error| error.downcast().unwrap_or_else(|_| unsettled()))?.state;
     let has_settled = state.get_termination_reason() == Some(&TerminationReason::SolverConverged);
-    state
-        .param
-        .filter(|found| has_settled && found.is_finite())
-        .map(exp)
-        .ok_or_else(unsettled)
+    state.param.filter(|found| has_settled && found.is_finite()).map(exp).ok_or_else(unsettled)
 }

@@ -36,11 +36,7 @@ impl TryFrom<Parameters> for Law {
     type Error = &'static str;
 
     fn try_from(parameters: Parameters) -> Result<Self, Self::Error> {
-        let Parameters {
-            s,
-            ref alpha,
-            largest,
-        } = parameters;
+        let Parameters { s, ref alpha, largest } = parameters;
         let is_sound = |alpha: &f64| (1e-100..1e100).contains(alpha);
         if !(s > 0.0 && s < 1.0 && alpha.len() >= 2 && alpha.iter().all(is_sound)) {
             return Err("its s or alpha is out of range");
@@ -53,10 +49,7 @@ impl TryFrom<Parameters> for Law {
             concentration,
             constant: log(rho) + lgamma(rho + 1.0) + lgamma(concentration)
                 - alpha.iter().copied().map(lgamma).sum::<f64>(),
-            total_terms: tabled
-                .clone()
-                .map(|m| total_term(m, rho, concentration))
-                .collect(),
+            total_terms: tabled.clone().map(|m| total_term(m, rho, concentration)).collect(),
             coordinate_terms: alpha.iter().map(column).collect(),
             parameters,
         })
@@ -77,15 +70,10 @@ impl Law {
     #[inline]
     pub(super) fn log_probability(&self, cell: &[f64]) -> f64 {
         let (mut sum, mut total) = (self.constant, 0.0);
-        for ((&x, terms), &alpha) in cell
-            .iter()
-            .zip(&self.coordinate_terms)
-            .zip(&self.parameters.alpha)
+        for ((&x, terms), &alpha) in
+            cell.iter().zip(&self.coordinate_terms).zip(&self.parameters.alpha)
         {
-            sum += terms
-                .get(x as usize)
-                .copied()
-                .unwrap_or_else(|| coordinate_term(x, alpha));
+            sum += terms.get(x as usize).copied().unwrap_or_else(|| coordinate_term(x, alpha));
             total += x;
         }
         let tabled = self.total_terms.get(total as usize).copied();
@@ -101,28 +89,15 @@ mod tests {
     #[test]
     fn log_probabilities_match_the_reference_values() {
         for (cell, s, alpha, expected, tolerance) in [
-            (
-                &[3.0, 2.0][..],
-                0.1,
-                &[1.1, 0.9][..],
-                -5.225521863497251,
-                1e-8,
-            ),
-            (
-                &[4.0, 0.0, 9.0],
-                0.3,
-                &[1.0, 0.5, 2.0],
-                -8.986059015744289,
-                1e-8,
-            ),
+            (&[3.0, 2.0][..], 0.1, &[1.1, 0.9][..], -5.225521863497251, 1e-8),
+            (&[4.0, 0.0, 9.0], 0.3, &[1.0, 0.5, 2.0], -8.986059015744289, 1e-8),
             (&[1000.0, 1.0], 0.5, &[0.06, 4.9], -51.27918158341757, 1e-8),
             (&[1e6, 3.0], 0.1, &[1.1, 0.9], -41.584503464015384, 1e-4),
             (&[1e9, 1e9], 0.1, &[1.1, 0.9], -66.48911604410387, 1e-4),
         ] {
             let (alpha, largest) = (alpha.to_vec(), 10.0);
-            let found = Law::try_from(Parameters { s, alpha, largest })
-                .unwrap()
-                .log_probability(cell);
+            let found =
+                Law::try_from(Parameters { s, alpha, largest }).unwrap().log_probability(cell);
             assert!((found - expected).abs() < tolerance, "{cell:?}: {found}");
         }
     }

@@ -26,21 +26,17 @@ pub(super) fn survey(
     rows: ArrayView2<f64>,
     pool: &Pool,
 ) -> Result<(f64, Calibration), Error> {
-    let parts = pool.try_map(
-        "calibrate",
-        rows.axis_chunks_iter(Axis(0), TASK_ROWS),
-        |rows| {
-            let (mut log_likelihood, mut steps) = (0.0, FxHashMap::<i64, u64>::default());
-            form.for_each_entry(rows, |_, entry| {
-                if entry.is_modelled() {
-                    let log_probability = law.log_probability(entry.cell);
-                    log_likelihood += entry.count * log_probability;
-                    *steps.entry(step(log_probability)).or_default() += entry.count as u64;
-                }
-            })?;
-            Ok::<_, Error>((log_likelihood, steps))
-        },
-    )?;
+    let parts = pool.try_map("calibrate", rows.axis_chunks_iter(Axis(0), TASK_ROWS), |rows| {
+        let (mut log_likelihood, mut steps) = (0.0, FxHashMap::<i64, u64>::default());
+        form.for_each_entry(rows, |_, entry| {
+            if entry.is_modelled() {
+                let log_probability = law.log_probability(entry.cell);
+                log_likelihood += entry.count * log_probability;
+                *steps.entry(step(log_probability)).or_default() += entry.count as u64;
+            }
+        })?;
+        Ok::<_, Error>((log_likelihood, steps))
+    })?;
     let log_likelihood = parts.iter().map(|part| part.0).sum();
 
     let mut steps = Vec::from_iter(parts.into_iter().flat_map(|part| part.1));
@@ -55,10 +51,7 @@ pub(super) fn survey(
         let within = &running[..running.partition_point(|&(rarity, _)| rarity <= cutoff)];
         entities - within.last().map_or(0, |&(_, upto)| upto)
     };
-    Ok((
-        log_likelihood,
-        Calibration::new(entities, rarity_at, above, f64::MAX),
-    ))
+    Ok((log_likelihood, Calibration::new(entities, rarity_at, above, f64::MAX)))
 }
 
 impl Screen for FittedFusionRp {

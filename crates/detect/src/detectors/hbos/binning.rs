@@ -119,11 +119,8 @@ impl Binning {
     #[inline(always)]
     fn fill(&self, values: &[f64], slots: &mut [u32]) {
         let (count, bins) = (values.len(), self.bins as f64);
-        let (units, lows, highs) = (
-            &self.units[..count],
-            &self.lows[..count],
-            &self.highs[..count],
-        );
+        let (units, lows, highs) =
+            (&self.units[..count], &self.lows[..count], &self.highs[..count]);
         let (widths, bins_per_unit) = (&self.widths[..count], &self.bins_per_unit[..count]);
         let (first_slots, slots) = (&self.first_slots[..count], &mut slots[..count]);
         for at in 0..count {
@@ -133,16 +130,8 @@ impl Binning {
             let edge = position + ROUNDER - ROUNDER;
             let is_below = value < edge * widths[at] + low;
             let bin = least(if is_below { edge - 1.0 } else { edge }, bins - 1.0);
-            let beyond = if values[at].is_finite() {
-                bins
-            } else {
-                bins + 1.0
-            };
-            let slot = if (value >= low) & (value <= highs[at]) {
-                bin
-            } else {
-                beyond
-            };
+            let beyond = if values[at].is_finite() { bins } else { bins + 1.0 };
+            let slot = if (value >= low) & (value <= highs[at]) { bin } else { beyond };
             slots[at] = (slot + first_slots[at] + ROUNDER).to_bits() as u32;
         }
     }

@@ -125,12 +125,8 @@ impl Typed {
         };
         let layout = Layout::new(&head, &Sample::of_head(&head), options)?;
 
-        let mut columns: Vec<_> = (0..head.width)
-            .map(|position| Cells {
-                position,
-                ..Cells::default()
-            })
-            .collect();
+        let mut columns: Vec<_> =
+            (0..head.width).map(|position| Cells { position, ..Cells::default() }).collect();
         for &super::Column { position, .. } in &layout.features {
             columns[position] = natural(&*decoder, position);
         }
@@ -138,11 +134,7 @@ impl Typed {
             columns[column.position].text.get_or_insert_default();
         }
         columns.retain(|cells| cells.numbers.is_some() || cells.text.is_some());
-        let input = Self {
-            decoder,
-            next_row: 0,
-            columns,
-        };
+        let input = Self { decoder, next_row: 0, columns };
         Ok((input, layout))
     }
 
@@ -157,27 +149,17 @@ impl Typed {
         let rows = BATCH_BYTES as usize / 2 / size_of::<f64>() / table.layout.width;
         let rows = rows.max(FEWEST_BATCH_ROWS).min(left);
         let features = table.layout.features.len();
-        let room = table
-            .rows
-            .saturating_add(if amount == Amount::All { left } else { rows });
+        let room = table.rows.saturating_add(if amount == Amount::All { left } else { rows });
         let reserved = table.storage.reserve(room.saturating_mul(features));
         reserved.map_err(|_| ReadFault::OutOfMemory)?;
 
         let first = self.next_row;
         self.columns.iter_mut().for_each(Cells::clear);
-        self.decoder
-            .decode(first..first + rows as u64, &mut self.columns, pool)?;
+        self.decoder.decode(first..first + rows as u64, &mut self.columns, pool)?;
 
-        let Table {
-            layout,
-            storage,
-            texts,
-            ..
-        } = table;
+        let Table { layout, storage, texts, .. } = table;
         let cells_of = |column: &super::Column| {
-            &self.columns[self
-                .columns
-                .partition_point(|cells| cells.position < column.position)]
+            &self.columns[self.columns.partition_point(|cells| cells.position < column.position)]
         };
         let columns: Vec<_> = layout.features.iter().map(cells_of).collect();
         let task_rows = (TASK_VALUES / features).max(8);
@@ -188,16 +170,11 @@ impl Typed {
         })?;
         for flaws in flaws {
             let (unusable, mut problems) = flaws?;
-            table
-                .unusable
-                .extend(unusable.iter().map(|row| table.rows + row));
+            table.unusable.extend(unusable.iter().map(|row| table.rows + row));
             table.problems.absorb(&mut problems, first);
         }
         for (text, column) in texts.iter_mut().zip(layout.text_columns()) {
-            cells_of(column)
-                .text
-                .iter()
-                .for_each(|cells| text.append(cells));
+            cells_of(column).text.iter().for_each(|cells| text.append(cells));
         }
         table.rows += rows;
         self.next_row += rows as u64;
@@ -242,11 +219,7 @@ fn sample(
         for place in 0..places {
             let taken = rows * place / places..rows * (place + 1) / places;
             let skipped = (decoder.rows() - rows) / places * place;
-            decoder.decode(
-                skipped + taken.start..skipped + taken.end,
-                &mut gappy,
-                &pool,
-            )?;
+            decoder.decode(skipped + taken.start..skipped + taken.end, &mut gappy, &pool)?;
         }
         columns.append(&mut gappy);
         columns.sort_by_key(|cells| cells.position);
@@ -283,11 +256,7 @@ fn lay_out(
 
     problems.reset(features);
     for (row, values) in (first..).zip(matrix.chunks_mut(features)) {
-        for (feature, slot) in values
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, slot)| !slot.is_finite())
-        {
+        for (feature, slot) in values.iter_mut().enumerate().filter(|(_, slot)| !slot.is_finite()) {
             let (cells, column) = (columns[feature], || layout.features[feature].clone());
             let text = match cells.numbers {
                 Some(_) if slot.is_infinite() => b"inf",
@@ -296,10 +265,7 @@ fn lay_out(
             *slot = match Content::of(text, layout.decimal) {
                 Content::Number(number) => number,
                 Content::Ambiguous => {
-                    return Err(ReadFault::AmbiguousNumber {
-                        column: column(),
-                        text: lossy(text),
-                    });
+                    return Err(ReadFault::AmbiguousNumber { column: column(), text: lossy(text) });
                 }
                 Content::Missing | Content::Text => f64::NAN,
             };
@@ -309,14 +275,8 @@ fn lay_out(
                     unusable.push(row);
                 }
                 if problems.first.len() < PROBLEMS_SHOWN {
-                    let flaw = Flaw::NotANumber {
-                        column: column(),
-                        text: lossy(text),
-                    };
-                    problems.first.push(Problem {
-                        place: Place::Row(row as u64),
-                        flaw,
-                    });
+                    let flaw = Flaw::NotANumber { column: column(), text: lossy(text) };
+                    problems.first.push(Problem { place: Place::Row(row as u64), flaw });
                 }
             }
         }

@@ -40,10 +40,7 @@ type Convert = fn(&[u8], usize, &mut Cells);
 impl Arrays {
     pub fn single(file: Region) -> Result<Self, ReadFault> {
         let features = Array::new(file.clone(), file.len(), Ok(file))?;
-        Ok(Self {
-            features,
-            label: None,
-        })
+        Ok(Self { features, label: None })
     }
 
     pub fn archived(file: Region) -> Result<Self, ReadFault> {
@@ -51,11 +48,8 @@ impl Arrays {
         let arrays: Vec<_> = (archive.file_names_raw().enumerate())
             .filter_map(|(index, name)| Some((index, name.strip_suffix(b".npy")?)))
             .collect();
-        let named = |wanted: &[u8]| {
-            arrays
-                .iter()
-                .find(|(_, name)| name.eq_ignore_ascii_case(wanted))
-        };
+        let named =
+            |wanted: &[u8]| arrays.iter().find(|(_, name)| name.eq_ignore_ascii_case(wanted));
         let open = |&(index, _): &(usize, _)| {
             let mut reading = archive.clone();
             let member = reading.by_index(index).map_err(unreadable)?;
@@ -74,10 +68,7 @@ impl Arrays {
             (_, Some(features)) => (open(features)?, named(b"y").map(open).transpose()?),
             (_, None) => return Err(unreadable("it holds several arrays, and none is named X")),
         };
-        if label
-            .as_ref()
-            .is_some_and(|label| (label.rows, label.width) != (features.rows, 1))
-        {
+        if label.as_ref().is_some_and(|label| (label.rows, label.width) != (features.rows, 1)) {
             return Err(unreadable("y must have one value for each row of X"));
         }
         Ok(Self { features, label })
@@ -87,9 +78,7 @@ impl Arrays {
 impl Decoder for Arrays {
     fn names(&self) -> Vec<String> {
         let features = (0..self.features.width).map(|index| format!("f{index}"));
-        features
-            .chain(self.label.iter().map(|_| "label".into()))
-            .collect()
+        features.chain(self.label.iter().map(|_| "label".into())).collect()
     }
 
     fn rows(&self) -> u64 {
@@ -108,9 +97,7 @@ impl Decoder for Arrays {
         let label_at = columns.partition_point(|cells| cells.position < self.features.width);
         let (features, label) = columns.split_at_mut(label_at);
         self.features.decode(rows.clone(), features, pool)?;
-        self.label
-            .as_mut()
-            .map_or(Ok(()), |array| array.decode(rows, label, pool))
+        self.label.as_mut().map_or(Ok(()), |array| array.decode(rows, label, pool))
     }
 }
 
@@ -179,19 +166,11 @@ impl Array {
             return Ok(());
         }
         let region = self.inflated().map_err(unreadable)?;
-        let Self {
-            header_bytes,
-            width,
-            item_bytes,
-            convert,
-            ..
-        } = *self;
+        let Self { header_bytes, width, item_bytes, convert, .. } = *self;
         let read = |first_item: u64, items: usize, buffer: &mut Vec<u8>| {
             let mut region = region.clone();
             buffer.resize(items * item_bytes, 0);
-            region.seek(io::SeekFrom::Start(
-                header_bytes + first_item * item_bytes as u64,
-            ))?;
+            region.seek(io::SeekFrom::Start(header_bytes + first_item * item_bytes as u64))?;
             region.read_exact(buffer)
         };
         let count = (rows.end - rows.start) as usize;
@@ -204,11 +183,7 @@ impl Array {
         pool.try_map_with("decode columns", tasks, Vec::new, |buffer, columns| {
             for cells in columns {
                 if self.is_by_rows {
-                    convert(
-                        &self.buffer[place(cells) * item_bytes..],
-                        width * item_bytes,
-                        cells,
-                    );
+                    convert(&self.buffer[place(cells) * item_bytes..], width * item_bytes, cells);
                 } else {
                     read(place(cells) as u64 * self.rows + rows.start, count, buffer)
                         .map_err(unreadable)?;
@@ -256,8 +231,5 @@ fn converter(item: &npyz::TypeStr) -> Option<Convert> {
 }
 
 fn unreadable(cause: impl Display) -> ReadFault {
-    ReadFault::Unreadable {
-        format: "NumPy",
-        cause: cause.to_string(),
-    }
+    ReadFault::Unreadable { format: "NumPy", cause: cause.to_string() }
 }

@@ -64,18 +64,9 @@ impl Parquet {
             let end = rows.and_then(|rows| rows.checked_add(*group_starts.last()?));
             group_starts.push(end.ok_or_else(|| unreadable("a row count is damaged"))?);
         }
-        let cursors = metadata
-            .file_metadata()
-            .schema_descr()
-            .columns()
-            .iter()
-            .map(cursor)
-            .collect();
-        let file = Shared {
-            region: Arc::new(region),
-            metadata,
-            group_starts,
-        };
+        let cursors =
+            metadata.file_metadata().schema_descr().columns().iter().map(cursor).collect();
+        let file = Shared { region: Arc::new(region), metadata, group_starts };
         Ok(Self { file, cursors })
     }
 
@@ -99,18 +90,13 @@ impl Decoder for Parquet {
 
     fn is_numeric(&self, position: usize) -> bool {
         use Meaning::{Decimal, Half, Number, Unsigned};
-        matches!(
-            Meaning::of(&self.columns()[position]),
-            Number | Unsigned | Half | Decimal(_)
-        )
+        matches!(Meaning::of(&self.columns()[position]), Number | Unsigned | Half | Decimal(_))
     }
 
     fn may_have_gaps(&self, position: usize) -> bool {
         let nulls = self.file.metadata.row_groups().iter().map(|group| {
-            let counted = group
-                .column(position)
-                .statistics()
-                .and_then(|counts| counts.null_count_opt());
+            let counted =
+                group.column(position).statistics().and_then(|counts| counts.null_count_opt());
             counted.map_or(group.num_rows() as f64, |nulls| nulls as f64)
         });
         self.is_numeric(position) && nulls.sum::<f64>() > self.rows() as f64 / 4.0
@@ -128,10 +114,7 @@ impl Decoder for Parquet {
                     .try_for_each(|(cursor, cells)| cursor.read(&self.file, rows.clone(), cells))
             })
         })?;
-        Ok(decoded
-            .into_iter()
-            .collect::<Result<(), _>>()
-            .map_err(unreadable)?)
+        Ok(decoded.into_iter().collect::<Result<(), _>>().map_err(unreadable)?)
     }
 }
 
@@ -143,11 +126,7 @@ impl Meaning {
             TimeUnit::MICROS => 1000,
             TimeUnit::NANOS => 1,
         };
-        match (
-            column.logical_type_ref(),
-            column.converted_type(),
-            column.physical_type(),
-        ) {
+        match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
             _ if column.max_rep_level() > 0 => Self::Repeated,
             (Some(LogicalType::Timestamp(time)), ..) => {
                 Self::Timestamp(nanos(&time.unit), time.is_adjusted_to_u_t_c)
@@ -159,10 +138,9 @@ impl Meaning {
             (_, Old::TIME_MILLIS, _) => Self::Time(1_000_000),
             (_, Old::TIME_MICROS, _) => Self::Time(1000),
             (_, Old::DATE, _) => Self::Date,
-            (_, Old::DECIMAL, _) => column
-                .type_scale()
-                .try_into()
-                .map_or(Self::Binary, Self::Decimal),
+            (_, Old::DECIMAL, _) => {
+                column.type_scale().try_into().map_or(Self::Binary, Self::Decimal)
+            }
             (_, Old::UINT_32 | Old::UINT_64, _) => Self::Unsigned,
             (.., Type::INT32 | Type::INT64 | Type::FLOAT | Type::DOUBLE) => Self::Number,
             (.., Type::FIXED_LEN_BYTE_ARRAY) => Self::Binary,
@@ -174,16 +152,12 @@ impl Meaning {
     fn of_integer(self, number: i64, unsigned: u64) -> Value<'static> {
         match self {
             Self::Unsigned => Value::Unsigned(unsigned),
-            Self::Decimal(scale) => Value::Decimal {
-                digits: number.into(),
-                scale,
-            },
+            Self::Decimal(scale) => Value::Decimal { digits: number.into(), scale },
             Self::Date => Value::Date(number),
             Self::Time(unit) => Value::Time(i128::from(number) * unit),
-            Self::Timestamp(unit, is_utc) => Value::Timestamp {
-                nanos: i128::from(number) * unit,
-                is_utc,
-            },
+            Self::Timestamp(unit, is_utc) => {
+                Value::Timestamp { nanos: i128::from(number) * unit, is_utc }
+            }
             _ => Value::Signed(number),
         }
     }
@@ -196,9 +170,7 @@ impl Meaning {
             }
             (Self::Decimal(scale), [first, rest @ ..]) if rest.len() < 16 => {
                 let sign = i128::from(first.cast_signed());
-                let digits = rest
-                    .iter()
-                    .fold(sign, |digits, &byte| digits << 8 | i128::from(byte));
+                let digits = rest.iter().fold(sign, |digits, &byte| digits << 8 | i128::from(byte));
                 Value::Decimal { digits, scale }
             }
             _ => Value::Binary(bytes),
@@ -277,10 +249,7 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
         /// Values and levels pass through a core's first cache.
         const STEP_ROWS: u64 = 2048;
         while !rows.is_empty() {
-            let group = file
-                .group_starts
-                .partition_point(|&start| start <= rows.start)
-                - 1;
+            let group = file.group_starts.partition_point(|&start| start <= rows.start) - 1;
             let (start, end) = (file.group_starts[group], file.group_starts[group + 1]);
             let chunk = file.metadata.row_group(group).column(cells.position);
             let mut reader = match self.open.take() {
@@ -301,10 +270,7 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
                         None,
                     )?;
                     self.next_row = start;
-                    Box::new(ColumnReaderImpl::new(
-                        chunk.column_descr_ptr(),
-                        Box::new(pages),
-                    ))
+                    Box::new(ColumnReaderImpl::new(chunk.column_descr_ptr(), Box::new(pages)))
                 }
             };
             reader.skip_records((rows.start - self.next_row) as usize)?;
@@ -323,10 +289,7 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
             } else {
                 let present = chunk.column_descr().max_def_level();
                 cells.extend(self.levels.iter().map(move |&level| {
-                    (level == present)
-                        .then(|| values.next())
-                        .flatten()
-                        .unwrap_or(Value::Missing)
+                    (level == present).then(|| values.next()).flatten().unwrap_or(Value::Missing)
                 }));
             }
             rows.start += count as u64;
@@ -346,10 +309,7 @@ impl ChunkReader for Region {
     type T = BufReader<Self>;
 
     fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
-        Ok(BufReader::with_capacity(
-            1024,
-            self.part(start, self.len().saturating_sub(start))?,
-        ))
+        Ok(BufReader::with_capacity(1024, self.part(start, self.len().saturating_sub(start))?))
     }
 
     fn get_bytes(&self, start: u64, len: usize) -> ParquetResult<Bytes> {
@@ -368,8 +328,5 @@ fn guarded<T>(read: impl FnOnce() -> ParquetResult<T>) -> ParquetResult<T> {
 }
 
 fn unreadable(cause: impl Display) -> ReadFault {
-    ReadFault::Unreadable {
-        format: "Parquet",
-        cause: cause.to_string(),
-    }
+    ReadFault::Unreadable { format: "Parquet", cause: cause.to_string() }
 }

@@ -17,12 +17,7 @@ pub(super) struct Region {
 impl Region {
     pub fn whole(file: File) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        Ok(Self {
-            file: Arc::new(file),
-            start: 0,
-            len,
-            at: 0,
-        })
+        Ok(Self { file: Arc::new(file), start: 0, len, at: 0 })
     }
 
     pub fn len(&self) -> u64 {
@@ -31,28 +26,16 @@ impl Region {
 
     pub fn part(&self, start: u64, len: u64) -> io::Result<Self> {
         if start.checked_add(len).is_none_or(|end| end > self.len) {
-            return Err(io::Error::new(
-                io::ErrorKind::UnexpectedEof,
-                "it is cut short",
-            ));
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it is cut short"));
         }
-        Ok(Self {
-            file: Arc::clone(&self.file),
-            start: self.start + start,
-            len,
-            at: 0,
-        })
+        Ok(Self { file: Arc::clone(&self.file), start: self.start + start, len, at: 0 })
     }
 }
 
 impl Read for Region {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.len.saturating_sub(self.at).min(buffer.len() as u64);
-        read_file_at(
-            &self.file,
-            self.start + self.at.min(self.len),
-            &mut buffer[..len as usize],
-        )?;
+        read_file_at(&self.file, self.start + self.at.min(self.len), &mut buffer[..len as usize])?;
         self.at += len;
         Ok(len as usize)
     }

@@ -106,18 +106,11 @@ impl<'a> Value<'a> {
             }
             Self::Date(days) => instant(i128::from(days) * 86_400 * NANOS)
                 .map_or(Ok(()), |day| write!(text, "{}", day.date_naive())),
-            Self::Time(nanos) => write!(
-                text,
-                "{}",
-                instant(nanos).map_or(NaiveTime::MIN, |at| at.time())
-            ),
+            Self::Time(nanos) => {
+                write!(text, "{}", instant(nanos).map_or(NaiveTime::MIN, |at| at.time()))
+            }
             Self::Timestamp { nanos, is_utc } => instant(nanos).map_or(Ok(()), |at| {
-                write!(
-                    text,
-                    "{:?}{}",
-                    at.naive_utc(),
-                    if is_utc { "Z" } else { "" }
-                )
+                write!(text, "{:?}{}", at.naive_utc(), if is_utc { "Z" } else { "" })
             }),
         }
     }
