@@ -1,0 +1,238 @@
+//! A fitted detector, as Python holds it.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use atomic_write_file::AtomicWriteFile;
+use isogrove_detect::{
+    Check, Column, Detector, Draft, Error, Explainer, Fitted, Judge, Limits, Model, Rows, Schema,
+    Settings, Threshold,
+};
+use isogrove_scheduler::Pool;
+use ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::exceptions::{PyFileExistsError, PyValueError};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::failure::exception;
+use crate::matrix::{Array, Matrix};
+use crate::threads::Threads;
+
+/// A call that reads fewer values, in a forest of the default size, is over before anyone could
+/// press Ctrl-C.
+const BRIEF_VALUES: usize = 1 << 20;
+
+#[pyclass(frozen, module = "isogrove._native")]
+pub struct Engine {
+    detector: Detector,
+    schema: Schema,
+    /// A plain forest starts as this, and becomes a model only if it must.
+    draft: Option<Draft>,
+    model: OnceLock<Model>,
+}
+
+impl From<Model> for Engine {
+    fn from(model: Model) -> Self {
+        let (detector, schema) =
+            (model.judge().settings().detector.clone(), model.schema().clone());
+        Self { detector, schema, draft: None, model: model.into() }
+    }
+}
+
+#[pymethods]
+impl Engine {
+    /// Opens the content of a model file.
+    #[new]
+    fn new(content: &[u8]) -> PyResult<Self> {
+        Self::read(content)
+    }
+
+    fn __getnewargs__(&self, py: Python) -> PyResult<(Vec<u8>,)> {
+        Ok((Threads::ONE.run(py, false, |pool| Ok(self.model(pool)?.to_bytes()))?,))
+    }
+
+    #[staticmethod]
+    fn load(path: PathBuf) -> PyResult<Self> {
+        Self::read(File::open(&path).map_err(|error| located(error, &path))?)
+    }
+
+    /// `detector` is in JSON. A plain forest keeps the trees of `earlier`.
+    #[staticmethod]
+    fn fit(
+        py: Python,
+        detector: &str,
+        rows: Array,
+        names: Option<Vec<String>>,
+        earlier: Option<&Self>,
+        threads: Threads,
+    ) -> PyResult<Self> {
+        let detector: Detector = serde_json::from_str(detector)
+            .map_err(|error| PyValueError::new_err(error.to_string()))?;
+        detector.check().map_err(exception)?;
+        let rows = rows.matrix();
+        let column = |position| Column {
+            position,
+            name: names.as_ref().and_then(|names| names.get(position).cloned()),
+        };
+        let schema = Schema { features: (0..rows.dim().1).map(column).collect(), category: None };
+        threads.run(py, is_long(&detector, rows), |pool| {
+            let Detector::IsolationForest(params) = detector else {
+                return Ok(fit_model(detector, schema, rows, pool)?.into());
+            };
+            let earlier = earlier.map(|engine| engine.fitted(pool)).transpose()?;
+            let draft = match rows {
+                Matrix::Double(rows) => Draft::fit(params, rows, earlier, pool),
+                Matrix::Single(rows) => Draft::fit(params, rows, earlier, pool),
+            };
+            Ok(Self { detector, schema, draft: Some(draft?), model: OnceLock::new() })
+        })
+    }
+
+    /// Lower is more anomalous.
+    fn score<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Array,
+        threads: Threads,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let rows = rows.matrix();
+        let scores = threads.run(py, is_long(&self.detector, rows), |pool| {
+            rows.negated(pool, |rows| match &self.draft {
+                Some(draft) => draft.score(rows, pool),
+                None => self.model(pool)?.judge().first_expert().score(rows, pool),
+            })
+        })?;
+        Ok(scores.into_pyarray(py))
+    }
+
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Array,
+        threads: Threads,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let rows = rows.matrix();
+        let scores = threads.run(py, true, |pool| {
+            let found =
+                Explainer::new(self.model(pool)?).explain(rows.widened().view(), None, pool)?;
+            let (count, features) = rows.dim();
+            let by_feature = Array2::from_shape_vec((features, count), found.scores.concat());
+            Ok(by_feature.expect("each feature has a score a row").reversed_axes())
+        })?;
+        Ok(scores.into_pyarray(py))
+    }
+
+    /// The finding and its figures, in JSON.
+    fn check(
+        &self,
+        py: Python,
+        rows: Array,
+        warn: f64,
+        fail: f64,
+        threads: Threads,
+    ) -> PyResult<String> {
+        let rows = rows.matrix();
+        threads.run(py, is_long(&self.detector, rows), |pool| {
+            let mut check = Check::new(self.model(pool)?, Limits { warn, fail })?;
+            rows.each_batch(|rows| check.add(rows, None, pool).map(drop))?;
+            Ok(json!([check.finding(), check.tally().figures()]).to_string())
+        })
+    }
+
+    /// The score above which the model's own threshold flags a row.
+    fn cutoff(&self, py: Python) -> PyResult<f64> {
+        Threads::ONE.run(py, false, |pool| self.model(pool).map(cutoff))
+    }
+
+    /// The detector's settings, the names of the features and what was fitted, in JSON.
+    fn describe(&self, py: Python) -> PyResult<String> {
+        let names = Vec::from_iter(self.schema.features.iter().map(|column| &column.name));
+        let parameters = Threads::ONE.run(py, false, |pool| Ok(self.fitted(pool)?.parameters()))?;
+        Ok(json!([self.detector, names, parameters]).to_string())
+    }
+
+    /// Writes a model that flags the rows above `threshold`, whole or not at all.
+    fn save(&self, py: Python, path: PathBuf, threshold: f64, threads: Threads) -> PyResult<()> {
+        if !Model::may_replace(&path)? {
+            let message = format!("{} is not a model, so it will not be replaced", path.display());
+            return Err(PyFileExistsError::new_err(message));
+        }
+        threads.run(py, true, |pool| {
+            let mut model = self.model(pool)?.clone();
+            if threshold != cutoff(&model) {
+                model.adjust(Some(Threshold::Raw(threshold)), None)?;
+            }
+            let mut file = AtomicWriteFile::open(&path).map_err(|error| located(error, &path))?;
+            file.write_all(&model.to_bytes())?;
+            Ok(file.commit()?)
+        })
+    }
+}
+
+impl Engine {
+    fn read(reader: impl io::Read) -> PyResult<Self> {
+        let mut model = Model::from_reader(reader).map_err(exception)?;
+        if model.judge().has_categories() {
+            let message = "the model was fitted by category, which only the command line supports";
+            return Err(PyValueError::new_err(message));
+        }
+        model.set_fill_missing(true).map_err(exception)?;
+        Ok(model.into())
+    }
+
+    fn model(&self, pool: &Pool) -> Result<&Model, Error> {
+        if let (None, Some(draft)) = (self.model.get(), &self.draft) {
+            // Another thread may have been quicker, with an equal model.
+            let _ = self.model.set(draft.finish(self.schema.clone(), pool)?);
+        }
+        Ok(self.model.get().expect("an engine without a draft has a model"))
+    }
+
+    fn fitted(&self, pool: &Pool) -> Result<&Fitted, Error> {
+        match &self.draft {
+            Some(draft) => Ok(draft.fitted()),
+            None => Ok(&self.model(pool)?.judge().first_expert().fitted),
+        }
+    }
+}
+
+fn fit_model(
+    detector: Detector,
+    schema: Schema,
+    mut rows: Matrix,
+    pool: &Pool,
+) -> Result<Model, Error> {
+    let settings = Settings { detector, fill_missing: rows.has_gaps(pool)?, ..Settings::default() };
+    let mut model = match rows {
+        // This way needs no copy of the rows to train on.
+        Matrix::Double(rows) => {
+            let rows = Rows::with_unusable(rows, &[]);
+            Model::new(Judge::fit(settings, &rows, None, pool)?, schema, &rows, None)?
+        }
+        Matrix::Single(_) => Model::fit_from(settings, schema, &mut rows, pool)?,
+    };
+    model.set_fill_missing(true)?;
+    Ok(model)
+}
+
+fn cutoff(model: &Model) -> f64 {
+    let judge = model.judge();
+    judge.first_expert().scale.cutoff(judge.settings().threshold())
+}
+
+fn is_long(detector: &Detector, rows: Matrix) -> bool {
+    let (trees, sample) = match detector {
+        Detector::IsolationForest(forest) => (forest.trees, forest.sample),
+        Detector::ExtendedIsolationForest(forest) => (forest.trees, forest.sample),
+        _ => (0, 0),
+    };
+    let drawn = trees.saturating_mul(sample.min(rows.dim().0));
+    rows.values().saturating_mul(trees.div_ceil(100).max(1)).max(drawn) > BRIEF_VALUES
+}
+
+fn located(error: io::Error, path: &std::path::Path) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}

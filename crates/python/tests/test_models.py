@@ -1,0 +1,89 @@
+"""Python and the command line agree, and open each other's models."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import isogrove
+from isogrove import HBOS, Copula, Ensemble, ExtendedIsolationForest, FusionRP, IsolationForest
+
+CASES = {
+    "iforest --trees 40 --sample 100 --seed 7": IsolationForest(n_estimators=40, max_samples=100, random_state=7),
+    "extended --extension-level 1 --seed 7": ExtendedIsolationForest(extension_level=1, random_state=7),
+    "ensemble --seed 7": Ensemble(random_state=7),
+    "hbos --bins sqrt": HBOS(bins="sqrt"),
+    "copula --family frank --level 0.1": Copula(family="frank", level=0.1),
+    "fusionrp --entities": FusionRP(entities=True),
+}
+
+
+@pytest.fixture
+def frame(tmp_path):
+    random = np.random.default_rng(0)
+    counts = 1.0 + random.poisson(random.pareto(2, (2000, 1)) * [3, 5])
+    frame = pl.DataFrame(counts, schema=["x", "y"], orient="row")
+    frame.write_csv(tmp_path / "rows.csv")
+    return frame
+
+
+@pytest.mark.parametrize("options", CASES)
+def test_models_pass_both_ways(options, frame, command, tmp_path):
+    def scored(model):
+        command(f"score --input rows.csv --model {model} --output scores.parquet --summary s.json")
+        flagged = json.loads((tmp_path / "s.json").read_text())["flagged"]
+        return (-pl.read_parquet(tmp_path / "scores.parquet")["AnomalyScore"]).to_list(), flagged
+
+    def answers(detector):
+        return detector.score_samples(frame).tolist(), (detector.predict(frame) == -1).sum()
+
+    ours = CASES[options].fit(frame)
+    ours.save(tmp_path / "python.iso")
+    command(f"fit --input rows.csv --model command.iso --detector {options}")
+    theirs = type(ours).load(tmp_path / "command.iso")
+    assert answers(ours) == scored("python.iso")
+    assert answers(theirs) == scored("command.iso")
+    assert answers(ours)[0] == answers(theirs)[0]
+    assert (theirs.get_params(), theirs.feature_names_in_.tolist()) == (ours.get_params(), ["x", "y"])
+    assert theirs.check(frame) == ours.check(frame)
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_a_long_table_is_sampled_as_the_command_line_does(has_gaps, command, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(300_000, 2)).astype(np.float32)
+    rows[::7, 0] *= np.nan if has_gaps else 1
+    np.save(tmp_path / "rows.npy", rows)
+    command("--input rows.npy --missing median --output ranked.parquet")
+    expected = pl.read_parquet(tmp_path / "ranked.parquet").sort("PointID")["AnomalyScore"].to_numpy()
+    assert np.array_equal(-IsolationForest(random_state=42).fit(rows).score_samples(rows), expected)
+
+
+@pytest.mark.parametrize("kind", [IsolationForest, ExtendedIsolationForest, HBOS, Ensemble])
+def test_explain_and_check(rows, kind):
+    detector = kind(random_state=0).fit(rows[30:2000])
+    assert detector.explain([[0, 0, 0, 9, 0], [0, -9, 0, 0, 0]]).argmax(axis=1).tolist() == [3, 1]
+    assert detector.check(rows[2000:]).verdict == "pass"
+    shifted = detector.check(rows[2000:] + 3)
+    assert (shifted.verdict, shifted.rows, shifted.fraction) == ("fail", 1000, shifted.flagged / 1000)
+
+
+def test_what_cannot_be_done_says_why(frame, command, tmp_path):
+    with pytest.raises(ValueError, match="two features"):
+        Copula().fit(np.eye(3))
+    with pytest.raises(ValueError, match="does not apply to fusionrp"):
+        FusionRP(entities=True).fit(frame).explain(frame)
+
+    command("fit --input rows.csv --model m.iso --detector hbos")
+    assert isinstance(isogrove.load(tmp_path / "m.iso"), HBOS)
+    with pytest.raises(ValueError, match="holds HBOS"):
+        IsolationForest.load(tmp_path / "m.iso")
+    with pytest.raises(ValueError, match="not an isogrove model"):
+        isogrove.load(tmp_path / "rows.csv")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        isogrove.load(tmp_path / "absent")
+    with pytest.raises(FileExistsError, match="not a model"):
+        HBOS().fit(frame).save(tmp_path / "rows.csv")
+    command("fit --input rows.csv --model m.iso --category x")
+    with pytest.raises(ValueError, match="category"):
+        isogrove.load(tmp_path / "m.iso")
