@@ -171,12 +171,12 @@ pub fn schema(layout: &Layout) -> Schema {
 /// Names the column that a detector knows only by its place.
 pub fn located(error: anyhow::Error, layout: &Layout) -> anyhow::Error {
     if let Some(&detect::Error::NotACount { feature, .. }) = error.downcast_ref() {
-        return error.context(format!("column {}", layout.features[feature]));
+        return error.context(layout.features[feature].described());
     }
     let Some(detect::Error::Constant { feature, category }) = error.downcast_ref() else {
         return error;
     };
-    let mut place = format!("column {} is constant", layout.features[*feature]);
+    let mut place = format!("{} is constant", layout.features[*feature].described());
     if !category.is_empty() {
         place += &format!(" in category {}", show::name(category));
     }

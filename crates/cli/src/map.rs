@@ -162,7 +162,10 @@ fn picture(
                 values,
                 range: expert.scale.floor()..expert.scale.ceiling(),
                 label: "Anomaly score".into(),
-                contour: Some((expert.scale.cutoff(threshold), format!("threshold {threshold}"))),
+                contour: Some((
+                    expert.scale.cutoff(threshold),
+                    format!("threshold {:.4}", expert.scale.cutoff(threshold)),
+                )),
             };
             (title, paint)
         }

@@ -56,7 +56,10 @@ pub fn run(args: &Args) -> Result<()> {
     let mut seconds = Seconds::default();
     let format = args.format.resolve(&args.output)?;
     if args.top.is_some() && !matches!(format, Format::Csv) {
-        return Err(WrongCall("--top writes CSV only; leave out --format".into()).into());
+        return Err(WrongCall(
+            "--top writes CSV only; give --output another ending, and leave out --format".into(),
+        )
+        .into());
     }
     let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let destination = format.destination(&args.output);

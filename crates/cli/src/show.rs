@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use comfy_table::{CellAlignment, presets};
-use isogrove_detect::{Accuracy, Detector, Judge, Model};
+use isogrove_detect::{Accuracy, Detector, Judge, Model, Threshold};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Layout, printable};
 
@@ -60,6 +60,14 @@ pub fn fit(judge: &Judge) -> String {
                 text += &grid(report.header, report.header.len(), report.rows.into_iter());
             }
         }
+    }
+    if let Threshold::Raw(score) = judge.settings().threshold()
+        && score > 1.0
+        && judge.experts().all(|(_, expert)| score > expert.scale.ceiling())
+    {
+        notes.push(format!(
+            "no row is likely to score above {score}; a percentile is written {score}%"
+        ));
     }
     const SHOWN: usize = 10;
     text.extend(notes.iter().take(SHOWN).map(|note| format!("Note: {note}\n")));

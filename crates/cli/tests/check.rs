@@ -102,3 +102,23 @@ fn wrong_calls_and_useless_models_are_refused() {
     folder.run("fit --input few.csv --model m.iso --detector hbos");
     folder.fails(check, 1, &["m.iso", "too few training rows"]);
 }
+
+#[test]
+fn a_column_in_the_wrong_unit_fails_by_any_detector() {
+    let folder = Folder::new();
+    folder.run("generate --rows 100 --features 8 --anomaly-ratio 0 --output old.csv");
+    folder.run("generate --rows 400 --features 8 --anomaly-ratio 0 --seed 1 --output new.csv");
+    folder.write(
+        "new.csv",
+        folder.read("new.csv").replace("\n-", "\n").replace('\n', "\n10").trim_end_matches("10"),
+    );
+    for detector in ["hbos --bins 8", "iforest"] {
+        folder.run(&format!("fit --input old.csv --model m.iso --detector {detector}"));
+        folder.finish(
+            folder.command("check --input new.csv --model m.iso --summary s.json"),
+            3,
+            "",
+        );
+        assert_eq!(folder.json("s.json")["flagged"], 400);
+    }
+}

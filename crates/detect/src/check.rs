@@ -7,6 +7,7 @@ use ndarray::ArrayView2;
 use serde::Serialize;
 
 use crate::calibration::Calibration;
+use crate::fence::Fence;
 use crate::{Categories, Error, Expert, Model, Scored, Tally, Threshold};
 
 /// The shares of a batch from which it gets a worse verdict.
@@ -80,11 +81,13 @@ pub struct Finding {
 }
 
 /// Judges a batch, which may arrive in parts. Rows are flagged by the cutoff that about 1% of clean
-/// rows exceed, whatever the model's threshold.
+/// rows exceed, whatever the model's threshold, or by a value far beyond the training rows.
 #[derive(Debug)]
 pub struct Check<'a> {
     model: &'a Model,
     limits: Limits,
+    /// For each group.
+    fences: Vec<Fence>,
     tally: Tally,
 }
 
@@ -94,7 +97,8 @@ impl<'a> Check<'a> {
         if model.judge.experts().all(|(_, expert)| !expert.can_check()) {
             return Err(Error::CannotCheck);
         }
-        Ok(Self { model, limits: limits.check()?, tally: Tally::default() })
+        let fences = model.kept_rows().map(Fence::around).collect();
+        Ok(Self { model, limits: limits.check()?, fences, tally: Tally::default() })
     }
 
     /// Counts `rows`, and returns the scores that they were judged by, without details. A model that
@@ -106,10 +110,15 @@ impl<'a> Check<'a> {
         pool: &Pool,
     ) -> Result<Scored, Error> {
         let judge = &self.model.judge;
-        let mut columns = judge.by_expert(rows, categories, 2, pool, |_, expert, rows| {
+        let mut columns = judge.by_expert(rows, categories, 2, pool, |group, expert, rows| {
             Ok(match expert.fitted.scorer().screen() {
                 Some(screen) => screen.scores_and_weights(rows, pool)?,
-                None => vec![expert.fitted.score(rows, pool)?, vec![1.0; rows.nrows()]],
+                None => {
+                    let mut scores = expert.fitted.score(rows, pool)?;
+                    let flagged = expert.check_calibration().cutoff.next_up();
+                    self.fences[group].raise(rows, &mut scores, flagged, pool)?;
+                    vec![scores, vec![1.0; rows.nrows()]]
+                }
             })
         })?;
         let mut scored = Scored::new(judge, columns.swap_remove(0), Vec::new(), categories);
@@ -193,7 +202,7 @@ impl Expert {
     }
 
     /// False if it had so few rows that clean ones often get the highest score there is. A
-    /// [`Check`] then flags none of its rows.
+    /// [`Check`] then flags only those of its rows that are far out of range.
     pub fn can_check(&self) -> bool {
         self.check_calibration().share > 0.0
     }

@@ -34,6 +34,7 @@ mod detectors;
 mod draft;
 mod error;
 mod explain;
+mod fence;
 mod file;
 mod judge;
 mod map;

@@ -42,7 +42,12 @@ impl Grid {
             "two different features of the model",
             format_args!("{features:?}"),
         )?;
-        Error::check_setting((0.0..=1e6).contains(&margin), "margin", "from 0 to 1000000", margin)?;
+        Error::check_setting(
+            (0.0..=1e6).contains(&margin),
+            "margin",
+            "from 0 to 1000000",
+            format_args!("{margin:?}"),
+        )?;
         let rule = format_args!("from 2 to {MAX_RESOLUTION}");
         Error::check_setting(
             (2..=MAX_RESOLUTION).contains(&resolution),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::axis::{Axis, Scale};
+use crate::bins::Unit;
 use crate::legend::Swatch;
 use crate::picture::{Anchor, MARGIN, Picture, WIDTH, Xy};
 use crate::style::{Colour, Look, Marker, Type};
@@ -61,8 +62,12 @@ impl Map {
         picture.legend(self.keys());
         let top = picture.reserve(SIDE);
         let (bottom, columns) = (top + SIDE, MARGIN + 70.0..WIDTH - MARGIN - 110.0);
-        let axes = self.axes.each_ref().map(|(name, _)| Axis::linear(name));
-        let [across, up] = self.axes.each_ref().map(|(_, values)| &values[..]);
+        let units = self.axes.each_ref().map(|(_, values)| Unit::of(values.iter().copied()));
+        let axes = [0, 1].map(|axis| units[axis].axis(&self.axes[axis].0));
+        let converters = units.map(Unit::converter);
+        let grid = [0, 1]
+            .map(|axis| Vec::from_iter(self.axes[axis].1.iter().copied().map(converters[axis])));
+        let [across, up] = grid.each_ref().map(Vec::as_slice);
         let x = axes[0].fit_exactly(across[0]..across[across.len() - 1], columns.clone());
         let y = axes[1].fit_exactly(up[0]..up[up.len() - 1], bottom..top);
         y.draw_upright(&mut picture, columns.clone());
@@ -96,7 +101,7 @@ impl Map {
         for &([across, up], region) in
             self.dots.iter().step_by(self.dots.len().div_ceil(MOST_DOTS).max(1))
         {
-            let (x, y) = (x.place(across), y.place(up));
+            let (x, y) = (x.place(converters[0](across)), y.place(converters[1](up)));
             let colour = region.map_or(Colour::INK, |place| Colour::of_category(place as usize));
             let half = if self.dots.len() > 500 { 0.9 } else { 1.7 };
             picture.rectangle([(x - half, y - half), (x + half, y + half)], colour);
@@ -113,7 +118,7 @@ impl Map {
             Paint::Regions { names, .. } => {
                 let named = names.iter().enumerate().take(MOST_KEYS);
                 keys.extend(named.map(|(place, name)| {
-                    (&name[..], Swatch::Patch(Colour::of_category(place).paler()))
+                    (&name[..], Swatch::Patch(Colour::of_category(place).paler().paler()))
                 }));
             }
         }

@@ -15,7 +15,7 @@ pub(crate) const NOT_UTF8: &str = "some text is not UTF-8, and is taken byte for
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the variants")]
 pub enum Error {
-    #[error("{}: {fault}", shown(.path, "standard input"))]
+    #[error("{}: {}", shown(.path, "standard input"), explained(.fault))]
     Read { path: PathBuf, fault: ReadFault },
     #[error("cannot write {}: {cause}", shown(.path, "standard output"))]
     Write { path: PathBuf, cause: io::Error },
@@ -151,13 +151,20 @@ fn shown(path: &Path, stream: &str) -> String {
     }
 }
 
+/// Text that could not be decoded may be the cause of any fault that quotes it.
+fn explained(fault: &ReadFault) -> String {
+    let message = fault.to_string();
+    if message.contains(char::REPLACEMENT_CHARACTER) {
+        format!("{message}; {NOT_UTF8}")
+    } else {
+        message
+    }
+}
+
 fn choices(columns: &[Column]) -> String {
     let last = columns.len().saturating_sub(1);
     if columns.iter().any(|column| column.name.is_some()) {
-        let names = listed(columns);
-        let hint =
-            if names.contains(char::REPLACEMENT_CHARACTER) { &format!("; {NOT_UTF8}") } else { "" };
-        format!("columns 0 to {last} are {names}{hint}")
+        format!("columns 0 to {last} are {}", listed(columns))
     } else {
         format!("the file has no header, and columns 0 to {last}")
     }

@@ -19,7 +19,8 @@ pub struct Column {
 }
 
 impl Column {
-    pub(crate) fn described(&self) -> String {
+    /// For a message: `column "depth"`, or `column 3`.
+    pub fn described(&self) -> String {
         match &self.name {
             Some(name) => format!("column {}", excerpt(name)),
             None => self.to_string(),
