@@ -11,19 +11,20 @@ pub fn parse() -> Command {
     let mut words: Vec<_> = std::env::args_os().map(with_two_dashes).collect();
     let mut parser = Command::command();
     match words.get(1).and_then(|word| word.to_str()) {
-        // The default command's options belong in the general help.
-        Some("-h" | "--help") => {
-            let about = parser.get_about().cloned();
-            parser =
-                detect::Args::augment_args(parser).about(about.unwrap_or_default()).override_usage(
-                    "isogrove [OPTIONS] --input <FILE>\n       isogrove <COMMAND> [OPTIONS]",
-                );
-        }
+        Some("-h" | "--help") => parser = with_default_options(),
         Some("-V" | "--version") => {}
         Some(word) if word.starts_with('-') => words.insert(1, "detect".into()),
         _ => {}
     }
     Command::from_arg_matches(&parser.get_matches_from(words)).unwrap_or_else(|error| error.exit())
+}
+
+/// The commands, and beside them the options of the default one, for help and completions.
+pub fn with_default_options() -> clap::Command {
+    let parser = Command::command();
+    let about = parser.get_about().cloned().unwrap_or_default();
+    let usage = "isogrove [OPTIONS] --input <FILE>\n       isogrove <COMMAND> [OPTIONS]";
+    detect::Args::augment_args(parser).about(about).override_usage(usage)
 }
 
 /// Turns `-mode` into `--mode`, and leaves `-h`, `-1` and `-` alone.

@@ -7,6 +7,7 @@ mod argv;
 mod bench;
 mod categorize;
 mod check;
+mod completions;
 mod console;
 mod detect;
 mod evaluate;
@@ -77,6 +78,9 @@ enum Command {
     Bench(bench::sweep::Args),
     /// Turn result files into tables and graphs, or compare two runs
     Report(bench::report::Args),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = completions::EXAMPLES)]
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -106,6 +110,7 @@ fn main() -> ExitCode {
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::sweep::run(args),
         Command::Report(args) => bench::report::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }
