@@ -1,4 +1,4 @@
-"""Fills the marked tables of REPORT.md from benchmark/results and the peer comparison."""
+"""Fills the marked tables of REPORT.md and README.md from benchmark/results and the peer comparison."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 REPORT = HERE.parent / "REPORT.md"
+README = HERE.parent / "README.md"
 RESULTS = HERE / "results"
 PEERS = HERE / "peers" / "results.md"
 LARGE = "1000000"
@@ -151,8 +152,6 @@ def targets(summary: Summary) -> str:
 
 
 def peers() -> str:
-    if not PEERS.exists():
-        return "Run `benchmark/peers/run.sh` and then `benchmark/write_report.py` to fill this in."
     return PEERS.read_text(encoding="utf-8").split("<!-- headline -->")[1].split("<!-- /headline -->")[0].strip()
 
 
@@ -179,7 +178,7 @@ def tables() -> dict[str, str]:
         "phases": speedups("Speedup of each phase", phases),
         "uneven": speedups("Speedup", uneven, [*MODES, "no-stealing"]),
         "task sizes": speedups("Speedup by task size", sizes),
-        "peers": peers(),
+        "headline": peers(),
     }
 
 
@@ -198,19 +197,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--collect", type=Path, metavar="DIR", help="first take the results from this sweep's folder")
-    choice.add_argument("--check", action="store_true", help="write nothing, and fail if REPORT.md is out of date")
+    choice.add_argument("--check", action="store_true", help="write nothing, and fail if a page is out of date")
     args = parser.parse_args()
 
-    old = REPORT.read_text(encoding="utf-8")
     if args.collect:
-        collect(args.collect, old)
+        collect(args.collect, REPORT.read_text(encoding="utf-8"))
     filled = tables()
     marked = re.compile(r"<!-- ([\w ]+) -->\n.*?<!-- /\1 -->", re.DOTALL)
-    new = marked.sub(lambda found: f"<!-- {found[1]} -->\n\n{filled[found[1]]}\n\n<!-- /{found[1]} -->", old)
-    if not args.check:
-        REPORT.write_text(new, encoding="utf-8")
-    elif new != old:
-        sys.exit("REPORT.md does not match the results; run benchmark/write_report.py")
+    for page in [REPORT, README]:
+        old = page.read_text(encoding="utf-8")
+        new = marked.sub(lambda found: f"<!-- {found[1]} -->\n\n{filled[found[1]]}\n\n<!-- /{found[1]} -->", old)
+        if not args.check:
+            page.write_text(new, encoding="utf-8")
+        elif new != old:
+            sys.exit(f"{page.name} does not match the results; run benchmark/write_report.py")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ cd "$(dirname "$0")/.."
 target=${CARGO_TARGET_DIR:-target}
 work=$target/benchmark
 
-cargo build --release --locked --target-dir "$target" --package isogrove
-cargo build --release --locked --target-dir "$target" --package isogrove-scheduler --example targets
+cargo build --release --locked --target-dir "$target" --bins --examples
 rm -rf -- "$work"
 
 # With --resume each plan adds its studies to the one result file.

@@ -1,61 +1,28 @@
 """Times isogrove beside other isolation forests, and writes the results as Markdown."""
 
 import argparse
-import os
-import platform
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
-from statistics import geometric_mean, mean, median
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import accuracy
+import binding
 import copula
 import extended
+import fusionrp
+import hbos
 import peers
 from ours import Isogrove, Matrix, write_csv
+from tables import Line, lines_table, machine, markdown, medians, spread
 from timing import HERE, OURS, Times, race, whole_process
 
 REAL_SETS = ["cover", "http", "shuttle", "aloi"]
-PACKAGES = ["scikit-learn", "coniferest", "isotree", "tl2cgen", "polars", "pyvinecopulib"]
-
-
-@dataclass(frozen=True)
-class Line:
-    """One case: the median of each contender, and how far ahead of the best peer we are."""
-
-    case: list[str]
-    figures: dict[str, float]
-
-    @property
-    def lead(self) -> float:
-        return min(figure for name, figure in self.figures.items() if name != OURS) / self.figures[OURS]
-
-
-def medians(samples: dict[str, list[float]], unit: float) -> dict[str, float]:
-    return {name: median(times) / unit for name, times in samples.items()}
-
-
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---"] + ["---:"] * (len(header) - 1)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
-
-
-def lines_table(case_header: list[str], lines: list[Line], decimals: int) -> str:
-    names = [OURS, *(name for name in lines[0].figures if name != OURS)]
-    rows = ([*line.case, *(f"{line.figures[n]:,.{decimals}f}" for n in names), f"{line.lead:.1f}x"] for line in lines)
-    return markdown([*case_header, *names, "Lead"], rows)
-
-
-def spread(lines: list[Line]) -> str:
-    leads = [line.lead for line in lines]
-    return f"{geometric_mean(leads):.1f}x (from {min(leads):.1f}x to {max(leads):.1f}x)"
 
 
 def data_sets(data: Path | None, shrink: int) -> Iterator[tuple[str, Matrix]]:
@@ -118,18 +85,6 @@ class Comparison:
         return time, memory
 
 
-def machine(isogrove: Isogrove, table: Path) -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    kernel = re.search(r"Kernel: (.*)", isogrove.run(input=table, output="/dev/null", verbose=True))
-    assert kernel
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    return (
-        f"Measured on {model[1] if model else platform.processor()} with {os.cpu_count()} CPUs, "
-        f"{isogrove.run('--version').strip()} on its {kernel[1]} kernel, {versions}."
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True)
@@ -145,11 +100,15 @@ def main() -> None:
         comparison = Comparison(isogrove, folder, args.threads, args.rounds)
         file_rows = 1_000_000 // args.shrink
         time, memory = comparison.file_to_file(file_rows)
-        where = machine(isogrove, folder / "generated.csv")
         small = comparison.small_job()
         scoring, growing = comparison.scoring_and_growing(data_sets(args.data, args.shrink))
         extended_scoring, extended_growing = comparison.extended_forest(args.shrink)
         copula_fit = comparison.copula_fit(args.shrink)
+        where = (isogrove, folder, args.threads, args.rounds, args.shrink)
+        histograms = [Line(case, medians(times, 1e-3)) for case, times in hbos.races(*where)]
+        counts = [Line(case, medians(times, 1e-3)) for case, times in fusionrp.races(*where)]
+        python_large = binding.beside_library(*where)
+        python_small = list(binding.small_calls(args.threads, args.rounds))
         has_reference = args.data and (args.data / "scikit-learn.csv").exists()
         aucs = accuracy.compare(isogrove, args.data, folder) if has_reference else {}
 
@@ -162,7 +121,7 @@ def main() -> None:
     ]
     sections = [
         "# isogrove beside its peers",
-        f"Written by `benchmark/peers/run.sh`; [README.md](README.md) has the method. {where}",
+        f"Written by `benchmark/peers/run.sh compare`; [README.md](README.md) has the method. {machine(isogrove)}",
         f"<!-- headline -->\n{markdown(['Job', 'Lead over the best peer: geometric mean and range'], headline)}\n"
         "<!-- /headline -->",
         "## Scoring, in nanoseconds a row",
@@ -181,6 +140,14 @@ def main() -> None:
         lines_table(["Data", "`--nearest`", "Threads"], extended_growing, 2),
         "## Ranking two columns and fitting four copula families, in milliseconds",
         lines_table(["Data", "Threads"], copula_fit, 1),
+        "## Fitting and scoring HBOS, in milliseconds",
+        lines_table(["Data", "Threads"], histograms, 1),
+        "## Fitting and scoring FusionRP, in milliseconds",
+        lines_table(["Data", "SciPy's terms", "Threads"], counts, 1),
+        "## `score_samples` beside the Rust library, in milliseconds",
+        markdown(["Data", "Threads", "Library", "Python", "Difference"], python_large),
+        "## Small calls from Python, in microseconds",
+        lines_table(["Call", "Threads"], python_small, 1),
     ]
     if aucs:
         aucs["**Mean**"] = (mean(pair[0] for pair in aucs.values()), mean(pair[1] for pair in aucs.values()))

@@ -33,6 +33,10 @@ def conditionals(model: Any, rows: Any) -> Any:
     return model.hfunc1(pv.to_pseudo_obs(rows))
 
 
+def variant(threads: int) -> Variant:
+    return Variant("pyvinecopulib", np.asfortranarray, partial(fit, threads=threads), conditionals)
+
+
 def sample(family: str, theta: float, rows: int) -> Matrix:
     source = pv.Bicop(family=getattr(pv.families, family), parameters=np.array([[theta]]))
     first, chance = np.random.default_rng(0).random((2, rows))
@@ -51,5 +55,7 @@ def races(
             raise RuntimeError(f"the fits differ: {found} and {theirs}")
         for workers in threads:
             ours = partial(isogrove.summary, table, detector="copula", workers=workers)
-            peer = Variant("pyvinecopulib", np.asfortranarray, partial(fit, threads=workers), conditionals)
-            yield [f"{family} {theta:g}, {len(rows):,} rows", str(workers)], race(ours, [peer], rows, rounds)
+            yield (
+                [f"{family} {theta:g}, {len(rows):,} rows", str(workers)],
+                race(ours, [variant(workers)], rows, rounds),
+            )

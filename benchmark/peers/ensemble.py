@@ -17,8 +17,8 @@ from pyod.models.hbos import HBOS
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from compare import machine, markdown
-from ours import Isogrove, Matrix, write_csv
+from ours import Isogrove, Matrix
+from tables import machine, markdown
 from timing import HERE
 
 SEEDS = range(5)
@@ -101,8 +101,7 @@ def speed_table(isogrove: Isogrove, folder: Path) -> str:
         theirs.append(time.perf_counter() - start)
     cells = [f"{median(ours):.3f} s", f"{median(theirs):.3f} s", f"{median(theirs) / median(ours):.1f}x"]
     header = ["Fit and score, one thread", "`ensemble`", "scikit-learn's forest", "Lead"]
-    where = machine(isogrove, write_csv(rows[:10_000], folder / "rows.csv"))
-    return f"{markdown(header, [['normal, 1,000,000 × 10', *cells]])}\n\n{where}"
+    return f"{markdown(header, [['normal, 1,000,000 × 10', *cells]])}\n\n{machine(isogrove)}"
 
 
 def fill(page: Path, part: str, text: str) -> None:

@@ -15,10 +15,10 @@ from timing import Times, race
 SHAPES = [(50_000, 2), (50_000, 10), (10_000, 100)]
 
 
-def variants(threads: int) -> Iterator[Variant]:
+def variants(threads: int, trees: int = TREES, sample: int = SAMPLE) -> Iterator[Variant]:
     def fit(rows: Any) -> Any:
         forest = isotree.IsolationForest(
-            ntrees=TREES, sample_size=SAMPLE, ndim=rows.shape[1], missing_action="fail", nthreads=threads
+            ntrees=trees, sample_size=sample, ndim=rows.shape[1], missing_action="fail", nthreads=threads
         )
         return forest.fit(rows)
 

@@ -27,7 +27,7 @@ class Column:
         self.values, self.weights, self.places = values, counts, None
         if grouped:
             whole = values.astype(np.intp)
-            weights = np.bincount(whole, counts)
+            weights = np.asarray(np.bincount(whole, counts), dtype=np.float64)
             distinct = np.flatnonzero(weights)
             place_of = np.empty(len(weights), np.intp)
             place_of[distinct] = np.arange(len(distinct))

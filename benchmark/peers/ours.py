@@ -36,6 +36,13 @@ class Isogrove:
             raise RuntimeError(done.stderr)
         return done.stdout
 
+    def library(self, table: Path, detector: str, workers: int, **settings: object) -> dict[str, float]:
+        """The seconds of `fit` and `score` in the Rust library, warm."""
+        timer = self.binary.parent / "examples" / "time"
+        printed = subprocess.check_output([timer, table, detector, str(workers), json.dumps(settings)])
+        seconds: dict[str, float] = json.loads(printed)
+        return seconds
+
     def summary(self, table: Path, **options: object) -> dict[str, Any]:
         """The figures of one run, in a fresh process."""
         figures: dict[str, Any] = json.loads(self.run(input=table, output="/dev/null", summary="-", **options))

@@ -42,14 +42,14 @@ def layouts() -> Iterator[Callable[[Matrix], Any]]:
     yield lambda rows: np.asfortranarray(rows, dtype=np.float32)
 
 
-def fit_scikit_learn(rows: Any, threads: int) -> Any:
+def fit_scikit_learn(rows: Any, threads: int, trees: int = TREES, sample: int = SAMPLE) -> Any:
     forest = sklearn.ensemble.IsolationForest(
-        n_estimators=TREES, max_samples=SAMPLE, n_jobs=threads, random_state=next(SEEDS)
+        n_estimators=trees, max_samples=sample, n_jobs=threads, random_state=next(SEEDS)
     )
     return forest.fit(rows)
 
 
-def libraries(threads: int) -> Iterator[Variant]:
+def libraries(threads: int, trees: int = TREES, sample: int = SAMPLE) -> Iterator[Variant]:
     def score_scikit_learn(model: Any, rows: Any) -> Any:
         # It scores in parallel only inside this context.
         with joblib.parallel_config(backend="threading", n_jobs=threads):
@@ -57,18 +57,20 @@ def libraries(threads: int) -> Iterator[Variant]:
 
     def fit_coniferest(rows: Any) -> Any:
         forest = coniferest.isoforest.IsolationForest(
-            n_trees=TREES, n_subsamples=SAMPLE, n_jobs=threads, random_seed=next(SEEDS)
+            n_trees=trees, n_subsamples=sample, n_jobs=threads, random_seed=next(SEEDS)
         )
         return forest.fit(rows)
 
     def fit_isotree(rows: Any) -> Any:
         forest = isotree.IsolationForest(
-            ntrees=TREES, sample_size=SAMPLE, ndim=1, missing_action="fail", nthreads=threads, random_seed=next(SEEDS)
+            ntrees=trees, sample_size=sample, ndim=1, missing_action="fail", nthreads=threads, random_seed=next(SEEDS)
         )
         return forest.fit(rows)
 
     for convert in layouts():
-        yield Variant("scikit-learn", convert, lambda rows: fit_scikit_learn(rows, threads), score_scikit_learn)
+        yield Variant(
+            "scikit-learn", convert, lambda rows: fit_scikit_learn(rows, threads, trees, sample), score_scikit_learn
+        )
         yield Variant("coniferest", convert, fit_coniferest, lambda model, rows: model.score_samples(rows))
         yield Variant("isotree", convert, fit_isotree, lambda model, rows: model.predict(rows))
 

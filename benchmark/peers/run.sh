@@ -1,12 +1,17 @@
 #!/usr/bin/env bash
-# Builds isogrove, installs the pinned peers, and times them side by side.
-# The arguments go to compare.py; see --help.
+# Builds isogrove and its Python package, installs the pinned peers, and runs one comparison:
+#   run.sh compare|sweep|workflow|ensemble [OPTIONS]
+# Each has its own --help.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$here/../..
 venv=$root/target/peers
 
-cargo build --release --locked --manifest-path "$root/Cargo.toml" --package isogrove
+case ${1:-} in
+  compare | sweep | workflow | ensemble) ;;
+  *) echo "usage: $0 compare|sweep|workflow|ensemble [OPTIONS]" >&2 && exit 2 ;;
+esac
+cargo build --release --locked --manifest-path "$root/Cargo.toml" --bins --examples
 [ -d "$venv" ] || python3 -m venv "$venv"
-"$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$here/requirements.txt"
-exec "$venv/bin/python" "$here/compare.py" --binary "$root/target/release/isogrove" "$@"
+"$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$here/requirements.txt" "$root"
+exec "$venv/bin/python" "$here/$1.py" --binary "$root/target/release/isogrove" "${@:2}"

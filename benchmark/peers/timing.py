@@ -31,12 +31,23 @@ class Times:
     score: dict[str, list[float]] = field(default_factory=dict)
 
 
-def spell(job: Callable[[], Any]) -> list[float]:
+def spell(job: Callable[[], Any], seconds: float = SPELL) -> list[float]:
     times: list[float] = []
-    while sum(times) < SPELL:
+    end = time.perf_counter() + seconds
+    while not times or time.perf_counter() < end:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
+    return times
+
+
+def alternate(contenders: Mapping[str, Sequence[Callable[[], Any]]], rounds: int) -> Samples:
+    """Seconds of each contender, which keeps the fastest of its forms once they are warm."""
+    jobs = {name: min(forms, key=lambda job: min(spell(job) + spell(job))) for name, forms in contenders.items()}
+    times: Samples = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            times[name] += spell(job)
     return times
 
 
@@ -81,16 +92,9 @@ def race(ours: Callable[[], dict[str, Any]], variants: Iterable[Variant], rows: 
 def race_whole(
     ours: Callable[[], dict[str, Any]], peers: Mapping[str, Sequence[Callable[[], Any]]], rounds: int
 ) -> Samples:
-    """Seconds to fit and score together. Each peer keeps the fastest of its forms, once they are warm."""
-    times: Samples = {name: [] for name in [OURS, *peers]}
-    jobs = {name: min(forms, key=lambda job: min(spell(job) + spell(job))) for name, forms in peers.items()}
-    for _ in range(rounds):
-        for name, job in jobs.items():
-            times[name] += spell(job)
-        for _ in range(3):
-            seconds = ours()["seconds"]
-            times[OURS].append(seconds["fit"] + seconds["score"])
-    return times
+    """Seconds to fit and score together."""
+    runs = [ours()["seconds"] for _ in range(3 * rounds)]
+    return {OURS: [run["fit"] + run["score"] for run in runs]} | alternate(peers, rounds)
 
 
 def whole_process(isogrove: Isogrove, table: Path, threads: int, rounds: int) -> dict[str, tuple[float, float]]:

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from compare import machine, markdown
 from ours import Isogrove
+from tables import machine, markdown
 from timing import HERE
 
 CAP_MEGABYTES = 256
@@ -105,8 +105,8 @@ def main() -> None:
         long = [line for count in [10_000_000, 20_000_000] for line in bench.long_table(count // args.shrink)]
         sections = [
             "# The commands beside one another",
-            "Written by `benchmark/peers/workflow.py`. Each figure is the median of whole processes on all CPUs, "
-            f"reading from the page cache. {machine(bench.isogrove, bench.table(rows, 20))}",
+            "Written by `benchmark/peers/run.sh workflow`. Each figure is the median of whole processes on all CPUs, "
+            f"reading from the page cache. {machine(bench.isogrove)}",
             f"## `categorize` on {covtype_rows:,} × 10 in {CATEGORIES} categories, in seconds",
             markdown(["Detector", "`score` by one category", "`categorize`", "Ratio"], bench.categorize(covtype_rows)),
             "## Long tables of 10 columns",
