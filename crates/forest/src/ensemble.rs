@@ -24,12 +24,12 @@ mod column;
 mod panel;
 
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
 use serde::{Deserialize, Serialize};
 
 use self::column::{Column, Spread};
 use self::panel::{Panel, Round};
-use crate::{Error, InstructionSet, Population, draw_members};
+use crate::{Error, InstructionSet, Population, draw_members, unusable_rows};
 
 /// Fitting looks at no more rows than this.
 pub const SURVEY_ROWS: usize = 4096;
@@ -95,21 +95,22 @@ impl NeighbourEnsemble {
         Params { seed }: Params,
         pool: &Pool,
     ) -> Result<Self, Error> {
-        let survey = survey(population, seed)?;
+        let survey = survey(population, seed, pool)?;
         let (survey, best) = (survey.view(), InstructionSet::best());
         let spreads = pool.map("measure", survey.axis_iter(Axis(1)), Spread::of)?;
         let fit_round = |round, rows: &[usize]| {
-            let columns = spreads.iter().zip(survey.columns());
-            let columns = columns
-                .map(|(spread, values)| Column::new(spread, rows.iter().map(|&row| values[row])));
-            Panel::draw(columns.collect(), survey, rows, round, seed)
+            let columns =
+                pool.map("measure", spreads.iter().zip(survey.columns()), |(spread, values)| {
+                    Column::new(spread, rows.iter().map(|&row| values[row]))
+                })?;
+            Ok::<_, Error>(Panel::draw(columns, survey, rows, round, seed))
         };
 
         let mut rows = Vec::from_iter(0..survey.nrows());
-        let rough = fit_round(FIRST_ROUND, &rows).measure(survey, best, pool, |far| far)?;
+        let rough = fit_round(FIRST_ROUND, &rows)?.measure(survey, best, pool, |far| far)?;
         rows.sort_by(|&a, &b| rough[a].total_cmp(&rough[b]));
         rows.truncate(rows.len() - rows.len() * SET_ASIDE_PERCENT / 100);
-        let panel = fit_round(SECOND_ROUND, &rows);
+        let panel = fit_round(SECOND_ROUND, &rows)?;
 
         let some = draw_members(TYPICAL_ROWS, survey.nrows(), seed, FOR_TYPICAL);
         let some = survey.select(Axis(0), &some);
@@ -159,8 +160,8 @@ impl NeighbourEnsemble {
     }
 }
 
-/// A copy of the rows that fitting looks at.
-fn survey(population: Population, seed: u64) -> Result<Array2<f64>, Error> {
+/// A copy of the rows that fitting looks at, column after column.
+fn survey(population: Population, seed: u64, pool: &Pool) -> Result<Array2<f64>, Error> {
     if population.len() == 0 {
         return Err(Error::NoRows);
     }
@@ -169,9 +170,17 @@ fn survey(population: Population, seed: u64) -> Result<Array2<f64>, Error> {
     }
     let members = draw_members(SURVEY_ROWS, population.len(), seed, FOR_SURVEY);
     let rows = Vec::from_iter(members.into_iter().map(|member| population.row(member)));
-    let survey = population.matrix.select(Axis(0), &rows);
-    match survey.indexed_iter().find(|(_, value)| !value.is_finite()) {
-        Some(((place, column), _)) => Err(Error::NotFinite { row: rows[place], column }),
-        None => Ok(survey),
-    }
+    let mut survey = Array2::zeros((rows.len(), population.matrix.ncols()).f());
+    // A cache line's worth of columns at a time.
+    let bands = population.matrix.axis_chunks_iter(Axis(1), 8);
+    pool.map("survey", bands.zip(survey.axis_chunks_iter_mut(Axis(1), 8)), |(all, mut copy)| {
+        for (&row, mut place) in rows.iter().zip(copy.rows_mut()) {
+            place.assign(&all.row(row));
+        }
+    })?;
+    let Some(place) = unusable_rows(survey.view()).next() else {
+        return Ok(survey);
+    };
+    let column = survey.row(place).iter().take_while(|value| value.is_finite()).count();
+    Err(Error::NotFinite { row: rows[place], column })
 }

@@ -3,10 +3,22 @@
 use ndarray::ArrayView2;
 
 /// A float that widens to `f64` exactly.
-pub trait Value: Copy + PartialEq + Into<f64> + Send + Sync {}
+pub trait Value: Copy + PartialEq + Into<f64> + Send + Sync {
+    /// The same rows, if they need no widening.
+    fn as_wide(rows: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>>;
+}
 
-impl Value for f32 {}
-impl Value for f64 {}
+impl Value for f32 {
+    fn as_wide(_: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>> {
+        None
+    }
+}
+
+impl Value for f64 {
+    fn as_wide(rows: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>> {
+        Some(rows)
+    }
+}
 
 /// The rows that hold a value that is not finite, in order.
 #[inline(always)]

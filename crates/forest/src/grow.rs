@@ -128,6 +128,8 @@ impl Grower {
         rows.clear();
         if params.bootstrap {
             rows.extend((0..params.sample).map(|_| fetch(sample::below(population.len(), rng))));
+        } else if params.sample == population.len() {
+            rows.extend((0..params.sample).map(|member| population.row(member)));
         } else {
             rows.extend(self.sampler.draw(params.sample, population.len(), rng).map(fetch));
         }

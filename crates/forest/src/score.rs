@@ -1,5 +1,8 @@
 //! Scoring: cuts the rows into tasks and runs a kernel on each.
 
+use std::borrow::Cow;
+use std::sync::atomic::Ordering::Relaxed;
+
 use fearless_simd::dispatch;
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
@@ -8,6 +11,9 @@ use crate::grow::depth_limit;
 use crate::path::sums_to_scores;
 use crate::sliced::{BLOCK_ROWS, Grove, Workspace};
 use crate::{Error, Forest, Kernel, unusable_rows, walk};
+
+/// Each further grove ranks the rows again, which soon costs more than sharing out the compiling saves.
+const MOST_PARTS: usize = 4;
 
 impl Forest {
     /// The score of each row, from 0 to 1; higher is more anomalous. A row with a value that is not
@@ -30,24 +36,30 @@ impl Forest {
         check_batch(self.features, rows, scores)?;
         let kernel = if self.sliceable { kernel } else { Kernel::Walk };
         let groves = match kernel {
-            Kernel::Walk => &[],
-            Kernel::BitSliced(_) => self.groves(pool)?,
+            Kernel::Walk => Cow::default(),
+            Kernel::BitSliced(_) => self.groves(rows.nrows(), pool)?,
         };
         let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
         let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(scores.chunks_mut(task_rows));
         pool.try_map_with("score", tasks, Workspace::default, |workspace, (rows, scores)| {
-            self.score_task(rows, scores, kernel, groves, workspace);
+            self.score_task(rows, scores, kernel, &groves, workspace);
             Ok::<_, Error>(())
         })?;
         Ok(())
     }
 
-    fn groves(&self, pool: &Pool) -> Result<&[Grove], Error> {
+    /// One grove scores fastest, but only one worker can compile it. So a first batch that is small
+    /// gets a grove from each worker, and those are not kept.
+    fn groves(&self, rows: usize, pool: &Pool) -> Result<Cow<'_, [Grove]>, Error> {
         if let Some(groves) = self.groves.get() {
-            return Ok(groves);
+            return Ok(groves.into());
         }
-        let groves = Grove::compile_all(self, pool)?;
-        Ok(self.groves.get_or_init(|| groves))
+        let is_small = pool.workers() > 1 && rows <= 2 * BLOCK_ROWS * pool.workers();
+        if is_small && self.regret.fetch_add(1, Relaxed) == 0 {
+            return Ok(Grove::compile_all(self, pool.workers().min(MOST_PARTS), pool)?.into());
+        }
+        let groves = Grove::compile_all(self, 1, pool)?;
+        Ok(self.groves.get_or_init(|| groves).into())
     }
 
     fn score_task(

@@ -65,12 +65,18 @@ pub(crate) struct Workspace {
 }
 
 impl Grove {
-    /// No tree may have more than [`GROVE_SPLITS`] splits.
-    pub(crate) fn compile_all(forest: &Forest, pool: &Pool) -> Result<Vec<Self>, Cancelled> {
+    /// As few groves as will do, but at least `least` if there are that many trees. No tree may
+    /// have more than [`GROVE_SPLITS`] splits.
+    pub(crate) fn compile_all(
+        forest: &Forest,
+        least: usize,
+        pool: &Pool,
+    ) -> Result<Vec<Self>, Cancelled> {
+        let most_trees = GROVE_TREES.min(forest.trees().len().div_ceil(least));
         let mut rest = forest.trees();
         let groups = std::iter::from_fn(|| {
             let mut splits = 0;
-            let fitting = rest.iter().take(GROVE_TREES).take_while(|tree| {
+            let fitting = rest.iter().take(most_trees).take_while(|tree| {
                 splits += tree.splits();
                 splits <= GROVE_SPLITS
             });

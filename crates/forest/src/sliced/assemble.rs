@@ -162,8 +162,9 @@ impl Assembler {
         }
     }
 
-    /// Adds each mask once for every bit of its weight, so that only powers of two remain.
-    fn spread_over_bits(&mut self) {
+    /// Cuts each weight into pieces of at most `width` bits, and adds its masks once for each. Many
+    /// weights have pieces in common, whose masks are then counted together.
+    fn spread(&mut self, width: u32) {
         self.count_full_piles(0);
         let mut weights: Vec<_> = self.piles.keys().copied().collect();
         // Lightest first, because a count feeds heavier piles. Counting two masks gives two again.
@@ -175,8 +176,9 @@ impl Assembler {
                 let mut bits = weight;
                 while bits != 0 {
                     self.slots.share(mask);
-                    self.add(mask, 1 << bits.trailing_zeros());
-                    bits &= bits - 1;
+                    let piece = bits & (((1 << width) - 1) << bits.trailing_zeros());
+                    self.add(mask, piece);
+                    bits -= piece;
                 }
                 self.slots.release(mask);
             }
@@ -186,7 +188,8 @@ impl Assembler {
 
     pub(super) fn finish(mut self) -> Circuit {
         self.end_round();
-        self.spread_over_bits();
+        self.spread(4);
+        self.spread(1);
         self.circuit.sum_bits = std::array::from_fn(|bit| self.take_pile(1 << bit, 1).masks[0]);
         self.circuit
     }
