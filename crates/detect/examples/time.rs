@@ -12,6 +12,10 @@ use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::ReadOptions;
 use serde_json::{Map, Value, json};
 
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: isogrove_detect::HugePages = isogrove_detect::HugePages;
+
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const SPELL: Duration = Duration::from_millis(300);

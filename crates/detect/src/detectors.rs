@@ -56,12 +56,14 @@ pub(crate) trait Method: Default {
     /// alone, and the same on any pool.
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Self::Scorer, Error>;
 
-    /// Called once, before `scorer` meets new rows, with its training rows or a uniform sample of
-    /// them. Gives the scores that such rows would get had they not been trained on, unless the
-    /// training scores are near enough.
+    /// Called before `scorer` meets rows other than its training rows.
+    fn turn_to_new_rows(&self, _scorer: &mut Self::Scorer) {}
+
+    /// Given the training rows or a uniform sample of them, the scores that they would get had they
+    /// not been trained on, unless the training scores are near enough.
     fn held_out_scores(
         &self,
-        _scorer: &mut Self::Scorer,
+        _scorer: &Self::Scorer,
         _rows: &Rows,
         _pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {
@@ -244,13 +246,22 @@ macro_rules! registry {
                 match self { $(Self::$method(method) => method.rows_to_keep(),)* }
             }
 
+            pub(crate) fn turn_to_new_rows(&self, fitted: &mut Fitted) {
+                match (self, &mut fitted.0) {
+                    $((Self::$method(method), AnyScorer::$method(scorer)) => {
+                        method.turn_to_new_rows(scorer);
+                    })*
+                    _ => unreachable!("an expert is fitted by its judge's detector"),
+                }
+            }
+
             pub(crate) fn held_out_scores(
                 &self,
-                fitted: &mut Fitted,
+                fitted: &Fitted,
                 rows: &Rows,
                 pool: &Pool,
             ) -> Result<Option<Vec<f64>>, Error> {
-                match (self, &mut fitted.0) {
+                match (self, &fitted.0) {
                     $((Self::$method(method), AnyScorer::$method(scorer)) => {
                         method.held_out_scores(scorer, rows, pool)
                     })*

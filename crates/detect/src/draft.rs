@@ -1,23 +1,22 @@
-//! An isolation forest that is ready to score before it is a whole model.
+//! A detector that is ready to score before it is a whole model.
 
 use std::sync::OnceLock;
 
 use isogrove_forest::{Forest, Population, Value};
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::medians::{fill_from_own, filled, medians, score_filling};
-use crate::rows::{gather, unusable_in};
+use crate::rows::unusable_in;
 use crate::{
-    Detector, Error, Expert, Fitted, Group, IsolationForest, Judge, Model, Rows, Schema, Settings,
-    reservoir,
+    Detector, Error, Expert, Fitted, Group, Judge, Model, Rows, Schema, Settings, reservoir,
 };
 
-/// A plain forest and a sample of its training rows.
+/// A fitted detector and a sample of its training rows.
 ///
-/// Growing a forest takes a fraction of the time that a [`Model`] spends on its thresholds. A draft
-/// gives that model's scores at once, and puts the rest off until [`finish`](Self::finish).
-/// Missing values are filled with medians.
+/// Fitting takes a fraction of the time that a [`Model`] spends on its thresholds. A draft gives
+/// that model's scores at once, and puts the rest off until [`finish`](Self::finish). Missing values
+/// are filled with medians.
 #[derive(Debug)]
 pub struct Draft {
     detector: Detector,
@@ -29,35 +28,47 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Grows the forest. With `earlier`, that forest's trees take the first places.
+    /// Fits `detector`. The trees of an `earlier` plain forest take the first places in a new one.
     pub fn fit<T: Value>(
-        params: IsolationForest,
+        detector: Detector,
         rows: ArrayView2<T>,
         earlier: Option<&Fitted>,
         pool: &Pool,
     ) -> Result<Self, Error> {
-        let (detector, (rows_seen, features)) = (Detector::IsolationForest(params), rows.dim());
+        let (rows_seen, features) = rows.dim();
         let population =
-            Population::all(rows).at_most(detector.needs(features).rows(), params.seed);
-        let has_gaps = !unusable_in(rows, pool)?.is_empty();
-        let (mut forest, medians) = if has_gaps {
-            let members = gather(rows, (0..population.len()).map(|member| population.row(member)));
-            let medians = medians(members.view(), pool)?;
-            let members = filled(members.view(), Some(&medians));
-            (Forest::grow(Population::all(members.view()), params, pool)?, medians.into())
-        } else {
-            (Forest::grow(population, params, pool)?, OnceLock::new())
+            Population::all(rows).at_most(detector.needs(features).rows(), detector.seed());
+        let members = || {
+            copy(rows, &Vec::from_iter((0..population.len()).map(|at| population.row(at))), pool)
         };
-        if let Some(earlier) = earlier.and_then(Fitted::forest) {
-            forest = forest.after(earlier)?;
+        let fit = |rows: ArrayView2<f64>| detector.fit(&Rows::all(rows), pool);
+
+        let has_gaps = !unusable_in(rows, pool)?.is_empty();
+        let own_medians = OnceLock::new();
+        let mut fitted = match (&detector, T::as_wide(rows)) {
+            _ if has_gaps => {
+                let members = members()?;
+                let found = medians(members.view(), pool)?;
+                fit(filled(members.view(), Some(own_medians.get_or_init(|| found))).view())?
+            }
+            (_, Some(rows)) => fit(rows)?,
+            (Detector::IsolationForest(params), _) => {
+                Forest::grow(population, *params, pool)?.into()
+            }
+            _ => fit(members()?.view())?,
+        };
+        if let Some((forest, earlier)) = fitted.forest().zip(earlier.and_then(Fitted::forest)) {
+            fitted = forest.after(earlier)?.into();
         }
+        detector.turn_to_new_rows(&mut fitted);
+
         let (_, drawn) = reservoir::draw(0, 0, rows_seen, &detector, features)?;
-        let kept = gather(rows, drawn.into_iter());
+        let kept = copy(rows, &drawn, pool)?;
         let kept = if has_gaps { fill_from_own(kept)? } else { kept };
-        Ok(Self { detector, fitted: forest.into(), medians, kept, rows_seen })
+        Ok(Self { detector, fitted, medians: own_medians, kept, rows_seen })
     }
 
-    /// The forest.
+    /// What gives the scores.
     pub fn fitted(&self) -> &Fitted {
         &self.fitted
     }
@@ -87,4 +98,22 @@ impl Draft {
     fn medians(&self, pool: &Pool) -> Result<&[f64], Error> {
         Ok(crate::get_or_try_init(&self.medians, || medians(self.kept.view(), pool))?)
     }
+}
+
+/// `rows` of `matrix`, widened. Most of the time goes to new pages, so the workers share it.
+fn copy<T: Value>(
+    matrix: ArrayView2<T>,
+    rows: &[usize],
+    pool: &Pool,
+) -> Result<Array2<f64>, Error> {
+    const TASK_VALUES: usize = 1 << 16;
+    let mut copy = Array2::zeros((rows.len(), matrix.ncols()));
+    let task_rows = TASK_VALUES.div_ceil(matrix.ncols().max(1));
+    let tasks = rows.chunks(task_rows).zip(copy.axis_chunks_iter_mut(Axis(0), task_rows));
+    pool.map("copy", tasks, |(rows, mut places)| {
+        for (&row, mut place) in rows.iter().zip(places.rows_mut()) {
+            place.zip_mut_with(&matrix.row(row), |place, &value| *place = value.into());
+        }
+    })?;
+    Ok(copy)
 }

@@ -1,18 +1,15 @@
-//! The system's allocator, with huge pages for large blocks.
-//!
-//! Most distributions grant them only on request, and faulting in a column of a million scores
-//! through small pages takes as long as scoring 80,000 rows. mimalloc asks for them too, but holds
-//! on to tens of megabytes for each thread.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-struct HugePages;
-
-#[global_allocator]
-static ALLOCATOR: HugePages = HugePages;
+/// The system's allocator with huge pages for large blocks, for use as a `#[global_allocator]`.
+///
+/// Most distributions grant them only on request, and faulting in a column of a million scores
+/// through small pages takes as long as scoring 80,000 rows. mimalloc asks for them too, but holds
+/// on to tens of megabytes for each thread.
+pub struct HugePages;
 
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= HUGE_PAGE && !block.is_null() {
@@ -46,19 +43,5 @@ unsafe impl GlobalAlloc for HugePages {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
         unsafe { System.dealloc(block, layout) }
-    }
-}
-
-/// glibc reserves 64 MB of addresses for each thread, which would use up a `ulimit -v` that the work
-/// itself fits in. Under such a limit the threads share one arena. Call this before any starts.
-#[cfg(target_env = "gnu")]
-pub fn spare_address_space() {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is valid for writing, and no other thread is allocating yet.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_AS, &mut limit);
-        if limit.rlim_cur != libc::RLIM_INFINITY {
-            libc::mallopt(libc::M_ARENA_MAX, 1);
-        }
     }
 }

@@ -36,6 +36,8 @@ mod error;
 mod explain;
 mod fence;
 mod file;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod judge;
 mod map;
 mod medians;
@@ -59,13 +61,15 @@ pub use draft::Draft;
 pub use error::Error;
 pub use explain::{Explainer, Explanation};
 pub use file::FORMAT_VERSION;
+#[cfg(target_os = "linux")]
+pub use huge_pages::HugePages;
 pub use isogrove_forest::Value;
 pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
 pub use map::{Grid, MAX_RESOLUTION};
 pub use metrics::{Accuracy, Curves};
 pub use model::{Column, Model, Schema};
 pub use ranking::rank;
-pub use rows::{Rows, unusable_in};
+pub use rows::Rows;
 pub use scale::Scale;
 pub use source::{Source, Visit};
 pub use tally::{Figures, Tally};

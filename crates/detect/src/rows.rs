@@ -95,7 +95,10 @@ impl<'a> Rows<'a> {
 }
 
 /// The rows of `matrix` that hold a value that is not finite, in order.
-pub fn unusable_in<T: Value>(matrix: ArrayView2<T>, pool: &Pool) -> Result<Vec<usize>, Error> {
+pub(crate) fn unusable_in<T: Value>(
+    matrix: ArrayView2<T>,
+    pool: &Pool,
+) -> Result<Vec<usize>, Error> {
     const TASK_VALUES: usize = 1 << 17;
     let task_rows = (TASK_VALUES / matrix.ncols().max(1)).max(1);
     let tasks = matrix.axis_chunks_iter(Axis(0), task_rows).enumerate();

@@ -54,8 +54,6 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
 
     Attributes
     ----------
-    offset_ : float
-        `decision_function` is `score_samples` minus this.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if the training rows had names that are all strings.
@@ -64,7 +62,6 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
     contamination: parameters.Contamination
     n_jobs: int | None
     mode: parameters.Mode
-    offset_: float
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
 
@@ -73,6 +70,7 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
     _is_set_for_new_rows: ClassVar[bool] = False
     """Whether the "auto" threshold is one that even an obvious outlier among the training rows may not reach."""
     _engine: Engine
+    _offset: float | None
 
     @abstractmethod
     def _settings(self, rows: Rows) -> Settings:
@@ -95,9 +93,8 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
         threads = self._threads(rows)
         self._engine = Engine.fit(json.dumps({self._name: self._settings(rows)}), rows, names, earlier, threads)
-        if share is None:
-            self.offset_ = self._own_offset()
-        else:
+        self._offset = None
+        if share is not None:
             self.offset_ = float(np.nanpercentile(self._engine.score(rows, threads), 100 * share))
         return self
 
@@ -159,6 +156,17 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         return detector
 
     @property
+    def offset_(self) -> float:
+        """`decision_function` is `score_samples` minus this."""
+        if "_engine" not in self.__dict__:
+            check_is_fitted(self)
+        return self._own_offset() if self._offset is None else self._offset
+
+    @offset_.setter
+    def offset_(self, offset: float) -> None:
+        self._offset = offset
+
+    @property
     def model_(self) -> dict[str, Any]:
         """What was fitted, such as a copula's `family` and `theta`, or FusionRP's `s` and `alpha`."""
         check_is_fitted(self)
@@ -178,7 +186,8 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         return None
 
     def _own_offset(self) -> float:
-        return -self._engine.cutoff()
+        """Worked out when first needed, since it can cost more than fitting."""
+        return -self._engine.cutoff((self.mode, self.n_jobs or 1))
 
     def _threads(self, rows: Rows | None = None) -> tuple[str, int]:
         if self.n_jobs is not None:
@@ -215,7 +224,8 @@ def load(path: str | PathLike[str]) -> Detector:
     [(name, settings)] = named_settings.items()
     kind = next(kind for kind in Detector.__subclasses__() if kind._name == name)
     detector: Detector = kind(**kind._parameters(settings))
-    detector._engine, detector.offset_, detector.n_features_in_ = engine, -engine.cutoff(), len(names)
+    detector._engine, detector.n_features_in_ = engine, len(names)
+    detector.offset_ = -engine.cutoff(detector._threads())
     if None not in names:
         detector.feature_names_in_ = np.array(names, dtype=object)
     return detector

@@ -7,8 +7,7 @@ use std::sync::OnceLock;
 
 use atomic_write_file::AtomicWriteFile;
 use isogrove_detect::{
-    Check, Column, Detector, Draft, Error, Explainer, Fitted, Judge, Limits, Model, Rows, Schema,
-    Settings, Threshold,
+    Check, Column, Detector, Draft, Error, Explainer, Fitted, Limits, Model, Schema, Threshold,
 };
 use isogrove_scheduler::Pool;
 use ndarray::Array2;
@@ -29,7 +28,7 @@ const BRIEF_VALUES: usize = 1 << 20;
 pub struct Engine {
     detector: Detector,
     schema: Schema,
-    /// A plain forest starts as this, and becomes a model only if it must.
+    /// What `fit` makes. It becomes a model only if it must.
     draft: Option<Draft>,
     model: OnceLock<Model>,
 }
@@ -79,13 +78,10 @@ impl Engine {
         };
         let schema = Schema { features: (0..rows.dim().1).map(column).collect(), category: None };
         threads.run(py, is_long(&detector, rows), |pool| {
-            let Detector::IsolationForest(params) = detector else {
-                return Ok(fit_model(detector, schema, rows, pool)?.into());
-            };
             let earlier = earlier.map(|engine| engine.fitted(pool)).transpose()?;
             let draft = match rows {
-                Matrix::Double(rows) => Draft::fit(params, rows, earlier, pool),
-                Matrix::Single(rows) => Draft::fit(params, rows, earlier, pool),
+                Matrix::Double(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
+                Matrix::Single(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
             };
             Ok(Self { detector, schema, draft: Some(draft?), model: OnceLock::new() })
         })
@@ -143,8 +139,11 @@ impl Engine {
     }
 
     /// The score above which the model's own threshold flags a row.
-    fn cutoff(&self, py: Python) -> PyResult<f64> {
-        Threads::ONE.run(py, false, |pool| self.model(pool).map(cutoff))
+    fn cutoff(&self, py: Python, threads: Threads) -> PyResult<f64> {
+        match self.model.get() {
+            Some(model) => Ok(cutoff(model)),
+            None => threads.run(py, true, |pool| self.model(pool).map(cutoff)),
+        }
     }
 
     /// The detector's settings, the names of the features and what was fitted, in JSON.
@@ -197,25 +196,6 @@ impl Engine {
             None => Ok(&self.model(pool)?.judge().first_expert().fitted),
         }
     }
-}
-
-fn fit_model(
-    detector: Detector,
-    schema: Schema,
-    mut rows: Matrix,
-    pool: &Pool,
-) -> Result<Model, Error> {
-    let settings = Settings { detector, fill_missing: rows.has_gaps(pool)?, ..Settings::default() };
-    let mut model = match rows {
-        // This way needs no copy of the rows to train on.
-        Matrix::Double(rows) => {
-            let rows = Rows::with_unusable(rows, &[]);
-            Model::new(Judge::fit(settings, &rows, None, pool)?, schema, &rows, None)?
-        }
-        Matrix::Single(_) => Model::fit_from(settings, schema, &mut rows, pool)?,
-    };
-    model.set_fill_missing(true)?;
-    Ok(model)
 }
 
 fn cutoff(model: &Model) -> f64 {

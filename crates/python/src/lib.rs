@@ -6,6 +6,10 @@ mod failure;
 mod matrix;
 mod threads;
 
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: isogrove_detect::HugePages = isogrove_detect::HugePages;
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]

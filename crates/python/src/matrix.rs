@@ -1,6 +1,6 @@
 //! NumPy's arrays as the detectors' rows. `f32` is widened a block at a time, never whole.
 
-use isogrove_detect::{Error, Rows, Source, Visit, unusable_in};
+use isogrove_detect::Error;
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis, CowArray, Ix2, ShapeBuilder};
 use numpy::PyReadonlyArray2;
@@ -55,14 +55,6 @@ impl<'a> Matrix<'a> {
         self.dim().0 * self.dim().1
     }
 
-    pub fn has_gaps(self, pool: &Pool) -> Result<bool, Error> {
-        let unusable = match self {
-            Self::Double(rows) => unusable_in(rows, pool),
-            Self::Single(rows) => unusable_in(rows, pool),
-        };
-        Ok(!unusable?.is_empty())
-    }
-
     /// All of it as `f64`, in the order that it is stored in.
     pub fn widened(self) -> CowArray<'a, f64, Ix2> {
         match self {
@@ -113,14 +105,5 @@ impl<'a> Matrix<'a> {
             }
             _ => Ok(score(self.widened().view())?.into_iter().map(|score| -score).collect()),
         }
-    }
-}
-
-/// Every row counts as usable, so a matrix that has gaps needs settings that fill them.
-impl Source for Matrix<'_> {
-    type Error = Error;
-
-    fn pass(&mut self, visit: &mut Visit) -> Result<(), Error> {
-        self.each_batch(|rows| visit(&Rows::with_unusable(rows, &[]), None))
     }
 }

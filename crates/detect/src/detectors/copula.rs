@@ -81,7 +81,7 @@ impl Method for Copula {
     /// Among few rows, the chosen family and its parameter follow the very rows that they score.
     fn held_out_scores(
         &self,
-        _: &mut FittedCopula,
+        _: &FittedCopula,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {

@@ -34,7 +34,7 @@ impl Method for Ensemble {
     /// A training row does not find itself, but one of few helps to set the units.
     fn held_out_scores(
         &self,
-        _: &mut NeighbourEnsemble,
+        _: &NeighbourEnsemble,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {

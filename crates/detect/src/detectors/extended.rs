@@ -38,7 +38,7 @@ impl Method for ExtendedIsolationForest {
 
     fn held_out_scores(
         &self,
-        _: &mut ExtendedForest,
+        _: &ExtendedForest,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {

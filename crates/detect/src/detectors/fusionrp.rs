@@ -113,7 +113,8 @@ impl Method for FusionRp {
         }
         let (alpha, is_bounded) = estimate::alpha(&census.columns, &census.totals, pool)?;
         let s = entities / events;
-        let law = Law::try_from(Parameters { s, alpha, largest })
+        let tabled = largest.min(census.cells as f64);
+        let law = Law::try_from(Parameters { s, alpha, tabled })
             .map_err(|_| Error::NoConvergence("FusionRP"))?;
         let (log_likelihood, rarity) = rarity::survey(*self, &law, matrix.view(), pool)?;
         Ok(FittedFusionRp {
@@ -131,16 +132,10 @@ impl Method for FusionRp {
     }
 
     /// The training rows of a cell were added up, but a new row's count is its own.
-    fn held_out_scores(
-        &self,
-        fitted: &mut FittedFusionRp,
-        _: &Rows,
-        _: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
+    fn turn_to_new_rows(&self, fitted: &mut FittedFusionRp) {
         if !self.entities {
             fitted.repeated.clear();
         }
-        Ok(None)
     }
 }
 

@@ -123,7 +123,7 @@ impl Method for Hbos {
 
     fn held_out_scores(
         &self,
-        histograms: &mut Histograms,
+        histograms: &Histograms,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {

@@ -60,7 +60,7 @@ impl Method for IsolationForest {
 
     fn held_out_scores(
         &self,
-        _: &mut Forest,
+        _: &Forest,
         rows: &Rows,
         pool: &Pool,
     ) -> Result<Option<Vec<f64>>, Error> {

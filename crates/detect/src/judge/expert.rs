@@ -52,7 +52,8 @@ impl Expert {
         let matrix = self.filled(rows.matrix());
         let rows =
             if self.medians.is_some() { &Rows::all(matrix.view()) } else { &rows.borrowed() };
-        let held_out = detector.held_out_scores(&mut self.fitted, rows, pool)?;
+        detector.turn_to_new_rows(&mut self.fitted);
+        let held_out = detector.held_out_scores(&self.fitted, rows, pool)?;
         self.scale.calibrate(held_out);
         Ok(())
     }

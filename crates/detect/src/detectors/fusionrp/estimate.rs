@@ -25,7 +25,17 @@ const MOST_STEPS: u64 = 200;
 impl Margin {
     fn slope(&self, alpha: f64) -> f64 {
         let at_zero = alpha.digamma();
-        self.0.iter().map(|&(x, entities)| entities * ((x + alpha).digamma() - at_zero)).sum()
+        let (mut last, mut rise, mut sum) = (0.0, 0.0, 0.0);
+        for &(x, entities) in &self.0 {
+            // ψ(x + 1) = ψ(x) + 1 / x, and most values follow the one before.
+            rise = if x - last == 1.0 {
+                rise + (last + alpha).recip()
+            } else {
+                (x + alpha).digamma() - at_zero
+            };
+            (last, sum) = (x, sum + entities * rise);
+        }
+        sum
     }
 
     fn alpha_with_slope(&self, slope: f64) -> Result<f64, Error> {

@@ -10,8 +10,8 @@ const TABLED_TERMS: usize = 1 << 14;
 pub(super) struct Parameters {
     pub(super) s: f64,
     pub(super) alpha: Vec<f64>,
-    /// The greatest total in training.
-    pub(super) largest: f64,
+    /// Terms are worked out ahead for the numbers up to this.
+    pub(super) tabled: f64,
 }
 
 /// A cell's log-probability is a term for its total plus one for each coordinate.
@@ -36,13 +36,13 @@ impl TryFrom<Parameters> for Law {
     type Error = &'static str;
 
     fn try_from(parameters: Parameters) -> Result<Self, Self::Error> {
-        let Parameters { s, ref alpha, largest } = parameters;
+        let Parameters { s, ref alpha, tabled } = parameters;
         let is_sound = |alpha: &f64| (1e-100..1e100).contains(alpha);
         if !(s > 0.0 && s < 1.0 && alpha.len() >= 2 && alpha.iter().all(is_sound)) {
             return Err("its s or alpha is out of range");
         }
         let (rho, concentration) = ((1.0 - s).recip(), alpha.iter().sum());
-        let tabled = (0..=(largest as usize).min(TABLED_TERMS / alpha.len())).map(|at| at as f64);
+        let tabled = (0..=(tabled as usize).min(TABLED_TERMS / alpha.len())).map(|at| at as f64);
         let column = |&alpha| tabled.clone().map(|x| coordinate_term(x, alpha)).collect();
         Ok(Self {
             rho,
@@ -95,9 +95,9 @@ mod tests {
             (&[1e6, 3.0], 0.1, &[1.1, 0.9], -41.584503464015384, 1e-4),
             (&[1e9, 1e9], 0.1, &[1.1, 0.9], -66.48911604410387, 1e-4),
         ] {
-            let (alpha, largest) = (alpha.to_vec(), 10.0);
+            let (alpha, tabled) = (alpha.to_vec(), 10.0);
             let found =
-                Law::try_from(Parameters { s, alpha, largest }).unwrap().log_probability(cell);
+                Law::try_from(Parameters { s, alpha, tabled }).unwrap().log_probability(cell);
             assert!((found - expected).abs() < tolerance, "{cell:?}: {found}");
         }
     }
