@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ import polars as pl
 
 from ours import Isogrove
 from tables import machine, markdown
-from timing import HERE
+from timing import HERE, spell
 
 CAP_MEGABYTES = 256
 CATEGORIES = 7
@@ -86,6 +87,35 @@ class Bench:
         }
         return {name: self.measure(words)[0] for name, words in commands.items()}
 
+    def beside_reading(self, rows: int) -> Iterator[list[str]]:
+        table, model, output = self.table(rows, 10), self.folder / "m.iso", self.folder / "out.csv"
+        frame = pl.read_csv(table)
+        frame.write_parquet(parquet := self.folder / "rows.parquet")
+        np.save(array := self.folder / "rows.npy", frame.drop("label").to_numpy(order="c"))
+        reading, command = median(spell(partial(pl.read_csv, table), 1)), self.isogrove.command
+        commands = {
+            "detect": command(input=table, output=output),
+            "detect --label": command(input=table, output=output, label="label"),
+            "detect --missing median": command(input=table, output=output, missing="median"),
+            "detect --explain": command(input=table, output=output, explain=True),
+            "detect --format jsonl": command(input=table, output=output, format="jsonl"),
+            "detect --output out.parquet": command(input=table, output=output.with_suffix(".parquet")),
+            "detect --input rows.parquet": command(input=parquet, output=output),
+            "detect --input rows.npy": command(input=array, output=output),
+            "fit": command("fit", input=table, model=model),
+            "score": command("score", input=table, model=model, output=output),
+            "check": command("check", input=table, model=model),
+            "update": command("update", input=table, model=model),
+            "evaluate": command("evaluate", input=table, detector="iforest", seeds=1),
+            "generate": command("generate", rows=rows, features=10, output=output),
+            "map": command("map", model=model, features="0,1", output=self.folder / "map.png"),
+            "inspect": command("inspect", model=model),
+        }
+        yield ["polars, only reading the CSV, warm", f"{reading * 1e3:.0f}", ""]
+        for name, words in commands.items():
+            seconds = self.measure(words)[0]
+            yield [f"`{name}`", f"{seconds * 1e3:.0f}", f"{seconds / reading:.2f}"]
+
     def growth(self, rows: int) -> Iterator[list[str]]:
         base, longer, wider = (self.every_command(*shape) for shape in [(rows, 20), (10 * rows, 20), (rows, 200)])
         for name, seconds in base.items():
@@ -107,6 +137,8 @@ def main() -> None:
             "# The commands beside one another",
             "Written by `benchmark/peers/run.sh workflow`. Each figure is the median of whole processes on all CPUs, "
             f"reading from the page cache. {machine(bench.isogrove)}",
+            f"## Each command on {5 * rows:,} × 10, beside the time to read the file",
+            markdown(["Command", "Milliseconds", "Times polars' reading"], bench.beside_reading(5 * rows)),
             f"## `categorize` on {covtype_rows:,} × 10 in {CATEGORIES} categories, in seconds",
             markdown(["Detector", "`score` by one category", "`categorize`", "Ratio"], bench.categorize(covtype_rows)),
             "## Long tables of 10 columns",
