@@ -69,23 +69,24 @@ def fastest_forms(variants: Iterable[Variant], rows: Matrix) -> dict[str, tuple[
 
 def race(ours: Callable[[], dict[str, Any]], variants: Iterable[Variant], rows: Matrix, rounds: int) -> Times:
     """`ours` gives the summary of one run of isogrove on `rows`."""
-    times = Times()
-    jobs: list[tuple[list[float], Callable[[], Any]]] = []
-    for peer, (fitter, scorer) in fastest_forms(variants, rows).items():
-        if fitter.grows:
-            jobs.append((times.fit.setdefault(peer, []), partial(fitter.fit, fitter.convert(rows))))
+    forms = fastest_forms(variants, rows)
+    fits = {peer: partial(fitter.fit, fitter.convert(rows)) for peer, (fitter, _) in forms.items() if fitter.grows}
+    scorings = {}
+    for peer, (_, scorer) in forms.items():
         converted = scorer.convert(rows)
-        jobs.append((times.score.setdefault(peer, []), partial(scorer.score, scorer.fit(converted), converted)))
+        scorings[peer] = partial(scorer.score, scorer.fit(converted), converted)
 
+    # A shared machine's speed drifts within seconds, so isogrove has a turn after each of the peers'.
+    times = Times()
     for _ in range(rounds):
-        for samples, job in jobs:
-            samples += spell(job)
-        # Long enough for the peers' idle threads to stop spinning.
-        time.sleep(0.2)
-        for _ in range(3):
-            seconds = ours()["seconds"]
-            times.fit.setdefault(OURS, []).append(seconds["fit"])
-            times.score.setdefault(OURS, []).append(seconds["score"])
+        for samples, jobs in [(times.score, scorings), (times.fit, fits), (times.fit, fits)]:
+            for peer, job in jobs.items():
+                samples.setdefault(peer, []).extend(spell(job, SPELL / 2))
+                # Long enough for the peer's idle threads to stop spinning.
+                time.sleep(0.1)
+                seconds = ours()["seconds"]
+                times.fit.setdefault(OURS, []).append(seconds["fit"])
+                times.score.setdefault(OURS, []).append(seconds["score"])
     return times
 
 
