@@ -31,7 +31,9 @@ use crate::{Error, Rows, Threshold};
 pub(crate) trait Method: Default {
     type Scorer: Scorer;
 
-    fn check(&self) -> Result<(), Error>;
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
 
     fn default_threshold(&self) -> Threshold;
 
@@ -124,15 +126,19 @@ pub(crate) trait Scorer: Debug + Send + Sync {
     }
 
     /// The columns that follow the score in the score table.
-    fn details(&self) -> &'static [Detail];
+    fn details(&self) -> &'static [Detail] {
+        &[]
+    }
 
-    /// The values of each of those columns, for `rows` that have been given `scores`.
+    /// The values of each of those columns, for rows that have been given these scores.
     fn detail_values(
         &self,
-        rows: ArrayView2<f64>,
-        scores: &[f64],
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error>;
+        _rows: ArrayView2<f64>,
+        _scores: &[f64],
+        _pool: &Pool,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        Ok(Vec::new())
+    }
 
     /// How `rows` rows would be scored, for the curious.
     fn kernel(&self, rows: usize) -> String;

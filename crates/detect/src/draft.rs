@@ -96,7 +96,7 @@ impl Draft {
     }
 
     fn medians(&self, pool: &Pool) -> Result<&[f64], Error> {
-        Ok(crate::get_or_try_init(&self.medians, || medians(self.kept.view(), pool))?)
+        crate::get_or_try_init(&self.medians, || medians(self.kept.view(), pool)).map(Vec::as_slice)
     }
 }
 

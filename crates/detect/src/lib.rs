@@ -32,6 +32,7 @@ mod centres;
 mod check;
 mod detectors;
 mod draft;
+mod elementary;
 mod error;
 mod explain;
 mod fence;

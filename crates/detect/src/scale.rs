@@ -125,7 +125,7 @@ impl Scale {
     }
 
     /// The share of rows like the training rows that `threshold` flags.
-    pub fn expected_share(&self, threshold: Threshold) -> f64 {
+    pub(crate) fn expected_share(&self, threshold: Threshold) -> f64 {
         match (threshold, self.calibration) {
             (Threshold::Auto, Some(calibration)) => calibration.share,
             _ => self.share_above(self.cutoff(threshold)),

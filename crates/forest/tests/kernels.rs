@@ -188,6 +188,9 @@ fn every_mode_and_worker_count_gives_the_same_trees_and_scores() {
             let pool = Pool::new(mode, workers).unwrap();
             let again = default_forest(rows.view(), &pool);
             assert!(again.trees() == forest.trees());
+            // A small first batch is scored by groves of its own.
+            let first = rows.slice(s![..1500, ..]);
+            assert!(again.score(first, &pool).unwrap() == expected[..1500]);
             assert!(again.score(rows.view(), &pool).unwrap() == expected);
         }
     }

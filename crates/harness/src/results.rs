@@ -127,7 +127,7 @@ impl Study {
     }
 
     /// The samples of `config`.
-    pub fn series_of(&self, config: Config) -> Option<&Series> {
+    pub(crate) fn series_of(&self, config: Config) -> Option<&Series> {
         self.series.iter().find(|series| series.config == config)
     }
 

@@ -24,7 +24,7 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Ok(object.extract().map(Self::Double).or_else(|_| object.extract().map(Self::Single))?)
+        object.extract().map(Self::Double).or_else(|_| object.extract().map(Self::Single))
     }
 }
 

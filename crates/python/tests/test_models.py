@@ -49,14 +49,15 @@ def test_models_pass_both_ways(options, frame, command, tmp_path):
     assert theirs.check(frame) == ours.check(frame)
 
 
+@pytest.mark.parametrize("kind", [IsolationForest, ExtendedIsolationForest, HBOS, Ensemble])
 @pytest.mark.parametrize("has_gaps", [False, True])
-def test_a_long_table_is_sampled_as_the_command_line_does(has_gaps, command, tmp_path):
+def test_a_long_table_is_sampled_as_the_command_line_does(kind, has_gaps, command, tmp_path):
     rows = np.random.default_rng(0).normal(size=(300_000, 2)).astype(np.float32)
     rows[::7, 0] *= np.nan if has_gaps else 1
     np.save(tmp_path / "rows.npy", rows)
-    command("--input rows.npy --missing median --output ranked.parquet")
+    command(f"--input rows.npy --detector {kind._name} --missing median --output ranked.parquet")
     expected = pl.read_parquet(tmp_path / "ranked.parquet").sort("PointID")["AnomalyScore"].to_numpy()
-    assert np.array_equal(-IsolationForest(random_state=42).fit(rows).score_samples(rows), expected)
+    assert np.array_equal(-kind(random_state=42).fit(rows).score_samples(rows), expected)
 
 
 @pytest.mark.parametrize("kind", [IsolationForest, ExtendedIsolationForest, HBOS, Ensemble])

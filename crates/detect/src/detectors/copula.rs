@@ -4,7 +4,6 @@
 //! (Genest, Ghoudi and Rivest, 1995). `docs/copula.md` gives the score and the flags.
 
 mod correlation;
-mod elementary;
 mod family;
 mod likelihood;
 mod margin;
@@ -163,7 +162,7 @@ impl FittedCopula {
     }
 
     /// Whether the columns move in opposite directions, so that the flags change corners.
-    pub fn is_mirrored(&self) -> bool {
+    pub(crate) fn is_mirrored(&self) -> bool {
         let law = self.chosen().law;
         if law.is_independence() {
             self.correlations.kendall_tau_b < 0.0

@@ -4,16 +4,12 @@ use isogrove_forest::ensemble::{NeighbourEnsemble, SURVEY_ROWS};
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
-use super::{Detail, Method, Scorer};
+use super::{Method, Scorer};
 use crate::calibration::cross_validated;
 use crate::{Error, Rows, Threshold};
 
 impl Method for Ensemble {
     type Scorer = NeighbourEnsemble;
-
-    fn check(&self) -> Result<(), Error> {
-        Ok(())
-    }
 
     fn default_threshold(&self) -> Threshold {
         Threshold::Auto
@@ -62,19 +58,6 @@ impl Scorer for NeighbourEnsemble {
             "sample": self.sample(),
             "typical_distance": self.typical_distance(),
         })
-    }
-
-    fn details(&self) -> &'static [Detail] {
-        &[]
-    }
-
-    fn detail_values(
-        &self,
-        _: ArrayView2<f64>,
-        _: &[f64],
-        _: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
-        Ok(Vec::new())
     }
 
     fn kernel(&self, _: usize) -> String {

@@ -19,6 +19,7 @@ use self::law::{Law, Parameters};
 use super::{Detail, Form, Job, Method, Needs, Report, Scorer};
 use crate::calibration::Calibration;
 use crate::check::Screen;
+use crate::elementary::{exp, ln};
 use crate::{Error, Rows, Threshold};
 
 /// The standard normal's 99.5% point.
@@ -51,10 +52,6 @@ pub struct FusionRp {
 
 impl Method for FusionRp {
     type Scorer = FittedFusionRp;
-
-    fn check(&self) -> Result<(), Error> {
-        Ok(())
-    }
 
     /// A score is above 1 exactly when the expected count is outside the interval.
     fn default_threshold(&self) -> Threshold {
@@ -167,14 +164,13 @@ struct Comparison {
 
 impl Comparison {
     fn new(observed: f64, log_expected: f64) -> Self {
-        let expected = libm::exp(log_expected);
+        let expected = exp(log_expected);
         let (below, above) = (observed - 0.5, observed + 0.5);
         Self {
             observed,
             expected,
             interval: [below - DEVIATIONS * below.sqrt(), above + DEVIATIONS * above.sqrt()],
-            surprise: (observed * (libm::log(observed) - log_expected) + (expected - observed))
-                .max(0.0),
+            surprise: (observed * (ln(observed) - log_expected) + (expected - observed)).max(0.0),
         }
     }
 

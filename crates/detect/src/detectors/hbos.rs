@@ -10,7 +10,7 @@ use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use self::binning::{Binning, NO_RANGE, Range};
-use super::{Detail, Method, Scorer};
+use super::{Method, Scorer};
 use crate::{Error, Rows, Threshold};
 
 /// Added to every count, so that an empty bin has a finite score.
@@ -277,19 +277,6 @@ impl Scorer for Histograms {
 
     fn parameters(&self) -> serde_json::Value {
         serde_json::json!({ "bins": self.bins(), "smoothing": SMOOTHING })
-    }
-
-    fn details(&self) -> &'static [Detail] {
-        &[]
-    }
-
-    fn detail_values(
-        &self,
-        _: ArrayView2<f64>,
-        _: &[f64],
-        _: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
-        Ok(Vec::new())
     }
 
     fn kernel(&self, _: usize) -> String {

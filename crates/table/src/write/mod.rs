@@ -106,7 +106,7 @@ impl TableWriter {
     }
 
     /// The output, not yet committed.
-    pub fn into_output(self) -> Output {
+    pub(crate) fn into_output(self) -> Output {
         self.output
     }
 

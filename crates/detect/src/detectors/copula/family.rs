@@ -9,8 +9,8 @@ use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 use special::Error as _;
 
-use super::elementary::{EXP_REACH, exp, exp_m1, ln, ln_1p, softplus};
 use crate::Error;
+use crate::elementary::{EXP_REACH, exp, exp_m1, ln, ln_1p, softplus};
 
 /// A family of copulas with one parameter, θ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,7 +111,7 @@ impl Tail {
     }
 
     /// Minus the logarithm of the two-sided chance: 0 at the median.
-    pub fn surprise(self) -> f64 {
+    pub(crate) fn surprise(self) -> f64 {
         (0.0 - (self.ln_chance + LN_2)).max(0.0)
     }
 }
@@ -136,7 +136,7 @@ impl Law {
     }
 
     /// Whether `u` says nothing about `v`.
-    pub fn is_independence(self) -> bool {
+    pub(crate) fn is_independence(self) -> bool {
         (self.1 - self.0.independence()).abs() < 1e-12
     }
 

@@ -7,10 +7,10 @@ use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
 use super::TASK_ROWS;
-use super::elementary::{exp, exp_m1, ln, ln_1p};
 use super::family::{Family, Law, normal_quantile};
 use super::margin::Ranked;
 use crate::Error;
+use crate::elementary::{exp, exp_m1, ln, ln_1p};
 
 /// The copula of one family that explains the training rows best.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

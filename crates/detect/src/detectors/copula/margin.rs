@@ -4,8 +4,8 @@ use isogrove_scheduler::Pool;
 use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::elementary::ln;
 use super::family::normal_quantile;
+use crate::elementary::ln;
 use crate::{Error, rank};
 
 /// The training values of one column.
