@@ -3,7 +3,7 @@
 set -euo pipefail
 binary=${1:+$(realpath -- "$1")}
 cd "$(dirname "$0")/.."
-[[ $binary ]] || { cargo build --release --package isogrove && binary=$PWD/target/release/isogrove; }
+[[ $binary ]] || { cargo build --release && binary=$PWD/target/release/isogrove; }
 pictures=$PWD/docs/maps
 mkdir -p "$pictures"
 scratch=$(mktemp -d)

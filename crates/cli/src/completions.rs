@@ -7,11 +7,6 @@ use clap_complete::Shell;
 
 use crate::argv;
 
-pub const EXAMPLES: &str = "\
-Examples:
-  source <(isogrove completions bash)
-  isogrove completions fish > ~/.config/fish/completions/isogrove.fish";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell that will read the script

@@ -11,6 +11,7 @@ mod completions;
 mod console;
 mod detect;
 mod evaluate;
+mod examples;
 mod failure;
 mod generate;
 mod input;
@@ -36,50 +37,50 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const EXAMPLES: &str = "\
-Examples:
-  isogrove --input data.csv                          Rank the rows into results.csv
-  isogrove --input data.csv --label class --top 50   Also judge the ranking against known labels
-  isogrove fit --input old.csv --model m.iso         Train once...
-  isogrove score --input new.csv --model m.iso       ...and score new rows later
-  isogrove --input data.csv --benchmark --workers 8  Compare the five modes
-  isogrove generate --rows 100000 --output demo.csv  Make data to try it on
-
-Long options take one dash or two. A file named - is standard input or output.";
-
 /// Finds the anomalous rows of a table, and measures how that work scales.
 #[derive(Parser)]
-#[command(name = "isogrove", version, after_help = EXAMPLES)]
+#[command(name = "isogrove", version, after_help = examples::DETECT)]
 #[command(args_override_self = true, max_term_width = 110)]
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Command {
     /// Fit on a table and rank its rows, highest score first (the default command)
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = examples::DETECT)]
     Detect(detect::Args),
     /// Train a model and save it
+    #[command(after_help = examples::FIT)]
     Fit(train::FitArgs),
     /// Stream rows through a saved model, in input order
+    #[command(after_help = examples::SCORE)]
     Score(score::Args),
     /// Judge a whole batch by a saved model: pass, warn, or fail with exit status 3
+    #[command(after_help = examples::CHECK)]
     Check(check::Args),
     /// Add training rows to a saved model
+    #[command(after_help = examples::UPDATE)]
     Update(train::UpdateArgs),
     /// Give each row the category that it fits best
+    #[command(after_help = examples::CATEGORIZE)]
     Categorize(categorize::Args),
     /// Draw a model's scores or categories over two features
+    #[command(after_help = examples::MAP)]
     Map(map::Args),
     /// Show what a model holds
+    #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Args),
     /// Compare detectors on labelled data
+    #[command(after_help = examples::EVALUATE)]
     Evaluate(evaluate::Args),
     /// Write seeded, labelled synthetic data
+    #[command(after_help = examples::GENERATE)]
     Generate(generate::Args),
     /// Time a sweep of modes, workers and data sets
+    #[command(after_help = examples::BENCH)]
     Bench(bench::sweep::Args),
     /// Turn result files into tables and graphs, or compare two runs
+    #[command(after_help = examples::REPORT)]
     Report(bench::report::Args),
     /// Print a script that completes commands and options in a shell
-    #[command(after_help = completions::EXAMPLES)]
+    #[command(after_help = examples::COMPLETIONS)]
     Completions(completions::Args),
 }
 

@@ -43,31 +43,49 @@ fn readers_folder() -> Folder {
         String::from_iter(iter::once(format!("{header}\n")).chain(lines))
     };
     folder.write("rivers.csv", rows("rainfall,runoff", |i| [i, i + i * 37 % 200]));
+    folder.write("plants.csv", rows("height,species", |i| [i % 3 * 50 + i % 40, i % 3]));
     folder.write("people.csv", rows("calls_in,calls_out", |i| [1 + 40 / (1 + i % 41), i * i % 7]));
     folder
 }
 
-#[test]
-fn the_commands_run() {
+#[track_caller]
+fn run(folder: &Folder, script: &str) {
     let binaries = Path::new(env!("CARGO_BIN_EXE_isogrove")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), env::var("PATH").unwrap());
+    let hurried =
+        script.replace("isogrove bench", "isogrove bench --part 0 --seconds 0.01 --min-runs 2");
+    let mut shell = Command::new("bash");
+    shell.args(["-ec", &hurried]).env("PATH", path).current_dir(folder.path(""));
+    let output = shell.output().unwrap();
+    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn the_commands_run() {
     let mut count = 0;
-    for (name, page) in pages() {
-        // The other blocks build, install, download or need a cluster. `.ci/run` covers them.
+    for (_, page) in pages() {
+        // The other blocks build, install, download or need a cluster.
         for block in blocks(&page, "sh").into_iter().filter(|block| block.starts_with("isogrove")) {
             let folder = readers_folder();
             folder.write("sweep.toml", blocks(&page, "toml").concat());
-            let hurried = block
-                .replace("isogrove bench", "isogrove bench --part 0 --seconds 0.01 --min-runs 2");
-            let mut shell = Command::new("sh");
-            shell.args(["-ec", &hurried]).env("PATH", &path).current_dir(folder.path(""));
-            let output = shell.output().unwrap();
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success(), "{name:?}:\n{block}\n{stderr}");
+            run(&folder, block);
             count += 1;
         }
     }
     assert!(count >= 12, "only {count} blocks were found");
+}
+
+#[test]
+fn every_command_has_examples_that_run() {
+    let section = |help: &str, heading: &str| -> String {
+        help.split_once(heading).expect(heading).1.split("\n\n").next().unwrap().into()
+    };
+    let folder = readers_folder();
+    let commands = section(&folder.run("--help").stdout, "Commands:\n");
+    let names = commands.lines().map(|line| line.split_whitespace().next().unwrap());
+    for name in names.filter(|&name| name != "help") {
+        run(&folder, &section(&folder.run(&format!("{name} --help")).stdout, "Examples:\n"));
+    }
 }
 
 #[test]

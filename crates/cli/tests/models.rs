@@ -416,3 +416,13 @@ fn a_map_of_categories_names_them_as_text() {
     assert_eq!([13, 11, 109].map(|row| &grid[row][4]), ["'=west", "", "<east>"]);
     assert_eq!(grid[11][3], "#FFFFFF");
 }
+
+#[test]
+fn a_map_of_huge_and_tiny_values_names_its_units() {
+    let folder = Folder::new();
+    folder.write("in.csv", "a,b\n-1e308,1e-300\n1e308,2e-300\n0,5e-300\n5,3e-300\n");
+    folder.run("fit -input in.csv -model m.iso");
+    folder.run("map -model m.iso -resolution 8 -output map.svg");
+    let picture = folder.read("map.svg");
+    assert!(picture.contains("a, in units of 1e308") && picture.contains("b, in units of 1e-300"));
+}
