@@ -109,7 +109,8 @@ pub(crate) trait Scorer: Debug + Send + Sync {
     /// depend on the other rows or on the pool.
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error>;
 
-    /// About the highest score that any row can get: the top of the scaled scores.
+    /// About the highest score that any row can get: the top of the scaled scores. Where there is no
+    /// such bound, zero makes the highest training score the top.
     fn ceiling(&self, pool: &Pool) -> Result<f64, Error>;
 
     /// What was fitted, as a JSON object.

@@ -23,6 +23,7 @@ pub struct Draft {
     fitted: Fitted,
     /// Those of the kept rows, when first needed, unless the training rows had gaps.
     medians: OnceLock<Vec<f64>>,
+    had_gaps: bool,
     kept: Array2<f64>,
     rows_seen: usize,
 }
@@ -65,7 +66,7 @@ impl Draft {
         let (_, drawn) = reservoir::draw(0, 0, rows_seen, &detector, features)?;
         let kept = copy(rows, &drawn, pool)?;
         let kept = if has_gaps { fill_from_own(kept)? } else { kept };
-        Ok(Self { detector, fitted, medians: own_medians, kept, rows_seen })
+        Ok(Self { detector, fitted, medians: own_medians, had_gaps: has_gaps, kept, rows_seen })
     }
 
     /// What gives the scores.
@@ -76,6 +77,11 @@ impl Draft {
     /// The score of each row.
     pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         score_filling(&self.fitted, rows, || self.medians(pool), pool)
+    }
+
+    /// Whether the training rows had missing values.
+    pub fn had_gaps(&self) -> bool {
+        self.had_gaps
     }
 
     /// The model. As after an update, its thresholds come from the rows that it keeps.

@@ -88,8 +88,11 @@ impl Model {
             return Err(damaged("its checksum is wrong"));
         }
         // The decoder's messages can quote the file, which must not reach a terminal as it is.
-        let body = rmp_serde::from_slice(&summed[HEADER_BYTES..]);
-        Self::from_body(body.map_err(|error| damaged(error.to_string().escape_debug()))?)
+        let body = rmp_serde::from_slice(&summed[HEADER_BYTES..]).map_err(|error| {
+            let cause = error.to_string();
+            damaged(format_args!("or from a newer isogrove: {}", cause.escape_debug()))
+        });
+        Self::from_body(body?)
     }
 
     /// A checksum only shows that a file is as it was written, by whatever program.

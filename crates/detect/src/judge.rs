@@ -28,7 +28,8 @@ pub struct Settings {
     /// The radius of the clusters behind explanations, as a share of the data's. 0.125 by default.
     pub cluster_size: f64,
     /// Whether a value that is not finite counts as its feature's median in training. By default it
-    /// does not, and its row is neither trained on nor scored.
+    /// does not, and its row is neither trained on nor scored. In new rows, an infinity counts as the
+    /// farthest number instead.
     pub fill_missing: bool,
 }
 

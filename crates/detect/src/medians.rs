@@ -49,7 +49,8 @@ pub(crate) fn fill_from_own(rows: Array2<f64>) -> Result<Array2<f64>, Error> {
 }
 
 /// Scores `rows` as they are, and then again those that have gaps, filled. So clean rows cost no
-/// extra pass, and no more than a few rows are copied at a time.
+/// extra pass, and no more than a few rows are copied at a time. An infinity is no gap: it
+/// counts as the farthest number.
 pub(crate) fn score_filling<'a>(
     fitted: &Fitted,
     rows: ArrayView2<f64>,
@@ -62,7 +63,8 @@ pub(crate) fn score_filling<'a>(
     if scores.iter().fold(false, |any, score| any | score.is_nan()) {
         let unscored = Vec::from_iter((0..scores.len()).filter(|&row| scores[row].is_nan()));
         for part in unscored.chunks(COPIED_VALUES.div_ceil(rows.ncols())) {
-            let own = gather(rows, part.iter().copied());
+            let mut own = gather(rows, part.iter().copied());
+            own.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
             let again = fitted.score(filled(own.view(), Some(medians()?)).view(), pool)?;
             part.iter().zip(again).for_each(|(&row, score)| scores[row] = score);
         }

@@ -88,20 +88,26 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         is_auto = isinstance(self.contamination, str) and self.contamination == "auto"
         share = None if is_auto else parameters.share("contamination", self.contamination, 0.5, "'auto' or ")
 
-        earlier = self._earlier()
-        rows = self._rows(X, reset=earlier is None)
-        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        threads = self._threads(rows)
-        self._engine = Engine.fit(json.dumps({self._name: self._settings(rows)}), rows, names, earlier, threads)
-        self._offset = None
-        if share is not None:
-            self.offset_ = float(np.nanpercentile(self._engine.score(rows, threads), 100 * share))
+        before = self.__dict__.copy()
+        try:
+            earlier = self._earlier()
+            rows = self._rows(X, reset=earlier is None)
+            names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+            threads = self._threads(rows)
+            self._engine = Engine.fit(json.dumps({self._name: self._settings(rows)}), rows, names, earlier, threads)
+            self._offset = None
+            if share is not None:
+                self._offset = float(np.nanpercentile(self._engine.score(rows, threads), 100 * share))
+        except BaseException:
+            # After an error or Ctrl-C, the earlier fit stays whole.
+            self.__dict__ = before
+            raise
         return self
 
     def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
         """The negative of each row's anomaly score: lower is more anomalous.
 
-        A value that is NaN or infinite counts as its feature's median in training.
+        NaN counts as its feature's median in training, and an infinity as the farthest number.
         """
         rows = self._rows(X)
         return self._engine.score(rows, self._threads(rows))
@@ -130,13 +136,18 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         rows = self._rows(X)
         return self._engine.explain(rows, self._threads(rows))
 
-    def check(self, X: ArrayLike, *, warn: float = 0.05, fail: float = 0.1) -> Finding:
+    def check(
+        self, X: ArrayLike, *, warn: float = 0.05, fail: float = 0.1, missing: Literal["skip", "median"] = "skip"
+    ) -> Finding:
         """Judges a whole batch by its share of unusual rows.
 
-        The cutoff is the one that about 1% of clean rows exceed, whatever `contamination` is.
+        The cutoff is the one that about 1% of clean rows exceed, whatever `contamination` is. A row that is not
+        finite counts against the batch, unless `missing` is "median".
         """
+        if missing not in ("skip", "median"):
+            raise parameters.wrong("missing", "'skip' or 'median'", missing)
         rows = self._rows(X)
-        finding, figures = json.loads(self._engine.check(rows, warn, fail, self._threads(rows)))
+        finding, figures = json.loads(self._engine.check(rows, warn, fail, missing == "median", self._threads(rows)))
         return Finding(**{field.name: (finding | figures)[field.name] for field in fields(Finding)})
 
     def save(self, path: str | PathLike[str]) -> None:

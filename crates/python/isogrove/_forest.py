@@ -75,7 +75,7 @@ class IsolationForest(Detector):
 
     @property
     def max_samples_(self) -> int:
-        """The rows that each tree was grown on."""
+        """The rows that each tree was grown on; after a warm start with another `max_samples`, the most."""
         return int(self.model_["sample"])
 
     def _settings(self, rows: Rows) -> Settings:

@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 
 use atomic_write_file::AtomicWriteFile;
 use isogrove_detect::{
-    Check, Column, Detector, Draft, Error, Explainer, Fitted, Limits, Model, Schema, Threshold,
+    Check, Column, Detector, Draft, Error, Explainer, Fitted, Limits, Model, Schema, Settings,
+    Threshold,
 };
 use isogrove_scheduler::Pool;
 use ndarray::Array2;
@@ -30,15 +31,10 @@ pub struct Engine {
     schema: Schema,
     /// What `fit` makes. It becomes a model only if it must.
     draft: Option<Draft>,
+    /// It always fills gaps, since scikit-learn scores every row.
     model: OnceLock<Model>,
-}
-
-impl From<Model> for Engine {
-    fn from(model: Model) -> Self {
-        let (detector, schema) =
-            (model.judge().settings().detector.clone(), model.schema().clone());
-        Self { detector, schema, draft: None, model: model.into() }
-    }
+    /// Whether its file does: only if it was trained that way.
+    file_fills_gaps: bool,
 }
 
 #[pymethods]
@@ -50,7 +46,8 @@ impl Engine {
     }
 
     fn __getnewargs__(&self, py: Python) -> PyResult<(Vec<u8>,)> {
-        Ok((Threads::ONE.run(py, false, |pool| Ok(self.model(pool)?.to_bytes()))?,))
+        Ok((Threads::ONE
+            .run(py, false, |pool| Ok(self.filling(self.file_fills_gaps, pool)?.to_bytes()))?,))
     }
 
     #[staticmethod]
@@ -82,8 +79,15 @@ impl Engine {
             let draft = match rows {
                 Matrix::Double(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
                 Matrix::Single(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
-            };
-            Ok(Self { detector, schema, draft: Some(draft?), model: OnceLock::new() })
+            }?;
+            let file_fills_gaps = draft.had_gaps();
+            Ok(Self {
+                detector,
+                schema,
+                draft: Some(draft),
+                model: OnceLock::new(),
+                file_fills_gaps,
+            })
         })
     }
 
@@ -112,8 +116,11 @@ impl Engine {
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let rows = rows.matrix();
         let scores = threads.run(py, true, |pool| {
-            let found =
-                Explainer::new(self.model(pool)?).explain(rows.widened().view(), None, pool)?;
+            let mut values = rows.widened();
+            if values.iter().any(|value| value.is_infinite()) {
+                values.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
+            }
+            let found = Explainer::new(self.model(pool)?).explain(values.view(), None, pool)?;
             let (count, features) = rows.dim();
             let by_feature = Array2::from_shape_vec((features, count), found.scores.concat());
             Ok(by_feature.expect("each feature has a score a row").reversed_axes())
@@ -128,11 +135,13 @@ impl Engine {
         rows: Array,
         warn: f64,
         fail: f64,
+        fills_gaps: bool,
         threads: Threads,
     ) -> PyResult<String> {
         let rows = rows.matrix();
         threads.run(py, is_long(&self.detector, rows), |pool| {
-            let mut check = Check::new(self.model(pool)?, Limits { warn, fail })?;
+            let model = self.filling(fills_gaps, pool)?;
+            let mut check = Check::new(&model, Limits { warn, fail })?;
             rows.each_batch(|rows| check.add(rows, None, pool).map(drop))?;
             Ok(json!([check.finding(), check.tally().figures()]).to_string())
         })
@@ -160,7 +169,7 @@ impl Engine {
             return Err(PyFileExistsError::new_err(message));
         }
         threads.run(py, true, |pool| {
-            let mut model = self.model(pool)?.clone();
+            let mut model = self.filling(self.file_fills_gaps, pool)?;
             if threshold != cutoff(&model) {
                 model.adjust(Some(Threshold::Raw(threshold)), None)?;
             }
@@ -178,8 +187,23 @@ impl Engine {
             let message = "the model was fitted by category, which only the command line supports";
             return Err(PyValueError::new_err(message));
         }
+        let Settings { detector, fill_missing, .. } = model.judge().settings().clone();
         model.set_fill_missing(true).map_err(exception)?;
-        Ok(model.into())
+        let schema = model.schema().clone();
+        Ok(Self {
+            detector,
+            schema,
+            draft: None,
+            model: model.into(),
+            file_fills_gaps: fill_missing,
+        })
+    }
+
+    /// A copy of the model that fills gaps, or does not.
+    fn filling(&self, fills_gaps: bool, pool: &Pool) -> Result<Model, Error> {
+        let mut model = self.model(pool)?.clone();
+        model.set_fill_missing(fills_gaps)?;
+        Ok(model)
     }
 
     fn model(&self, pool: &Pool) -> Result<&Model, Error> {

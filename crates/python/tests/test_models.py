@@ -88,3 +88,32 @@ def test_what_cannot_be_done_says_why(frame, command, tmp_path):
     command("fit --input rows.csv --model m.iso --category x")
     with pytest.raises(ValueError, match="category"):
         isogrove.load(tmp_path / "m.iso")
+
+
+def test_a_batch_with_gaps_fails_a_check_on_both_sides(frame, command, tmp_path):
+    forest = IsolationForest(random_state=0).fit(frame.to_numpy())
+    forest.save(tmp_path / "m.iso")
+    batch = frame.to_numpy().copy()
+    batch[:900, 0] = np.nan
+    for detector in [forest, isogrove.load(tmp_path / "m.iso")]:
+        assert (detector.check(batch).verdict, detector.check(batch).unscored) == ("fail", 900)
+        assert detector.check(batch, missing="median").unscored == 0
+    np.save(tmp_path / "batch.npy", batch)
+    command("check --input batch.npy --model m.iso --fail 1 --summary s.json")
+    assert json.loads((tmp_path / "s.json").read_text())["unscored"] == 900
+
+
+@pytest.mark.parametrize("kind", [IsolationForest, ExtendedIsolationForest, HBOS, Ensemble])
+def test_an_infinity_is_as_odd_as_the_farthest_number(rows, kind):
+    detector = kind(random_state=0).fit(rows)
+    infinite = np.array([[np.inf], [-np.inf]]).repeat(rows.shape[1], axis=1)
+    assert detector.predict(infinite).tolist() == [-1, -1]
+    assert np.array_equal(detector.explain(infinite), detector.explain(np.nan_to_num(infinite)))
+
+
+def test_a_failed_fit_leaves_the_earlier_one_whole(frame):
+    copula = Copula(contamination=0.3).fit(frame)
+    before = copula.predict(frame)
+    with pytest.raises(ValueError, match="two features"):
+        copula.fit(frame.with_columns(z=pl.col("x") + 1))
+    assert np.array_equal(copula.predict(frame), before)
