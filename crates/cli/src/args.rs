@@ -3,12 +3,15 @@
 mod detector;
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use anyhow::Result;
-use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::builder::{
+    BoolishValueParser, PossibleValuesParser, RangedU64ValueParser, TypedValueParser,
+};
 use clap::{Arg, ArgAction};
 use isogrove_detect::{Detector, Model, Settings, Threshold};
-use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, available_cpus};
+use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, UnknownName, available_cpus};
 use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, ReadOptions};
 
 pub use self::detector::{DetectorArgs, by_name};
@@ -160,16 +163,26 @@ impl JudgeArgs {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Scheduling")]
 pub struct PoolArgs {
-    /// How tasks reach threads: sequential, parallel (or channel), bsp, rayon or workstealing
-    #[arg(long, default_value_t = Mode::WorkStealing)]
+    /// How tasks reach threads; channel is another name for parallel
+    #[arg(long, default_value_t = Mode::WorkStealing, ignore_case = true)]
+    #[arg(value_parser = one_of::<Mode>(Mode::ALL.map(Mode::name).into_iter().chain(["channel"])))]
     pub mode: Mode,
     /// The number of threads [default: the CPUs that this process may use]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_WORKERS as u64))]
     pub workers: Option<usize>,
     /// Where work stealing first puts tasks: half with the first worker, or even
-    #[arg(long, default_value_t = Placement::Half)]
+    #[arg(long, default_value_t = Placement::Half, ignore_case = true)]
+    #[arg(value_parser = one_of::<Placement>(Placement::ALL.map(Placement::name)))]
     pub placement: Placement,
+}
+
+/// Unlike plain parsing, this tells help and completions of the choices.
+fn one_of<T>(names: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = UnknownName> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
 impl PoolArgs {

@@ -1,7 +1,9 @@
 //! What clap does not do by itself: long options with one dash, and a default command.
 
 use std::ffi::OsString;
+use std::path::Path;
 
+use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches};
 
 use crate::{Command, detect};
@@ -13,7 +15,16 @@ pub fn parse() -> Command {
     match words.get(1).and_then(|word| word.to_str()) {
         Some("-h" | "--help") => parser = with_default_options(),
         Some("-V" | "--version") => {}
+        Some(word) if word.starts_with('-') && words.iter().any(|word| word == "--model") => {
+            let advice = "--model needs a command first, as in `isogrove fit` or `isogrove score`";
+            parser.error(ErrorKind::MissingSubcommand, advice).exit()
+        }
         Some(word) if word.starts_with('-') => words.insert(1, "detect".into()),
+        Some(word) if parser.find_subcommand(word).is_none() && Path::new(word).is_file() => {
+            let advice =
+                format!("{word:?} is not a command; to rank its rows, put --input before it");
+            parser.error(ErrorKind::InvalidSubcommand, advice).exit()
+        }
         _ => {}
     }
     Command::from_arg_matches(&parser.get_matches_from(words)).unwrap_or_else(|error| error.exit())

@@ -24,7 +24,7 @@ pub struct Args {
     /// The saved model
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
-    /// Warn from this share of flagged or unscorable rows [default: 5%, or --fail if that is less]
+    /// Warn from this share of unusual or unscorable rows [default: 5%, or --fail if that is less]
     #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
     warn: Option<f64>,
     /// Fail, with exit status 3, from this share [default: 10%]

@@ -25,7 +25,10 @@ Examples:
 
 pub const CHECK: &str = "\
 Examples:
-  isogrove check --input new.csv --model m.iso --fail 20% --summary check.json";
+  isogrove check --input new.csv --model m.iso --fail 20% --summary check.json
+
+A row is unusual above a cutoff that about 1% of clean rows exceed, whatever the model's threshold is.
+So `score` may flag more rows or fewer.";
 
 pub const UPDATE: &str = "\
 Examples:

@@ -66,7 +66,7 @@ pub fn fit(judge: &Judge) -> String {
         && judge.experts().all(|(_, expert)| score > expert.scale.ceiling())
     {
         notes.push(format!(
-            "no row is likely to score above {score}; a percentile is written {score}%"
+            "no row is likely to score above {score}; to flag the top 5% of rows, give --threshold 95%"
         ));
     }
     const SHOWN: usize = 10;

@@ -110,12 +110,26 @@ fn the_links_lead_somewhere() {
 }
 
 #[test]
+fn a_wrong_call_gets_a_suggestion() {
+    let folder = Folder::new();
+    folder.write("data.csv", "1\n");
+    folder.fails("data.csv", 2, &["--input"]);
+    folder.fails("--input data.csv --model m.iso", 2, &["isogrove score"]);
+    folder.fails("--input data.csv --tres 5", 2, &["--trees"]);
+    folder.fails("--input data.csv --mode bps", 2, &["bsp"]);
+    folder.fails("scor", 2, &["score"]);
+}
+
+#[test]
 fn completions_know_the_commands_and_the_default_options() {
     let folder = Folder::new();
     folder.write("script", folder.run("completions bash").stdout);
-    for (typed, offered) in
-        [("categ", "categorize"), ("--tre", "--trees"), ("check --wa", "--warn")]
-    {
+    for (typed, offered) in [
+        ("categ", "categorize"),
+        ("--tre", "--trees"),
+        ("check --wa", "--warn"),
+        ("score --mode ra", "rayon"),
+    ] {
         let ask = format!(
             "source ./script; COMP_WORDS=(isogrove {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _isogrove isogrove ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}

@@ -22,7 +22,7 @@ fn look(config: Config) -> Look {
         (None, Mode::Rayon) => 3,
         (Some(Control::NoStealing), _) => 4,
         (Some(Control::NoStatistics), _) => 5,
-        (None, Mode::Sequential) => 6,
+        (None, _) => 6,
     };
     Look { dashes: config.control.map(|_| (4.0, 6.0)), ..Look::SERIES[series] }
 }

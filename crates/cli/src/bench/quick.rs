@@ -31,7 +31,10 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
     }
     let plot = args.plot.as_deref().unwrap_or(Path::new("speedup"));
     let pool = Pool::builder(Mode::WorkStealing).build()?;
-    let data = Console::during(&pool, |console| Data::read(args, &pool, console))?;
+    let data = Console::during(&pool, |console| {
+        console.notice("--benchmark times fitting and scoring only, and writes no ranking");
+        Data::read(args, &pool, console)
+    })?;
     let folder = Folder::create(plot, args.input.input.clone())?;
     let mut recorder = Recorder::new(&folder, false)?;
 
