@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, required=True)
     parser.add_argument("--data", type=Path, help="a folder of ADBench sets; without it, only generated data is used")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--shrink", type=int, default=1, help="use this fraction of the rows, for a quick trial")
     parser.add_argument("--output", type=Path, default=HERE / "results.md")
     args = parser.parse_args()

@@ -139,28 +139,31 @@ def beside(ours: float, theirs: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True)
-    parser.add_argument("--only", default="", help="a regular expression that 'SHAPE DETECTOR' must match")
+    parser.add_argument("--only", default="", help="time again just the lines whose 'SHAPE DETECTOR' has this regex")
     parser.add_argument("--shrink", type=int, default=1, help="divide the rows by this, for a quick trial")
     parser.add_argument("--output", type=Path, default=HERE / "sweep.md")
     args = parser.parse_args()
     # The peers warn of tables smaller than their sample.
     warnings.simplefilter("ignore", UserWarning)
-    isogrove, lines = Isogrove(args.binary), []
+    isogrove = Isogrove(args.binary)
+    earlier = args.output.read_text().splitlines() if args.only and args.output.exists() else []
+    lines = {tuple(cells[:2]): cells for cells in (line[2:-2].split(" | ") for line in earlier if " | `" in line)}
     with TemporaryDirectory() as folder:
         for shape in SHAPES:
             if not any(re.search(args.only, f"{shape.name} {detector}") for detector in ESTIMATORS):
                 continue
             for detector, rows in cases(shape, args.shrink):
                 if re.search(args.only, f"{shape.name} {detector}"):
-                    lines.append(Cell(isogrove, Path(folder), shape, detector, rows).line())
-                    print(*lines[-1], sep=" | ", file=sys.stderr)
+                    cells = Cell(isogrove, Path(folder), shape, detector, rows).line()
+                    lines[tuple(cells[:2])] = cells
+                    print(*cells, sep=" | ", file=sys.stderr)
     header = ["Table", "Detector", "Best peer", "Its time", "Library", "Python", "Command line"]
     sections = [
         "# Every detector, interface and shape",
         "Written by `benchmark/peers/run.sh sweep`; [README.md](README.md#the-sweep) has the method.",
         machine(isogrove),
         f"Milliseconds to fit and score on {THREADS} threads, and the lead over the peer. Bold is under {GOAL}x.",
-        markdown(header, lines),
+        markdown(header, lines.values()),
     ]
     args.output.write_text("\n\n".join(sections) + "\n")
 

@@ -76,10 +76,12 @@ impl Margin {
             }
             ranks.extend(group.iter().zip(bases).map(|(&key, base)| {
                 let below = base + usize::from(self.0[base] < key);
-                let equal = match &self.0[below..] {
-                    [first, second, ..] if *second != key => usize::from(*first == key),
-                    rest => rest.partition_point(|&value| value == key),
-                };
+                // Most runs of equal values are short, and a search of all the rest would miss the cache.
+                let (rest, mut reach) = (&self.0[below..], 1);
+                while rest.get(reach) == Some(&key) {
+                    reach *= 8;
+                }
+                let equal = rest[..reach.min(rest.len())].partition_point(|&value| value == key);
                 self.rank(below, equal)
             }));
         }
