@@ -37,10 +37,12 @@ impl Judge {
             best.groups.chunks_mut(TASK_ROWS).zip(best.scaled_scores.chunks_mut(TASK_ROWS));
         let tasks = rows.axis_chunks_iter(Axis(0), TASK_ROWS).zip(results);
         pool.try_map("categorize", tasks, |(rows, (groups, lowest))| {
+            // Told of several workers, a detector would cut these rows finer than it scores best.
+            let alone = Pool::sequential();
             lowest.fill(f64::NAN);
             for (group, expert) in self.experts() {
                 let cutoff = limit.map_or(f64::INFINITY, |limit| expert.scale.cutoff(limit));
-                let scores = expert.score(rows, pool)?;
+                let scores = expert.score(rows, &alone)?;
                 for ((best, lowest), score) in groups.iter_mut().zip(&mut *lowest).zip(scores) {
                     let scaled = expert.scale.scaled(score);
                     let wins = (scaled < *lowest) | lowest.is_nan();
