@@ -11,7 +11,7 @@ use crate::path::LeafValues;
 use crate::prefetch::{prefetch, prefetch_short};
 use crate::sample::{self, Sampler};
 use crate::tree::Ending;
-use crate::{Error, Params, Population, Tree, Value, order};
+use crate::{Error, Params, Population, Tree, Value};
 
 /// ceil(log2(sample)), about the mean depth of a leaf. Rows that go deeper are not anomalies.
 pub(crate) fn depth_limit(sample: usize) -> u32 {
@@ -228,15 +228,15 @@ impl Grower {
     fn gather<T: Value>(&mut self, matrix: ArrayView2<T>, bud: &Bud) -> Result<(f64, f64), Error> {
         let rows = &self.rows[bud.depth as usize % 2][bud.start..bud.end];
         let column = matrix.column(bud.feature as usize);
-        let (mut low, mut high) = (i64::MAX, i64::MIN);
+        let (mut low, mut high, mut has_nan) = (f64::INFINITY, f64::NEG_INFINITY, 0u64);
         for (value, &row) in self.values.iter_mut().zip(rows) {
             *value = column[row].into();
-            let key = order::key(*value);
-            (low, high) = (low.min(key), high.max(key));
+            // One instruction each, unlike `min` and `max`.
+            low = if low < *value { low } else { *value };
+            high = if high > *value { high } else { *value };
+            has_nan |= u64::from(value.is_nan());
         }
-        // In that order NaN lies beyond the infinities, so the ends speak for all the values.
-        let (low, high) = (order::value(low), order::value(high));
-        if !(low.is_finite() && high.is_finite())
+        if (has_nan != 0 || !(low.is_finite() && high.is_finite()))
             && let Some(&row) = rows.iter().find(|&&row| !column[row].into().is_finite())
         {
             let column = bud.feature as usize;
