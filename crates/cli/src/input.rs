@@ -154,12 +154,12 @@ fn same_columns(options: &ReadOptions, layout: &Layout) -> ReadOptions {
 
 pub fn table_column(column: &detect::Column) -> Column {
     let detect::Column { position, name } = column.clone();
-    Column { position, name }
+    Column::new(position, name)
 }
 
 pub fn schema(layout: &Layout) -> Schema {
     let saved = |column: &Column| {
-        let Column { position, name } = column.clone();
+        let Column { position, name, .. } = column.clone();
         detect::Column { position, name }
     };
     Schema {

@@ -39,11 +39,11 @@ pub use counts::CountRecipe;
 pub use encoding_rs::Encoding;
 pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
+pub use isogrove_data::{Column, TextColumn, printable};
 pub use read::{
-    Column, DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES,
-    Notice, Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
+    DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES, Notice,
+    Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
-pub use text::{TextColumn, printable};
 pub use write::{
     Field, Output, ParquetWriter, TableWriter, Words, abandon_outputs, push_fixed, push_text,
 };

@@ -6,36 +6,8 @@ use std::fmt;
 use super::head::Head;
 use super::sample::Sample;
 use super::{DecimalMark, Delimiter, Features, Notice, ReadOptions};
-use crate::ReadFault;
-use crate::text::{excerpt, printable};
-
-/// A column of a file. Displays as its name, or else as `column 3`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Column {
-    /// Its zero-based place in the file.
-    pub position: usize,
-    /// What the header calls it.
-    pub name: Option<String>,
-}
-
-impl Column {
-    /// For a message: `column "depth"`, or `column 3`.
-    pub fn described(&self) -> String {
-        match &self.name {
-            Some(name) => format!("column {}", excerpt(name)),
-            None => self.to_string(),
-        }
-    }
-}
-
-impl fmt::Display for Column {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => f.write_str(&printable(name)),
-            None => write!(f, "column {}", self.position),
-        }
-    }
-}
+use crate::text::excerpt;
+use crate::{Column, ReadFault};
 
 /// A column that is not a feature.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -251,7 +223,7 @@ impl Columns {
             if let Some(name) = name {
                 by_lowercase_name.entry(name.to_lowercase()).or_default().push(position);
             }
-            Column { position, name: name.cloned() }
+            Column::new(position, name.cloned())
         });
         Self { all: all.collect(), by_lowercase_name }
     }

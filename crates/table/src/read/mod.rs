@@ -28,7 +28,7 @@ use crate::{Error, ReadFault};
 pub(crate) use cell::is_number;
 use delimited::Delimited;
 use footer::Sums;
-pub use layout::{Column, Layout, LeftOut, Reason};
+pub use layout::{Layout, LeftOut, Reason};
 pub use notice::{Flaw, Notice, Place, Problem, Problems};
 pub use options::{DecimalMark, Delimiter, Features, ReadOptions};
 use source::Source;

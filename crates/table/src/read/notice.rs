@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Column;
+use crate::Column;
 use crate::error::NOT_UTF8;
 use crate::text::{excerpt, listed};
 

@@ -8,7 +8,8 @@ use super::cell::{Content, formatted, is_number, unquote};
 use super::head::Head;
 use super::source::Source;
 use super::window::Window;
-use super::{Column, DecimalMark, Delimiter, Reason};
+use super::{DecimalMark, Delimiter, Reason};
+use crate::Column;
 use crate::ReadFault;
 use crate::text::{TextColumn, lossy};
 

@@ -127,7 +127,7 @@ impl Typed {
 
         let mut columns: Vec<_> =
             (0..head.width).map(|position| Cells { position, ..Cells::default() }).collect();
-        for &super::Column { position, .. } in &layout.features {
+        for &crate::Column { position, .. } in &layout.features {
             columns[position] = natural(&*decoder, position);
         }
         for column in layout.text_columns() {
@@ -158,7 +158,7 @@ impl Typed {
         self.decoder.decode(first..first + rows as u64, &mut self.columns, pool)?;
 
         let Table { layout, storage, texts, .. } = table;
-        let cells_of = |column: &super::Column| {
+        let cells_of = |column: &crate::Column| {
             &self.columns[self.columns.partition_point(|cells| cells.position < column.position)]
         };
         let columns: Vec<_> = layout.features.iter().map(cells_of).collect();
