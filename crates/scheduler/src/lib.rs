@@ -29,6 +29,7 @@ pub mod deque;
 mod ledger;
 mod modes;
 mod options;
+mod pipeline;
 mod pool;
 mod progress;
 mod run;
@@ -39,6 +40,7 @@ mod worker;
 
 pub use cancel::{CancelHandle, Cancelled};
 pub use options::{Mode, Placement, UnknownName};
+pub use pipeline::Pipeline;
 pub use pool::{MAX_WORKERS, Pool, PoolBuilder, PoolError};
 pub use progress::{Progress, ProgressHandle};
 pub use stats::{RunSpan, RunStats, Stats, TaskSpan, WorkerStats};

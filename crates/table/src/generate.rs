@@ -3,12 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use isogrove_scheduler::Pool;
+use isogrove_scheduler::{Pipeline, Pool};
 use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::pipeline::Pipeline;
 use crate::write::push_fixed;
 use crate::{Error, MAX_COLUMNS, Output, TableWriter};
 

@@ -30,7 +30,6 @@
 mod counts;
 mod error;
 mod generate;
-mod pipeline;
 mod read;
 mod text;
 mod write;

@@ -5,7 +5,7 @@
 //! are joined in order: that checks each guess against the end of the chunk before, reads the chunk
 //! again if it was wrong, and gives it its place in the matrix, to which it is copied in parallel.
 
-use isogrove_scheduler::{Cancelled, Pool};
+use isogrove_scheduler::{Cancelled, Pipeline, Pool};
 
 use super::chunk::{Chunk, Plan};
 use super::head::Head;
@@ -14,7 +14,6 @@ use super::source::{Source, Wait};
 use super::window::Window;
 use super::{Amount, BATCH_BYTES, Features, Halt, Layout, MAX_LINE_BYTES, ReadOptions, Table};
 use crate::ReadFault;
-use crate::pipeline::Pipeline;
 
 /// With its index and values, a chunk stays in a core's own cache.
 const CHUNK_BYTES: u64 = 128 << 10;

@@ -6,9 +6,8 @@ mod output;
 mod parquet;
 
 use fearless_simd::{Level, dispatch};
-use isogrove_scheduler::Pool;
+use isogrove_scheduler::{Pipeline, Pool};
 
-use crate::pipeline::Pipeline;
 use crate::{Error, TextColumn};
 use cell::Short;
 pub use cell::{push_fixed, push_text};

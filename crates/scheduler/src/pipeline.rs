@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use isogrove_scheduler::{Cancelled, Pool};
+use crate::{Cancelled, Pool};
 
 /// A piece fits a core's cache; a task is long enough to repay its scheduling.
 const PIECES_PER_TASK: usize = 4;
@@ -17,7 +17,7 @@ const TASKS_PER_WORKER_AND_RUN: usize = 256;
 
 /// Scratch spaces `S` and pieces `P`, kept between runs so that their pages are touched once.
 #[derive(Debug, Default)]
-pub(crate) struct Pipeline<S, P> {
+pub struct Pipeline<S, P> {
     scratches: Mutex<Vec<S>>,
     pieces: Mutex<Vec<P>>,
 }
