@@ -1,9 +1,20 @@
 //! The one form in which rows reach a detector.
 
 mod block;
+pub mod math;
+mod matrix;
+pub mod memory;
+mod population;
+pub mod random;
 mod schema;
+pub mod simd;
+mod stats;
 mod text;
 
 pub use block::{Block, CellText, INVALID, Values, is_invalid};
+pub use matrix::{Value, gather, gather_on, incomplete_rows, incomplete_rows_on};
+pub use population::{Population, Strata};
+pub use random::draw_members;
 pub use schema::{Column, Kind, Schema};
+pub use stats::{EMPTY_RANGE, column_ranges, cover, median, merge_ranges, order_statistic};
 pub use text::{TextColumn, excerpt, printable};

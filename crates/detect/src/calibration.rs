@@ -1,6 +1,6 @@
 //! The cutoff that about 1% of new, clean rows exceed.
 
-use isogrove_forest::draw_members;
+use isogrove_data::draw_members;
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 

@@ -18,7 +18,7 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
-pub use self::ensemble::Ensemble;
+pub use self::ensemble::{Ensemble, NeighbourEnsemble};
 pub use self::extended::ExtendedIsolationForest;
 pub(crate) use self::fusionrp::GREATEST_COUNT;
 pub use self::fusionrp::{FittedFusionRp, FusionRp};

@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use isogrove_forest::{Forest, Population, Value};
+use isogrove_data::{Population, Value};
+use isogrove_forest::Forest;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, Axis};
 

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use isogrove_forest::unusable_rows;
+use isogrove_data::incomplete_rows;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
@@ -85,7 +85,7 @@ impl<'a> Explainer<'a> {
                     })
                     .collect()
             })?;
-        for row in unusable_rows(rows).filter(|_| !judge.settings.fill_missing) {
+        for row in incomplete_rows(rows).filter(|_| !judge.settings.fill_missing) {
             scores.iter_mut().for_each(|column| column[row] = f64::NAN);
         }
         Ok(Explanation { scores })

@@ -32,13 +32,10 @@ mod centres;
 mod check;
 mod detectors;
 mod draft;
-mod elementary;
 mod error;
 mod explain;
 mod fence;
 mod file;
-#[cfg(target_os = "linux")]
-mod huge_pages;
 mod judge;
 mod map;
 mod medians;
@@ -62,9 +59,9 @@ pub use draft::Draft;
 pub use error::Error;
 pub use explain::{Explainer, Explanation};
 pub use file::FORMAT_VERSION;
+pub use isogrove_data::Value;
 #[cfg(target_os = "linux")]
-pub use huge_pages::HugePages;
-pub use isogrove_forest::Value;
+pub use isogrove_data::memory::HugePages;
 pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
 pub use map::{Grid, MAX_RESOLUTION};
 pub use metrics::{Accuracy, Curves};

@@ -1,6 +1,6 @@
 //! Standing in for missing values.
 
-use isogrove_forest::unusable_rows;
+use isogrove_data::incomplete_rows;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, CowArray, Ix2};
 
@@ -33,7 +33,7 @@ pub(crate) fn filled<'a>(
 ) -> CowArray<'a, f64, Ix2> {
     let mut filled = CowArray::from(rows);
     if let Some(medians) = medians {
-        for row in unusable_rows(rows) {
+        for row in incomplete_rows(rows) {
             for (value, &median) in filled.row_mut(row).iter_mut().zip(medians) {
                 *value = if value.is_finite() { *value } else { median };
             }

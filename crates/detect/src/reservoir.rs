@@ -1,6 +1,6 @@
 //! The sample of training rows that a model keeps.
 
-use isogrove_forest::draw_members;
+use isogrove_data::draw_members;
 
 use crate::{Detector, Error};
 

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch};
-use isogrove_forest::{Population, Value, unusable_rows};
+use isogrove_data::{Population, Value, incomplete_rows};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, CowArray, Ix2};
 
@@ -69,7 +69,7 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn population(&self) -> Result<Population<'_>, Error> {
         let (most, seed) = self.limit;
-        Ok(Population::without(self.matrix.view(), &self.unusable)?.at_most(most, seed))
+        Ok(Population::without(self.matrix.view(), &self.unusable).at_most(most, seed))
     }
 
     /// The same rows, for a shorter time.
@@ -103,7 +103,7 @@ pub(crate) fn unusable_in<T: Value>(
     let task_rows = (TASK_VALUES / matrix.ncols().max(1)).max(1);
     let tasks = matrix.axis_chunks_iter(Axis(0), task_rows).enumerate();
     let found = pool.map("scan", tasks, |(task, rows)| {
-        let unusable = dispatch!(Level::new(), _ => unusable_rows(rows));
+        let unusable = dispatch!(Level::new(), _ => incomplete_rows(rows));
         Vec::from_iter(unusable.map(|row| task * task_rows + row))
     })?;
     Ok(found.concat())

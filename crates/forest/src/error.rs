@@ -18,9 +18,6 @@ pub enum Error {
     /// The rows have no columns.
     #[error("there are no features to train on")]
     NoFeatures,
-    /// A list of rows to leave out is unsorted, repeats a row or names one that does not exist.
-    #[error("the rows to leave out must be distinct, ascending and within the matrix")]
-    Exclusions,
     /// Training met a value that is not a finite number.
     #[error("row {row}, column {column} is not a finite number; leave that row out of training")]
     NotFinite {

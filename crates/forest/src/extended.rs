@@ -37,6 +37,7 @@ mod route;
 mod score;
 mod space;
 mod stored;
+mod tree;
 
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
@@ -49,12 +50,9 @@ use self::route::Routes;
 pub use self::score::Scoring;
 use self::space::Space;
 use self::stored::Stored;
-use crate::grow::depth_limit;
+use self::tree::Shape;
 use crate::path::LeafValues;
 use crate::{Error, Population};
-
-/// A node with fewer rows is a leaf.
-const LEAST_TO_SPLIT: usize = 3;
 
 /// How to grow an [`ExtendedForest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,42 +119,6 @@ pub struct ExtendedForest {
     correction: Option<Correction>,
 }
 
-/// What all the trees of a forest have in common.
-#[derive(Clone, Debug)]
-struct Shape {
-    space: Space,
-    /// The rows of each tree.
-    sample: usize,
-    /// The depth of the deepest leaves.
-    levels: usize,
-    /// The axes that a normal combines.
-    terms: usize,
-    /// The numbers of all the axes, for normals that leave none out.
-    every_axis: Vec<u32>,
-    /// Whether the trees keep their rows, for the correction.
-    keeps_rows: bool,
-}
-
-impl Shape {
-    fn new(space: Space, sample: usize, params: &Params) -> Self {
-        let axes = space.axes();
-        let splits = axes > 0 && sample >= LEAST_TO_SPLIT;
-        let most_terms = params.extension_level.unwrap_or(axes).saturating_add(1);
-        Self {
-            space,
-            sample,
-            levels: usize::from(splits) * depth_limit(sample) as usize,
-            terms: most_terms.min(axes),
-            every_axis: (0..axes as u32).collect(),
-            keeps_rows: params.nearest && splits,
-        }
-    }
-
-    fn is_dense(&self) -> bool {
-        self.terms == self.space.axes()
-    }
-}
-
 impl ExtendedForest {
     /// Grows the trees, one task each. They depend only on the usable rows and `params`, and the
     /// time does not depend on the number of rows.
@@ -166,12 +128,13 @@ impl ExtendedForest {
         if sample == 0 {
             return Err(Error::NoRows);
         }
-        if population.matrix.ncols() == 0 {
+        if population.matrix().ncols() == 0 {
             return Err(Error::NoFeatures);
         }
         let reservoir = Reservoir::draw(population, &params);
         let columns = reservoir.columns(pool)?;
-        let shape = Shape::new(Space::new(&columns, params.auto_scale), sample, &params);
+        let space = Space::new(&columns, params.auto_scale);
+        let shape = Shape::new(space, sample, params.extension_level, params.nearest);
         let mut points = reservoir.points(&shape.space, pool)?;
 
         let plan = Plan {

@@ -1,13 +1,14 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
+use isogrove_data::Value;
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
 use crate::grow::{Grower, Plan};
-use crate::sliced::{GROVE_SPLITS, Grove};
+use crate::sliced::{CompiledTrees, MAX_COMPILED_SPLITS};
 use crate::stored::StoredForest;
-use crate::{Error, Population, Tree, Value};
+use crate::{Error, Population, Tree};
 
 /// The most trees that a forest may have.
 pub const MAX_TREES: usize = 1_000_000;
@@ -64,9 +65,9 @@ pub struct Forest {
     /// Whether every tree is small enough for the bit-sliced kernel.
     pub(crate) sliceable: bool,
     /// The trees compiled for the bit-sliced kernel, once that is worth it.
-    pub(crate) groves: OnceLock<Vec<Grove>>,
+    pub(crate) compiled: OnceLock<Vec<CompiledTrees>>,
     /// The nanoseconds that compiled trees would have saved so far.
-    pub(crate) regret: Arc<AtomicU64>,
+    pub(crate) missed_saving: Arc<AtomicU64>,
 }
 
 impl Forest {
@@ -78,7 +79,7 @@ impl Forest {
         pool: &Pool,
     ) -> Result<Self, Error> {
         params.check()?;
-        let features = population.matrix.ncols();
+        let features = population.matrix().ncols();
         let sample = params.sample.min(population.len());
         if sample == 0 {
             return Err(Error::NoRows);
@@ -108,12 +109,12 @@ impl Forest {
     pub(crate) fn new(trees: Vec<Tree>, sample: usize, features: usize) -> Self {
         Self {
             splits: trees.iter().map(Tree::splits).sum(),
-            sliceable: trees.iter().all(|tree| tree.splits() <= GROVE_SPLITS),
+            sliceable: trees.iter().all(|tree| tree.splits() <= MAX_COMPILED_SPLITS),
             trees,
             sample,
             features,
-            groves: OnceLock::new(),
-            regret: Arc::default(),
+            compiled: OnceLock::new(),
+            missed_saving: Arc::default(),
         }
     }
 

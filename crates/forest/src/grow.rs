@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use isogrove_data::random::{self, Pcg64, Sampler};
+use isogrove_data::simd::{prefetch, prefetch_row};
+use isogrove_data::{EMPTY_RANGE, Value, cover};
 use ndarray::ArrayView2;
-use rand_pcg::Pcg64;
 
 use crate::path::LeafValues;
-use crate::prefetch::{prefetch, prefetch_short};
-use crate::sample::{self, Sampler};
 use crate::tree::Ending;
-use crate::{Error, Params, Population, Tree, Value};
+use crate::{Error, Params, Population, Tree};
 
 /// ceil(log2(sample)), about the mean depth of a leaf. Rows that go deeper are not anomalies.
 pub(crate) fn depth_limit(sample: usize) -> u32 {
@@ -32,12 +32,12 @@ impl<'a, T: Value> Plan<'a, T> {
     /// The sample of `params` is no larger than the population.
     pub(crate) fn new(population: Population<'a, T>, params: Params) -> Self {
         let Params { trees, sample, .. } = params;
-        let mut features = Vec::from_iter(0..population.matrix.ncols() as u32);
+        let mut features = Vec::from_iter(0..population.matrix().ncols() as u32);
         // Where the samples overlap, one look at each row saves every tree from finding the same
         // constant columns. The trees come out the same either way.
         if population.len() < trees * sample {
             let rows = (0..population.len()).map(|member| population.row(member));
-            features = varying(population.matrix, rows, &features);
+            features = varying(population.matrix(), rows, &features);
         }
         Self {
             population,
@@ -50,7 +50,7 @@ impl<'a, T: Value> Plan<'a, T> {
 
     /// Whether a tree reads too little of each row to make it worth fetching whole.
     fn is_wide(&self) -> bool {
-        self.population.matrix.ncols() > 32
+        self.population.matrix().ncols() > 32
     }
 }
 
@@ -81,7 +81,7 @@ const BLIND_DRAWS: usize = 4;
 
 /// A leaf that is yet to be split.
 #[derive(Clone, Copy)]
-struct Bud {
+struct OpenNode {
     node: u32,
     depth: u32,
     /// Its part of [`Grower::rows`].
@@ -105,7 +105,7 @@ pub(crate) struct Grower {
     /// Lists of features. A node's list has every feature that varies in it, and is its parent's
     /// unless that had too many others.
     candidates: Vec<Vec<u32>>,
-    buds: VecDeque<Bud>,
+    queue: VecDeque<OpenNode>,
     tree: Tree,
 }
 
@@ -116,18 +116,18 @@ impl Grower {
     /// node's values are fetched while it waits its turn.
     pub(crate) fn grow<T: Value>(&mut self, plan: &Plan<T>, index: usize) -> Result<Tree, Error> {
         let (population, params) = (plan.population, plan.params);
-        let rng = &mut sample::stream(params.seed, index);
+        let rng = &mut random::stream(params.seed, index);
         let [rows, spare] = &mut self.rows;
         let fetch = |member| {
             let row = population.row(member);
             if !plan.is_wide() {
-                prefetch_short(population.matrix.row(row).as_slice().unwrap_or_default());
+                prefetch_row(population.matrix(), row);
             }
             row
         };
         rows.clear();
         if params.bootstrap {
-            rows.extend((0..params.sample).map(|_| fetch(sample::below(population.len(), rng))));
+            rows.extend((0..params.sample).map(|_| fetch(random::below(population.len(), rng))));
         } else if params.sample == population.len() {
             rows.extend((0..params.sample).map(|member| population.row(member)));
         } else {
@@ -136,8 +136,8 @@ impl Grower {
         spare.resize(params.sample, 0);
         self.values.resize(params.sample, 0.0);
 
-        let mut features = varying(population.matrix, rows.iter().copied(), &plan.features);
-        let width = population.matrix.ncols();
+        let mut features = varying(population.matrix(), rows.iter().copied(), &plan.features);
+        let width = population.matrix().ncols();
         if let Some(most) = params.max_features.filter(|&most| most < width) {
             let mut is_drawn = vec![false; width];
             self.sampler.draw(most, width, rng).for_each(|feature| is_drawn[feature] = true);
@@ -146,24 +146,24 @@ impl Grower {
         self.candidates = vec![features];
 
         self.tree.clear();
-        self.buds.clear();
+        self.queue.clear();
         let root = self.tree.push_leaf();
         self.add(root, 0, 0..params.sample, 0, plan, rng);
-        while let Some(mut bud) = self.buds.pop_front() {
-            if let Some((low, high)) = self.choose(population.matrix, &mut bud, rng)? {
-                self.split(&bud, threshold(low, high, rng), plan, rng);
+        while let Some(mut open) = self.queue.pop_front() {
+            if let Some((low, high)) = self.choose(population.matrix(), &mut open, rng)? {
+                self.split(&open, threshold(low, high, rng), plan, rng);
             }
         }
         Ok(self.tree.clone())
     }
 
-    fn rows_of(&self, bud: &Bud) -> &[usize] {
-        &self.rows[bud.depth as usize % 2][bud.start..bud.end]
+    fn rows_of(&self, open: &OpenNode) -> &[usize] {
+        &self.rows[open.depth as usize % 2][open.start..open.end]
     }
 
     fn draw_feature(&self, candidates: u32, rng: &mut Pcg64) -> Option<u32> {
         let candidates = &self.candidates[candidates as usize];
-        candidates.get(sample::below(candidates.len(), rng)).copied()
+        candidates.get(random::below(candidates.len(), rng)).copied()
     }
 
     /// Values a new leaf, and queues it if it is worth splitting.
@@ -185,80 +185,89 @@ impl Grower {
             && let Some(feature) = self.draw_feature(candidates, rng)
         {
             let Range { start, end } = rows;
-            let bud = Bud { node, depth, start, end, candidates, feature };
+            let open = OpenNode { node, depth, start, end, candidates, feature };
             if plan.is_wide() {
-                let column = plan.population.matrix.column(feature as usize);
-                self.rows_of(&bud).iter().for_each(|&row| prefetch(&column[row]));
+                let matrix = plan.population.matrix();
+                let column = matrix.column(feature as usize);
+                self.rows_of(&open).iter().for_each(|&row| prefetch(&column[row]));
             }
-            self.buds.push_back(bud);
+            self.queue.push_back(open);
         }
     }
 
-    /// Draws features for `bud` until one varies, which is a uniform choice among those that do.
+    /// Draws features for `open` until one varies, which is a uniform choice among those that do.
     /// Returns its range, and leaves its values in `self.values`.
     fn choose<T: Value>(
         &mut self,
         matrix: ArrayView2<T>,
-        bud: &mut Bud,
+        open: &mut OpenNode,
         rng: &mut Pcg64,
     ) -> Result<Option<(f64, f64)>, Error> {
         for draw in 1.. {
-            let (low, high) = self.gather(matrix, bud)?;
+            let (low, high) = self.gather(matrix, open)?;
             if low < high {
                 return Ok(Some((low, high)));
             }
             if draw == BLIND_DRAWS {
-                let rows = self.rows_of(bud).iter().copied();
+                let rows = self.rows_of(open).iter().copied();
                 self.candidates.push(varying(
                     matrix,
                     rows,
-                    &self.candidates[bud.candidates as usize],
+                    &self.candidates[open.candidates as usize],
                 ));
-                bud.candidates = self.candidates.len() as u32 - 1;
+                open.candidates = self.candidates.len() as u32 - 1;
             }
-            match self.draw_feature(bud.candidates, rng) {
-                Some(feature) => bud.feature = feature,
+            match self.draw_feature(open.candidates, rng) {
+                Some(feature) => open.feature = feature,
                 None => break,
             }
         }
         Ok(None)
     }
 
-    /// Reads `bud`'s feature into `self.values`, and returns the least and the greatest.
-    fn gather<T: Value>(&mut self, matrix: ArrayView2<T>, bud: &Bud) -> Result<(f64, f64), Error> {
-        let rows = &self.rows[bud.depth as usize % 2][bud.start..bud.end];
-        let column = matrix.column(bud.feature as usize);
-        let (mut low, mut high, mut has_nan) = (f64::INFINITY, f64::NEG_INFINITY, 0u64);
+    /// Reads `open`'s feature into `self.values`, and returns the least and the greatest.
+    fn gather<T: Value>(
+        &mut self,
+        matrix: ArrayView2<T>,
+        open: &OpenNode,
+    ) -> Result<(f64, f64), Error> {
+        let rows = &self.rows[open.depth as usize % 2][open.start..open.end];
+        let column = matrix.column(open.feature as usize);
+        let ([mut low, mut high], mut has_nan) = (EMPTY_RANGE, 0u64);
         for (value, &row) in self.values.iter_mut().zip(rows) {
             *value = column[row].into();
-            // One instruction each, unlike `min` and `max`.
-            low = if low < *value { low } else { *value };
-            high = if high > *value { high } else { *value };
+            [low, high] = cover([*value; 2], [low, high]);
             has_nan |= u64::from(value.is_nan());
         }
         if (has_nan != 0 || !(low.is_finite() && high.is_finite()))
             && let Some(&row) = rows.iter().find(|&&row| !column[row].into().is_finite())
         {
-            let column = bud.feature as usize;
+            let column = open.feature as usize;
             return Err(Error::NotFinite { row, column });
         }
         Ok((low, high))
     }
 
-    fn split<T: Value>(&mut self, bud: &Bud, threshold: f64, plan: &Plan<T>, rng: &mut Pcg64) {
-        let depth = bud.depth + 1;
-        let values = &self.values[..bud.end - bud.start];
+    fn split<T: Value>(
+        &mut self,
+        open: &OpenNode,
+        threshold: f64,
+        plan: &Plan<T>,
+        rng: &mut Pcg64,
+    ) {
+        let depth = open.depth + 1;
+        let values = &self.values[..open.end - open.start];
         let lefts = if depth == plan.depth_limit {
             values.iter().filter(|&&value| value <= threshold).count()
         } else {
-            let [even, odd] = self.rows.each_mut().map(|rows| &mut rows[bud.start..bud.end]);
+            let [even, odd] = self.rows.each_mut().map(|rows| &mut rows[open.start..open.end]);
             let (from, to) = if depth % 2 == 1 { (even, odd) } else { (odd, even) };
             partition(from, values, threshold, to)
         };
-        let left = self.tree.split(bud.node, bud.feature, threshold);
-        let middle = bud.start + lefts;
-        self.add(left, depth, bud.start..middle, bud.candidates, plan, rng);
-        self.add(left + 1, depth, middle..bud.end, bud.candidates, plan, rng);
+        let left = self.tree.split(open.node, open.feature, threshold);
+        let middle = open.start + lefts;
+        self.add(left, depth, open.start..middle, open.candidates, plan, rng);
+        self.add(left + 1, depth, middle..open.end, open.candidates, plan, rng);
     }
 }
 
@@ -276,7 +285,7 @@ fn partition(rows: &[usize], values: &[f64], threshold: f64, to: &mut [usize]) -
 
 /// A uniform draw from `low..high`, so that neither side of the split is empty.
 fn threshold(low: f64, high: f64, rng: &mut Pcg64) -> f64 {
-    let fraction = sample::fraction(rng);
+    let fraction = random::fraction(rng);
     // `high - low` could overflow.
     let drawn = low * (1.0 - fraction) + high * fraction;
     if (low..high).contains(&drawn) { drawn } else { low }

@@ -3,67 +3,11 @@
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fearless_simd::Level;
+use isogrove_data::simd::InstructionSet;
 
 use crate::Forest;
 use crate::grow::depth_limit;
 use crate::sliced::BLOCK_ROWS;
-
-/// Vector instructions that this CPU has.
-#[derive(Clone, Copy, Debug)]
-pub struct InstructionSet(pub(crate) Level);
-
-impl InstructionSet {
-    /// The widest that this CPU offers.
-    pub fn best() -> Self {
-        Self(Level::new())
-    }
-
-    /// All that can run here, the best first.
-    pub fn available() -> Vec<Self> {
-        let best = Level::new();
-        let mut levels = vec![best];
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        levels.extend(
-            (best.as_avx2().map(Level::Avx2).into_iter())
-                .chain(best.as_sse4_2().map(Level::Sse4_2)),
-        );
-        levels.push(Level::baseline());
-        let mut sets: Vec<_> = levels.into_iter().map(Self).collect();
-        sets.dedup();
-        sets
-    }
-
-    /// A short name, such as `avx2`.
-    pub fn name(self) -> &'static str {
-        match self.0 {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(_) => "avx512",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx2(_) => "avx2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse4_2(_) => "sse4.2",
-            #[cfg(target_arch = "aarch64")]
-            Level::Neon(_) => "neon",
-            _ => "baseline",
-        }
-    }
-
-    #[inline(always)]
-    fn lanes<S: fearless_simd::Simd>(_: S) -> usize {
-        <S::f32s as fearless_simd::SimdBase<S>>::LEN
-    }
-
-    fn bits(self) -> usize {
-        32 * fearless_simd::dispatch!(self.0, simd => Self::lanes(simd))
-    }
-}
-
-impl PartialEq for InstructionSet {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
 
 /// A way of scoring. All give the same bits, and [`Forest::score`] picks the quickest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,8 +46,8 @@ impl Forest {
     /// The kernel that is expected to score `rows` rows soonest. Many small batches count together
     /// towards the cost of compiling the trees.
     pub fn kernel_for(&self, rows: usize) -> Kernel {
-        let compile = self.groves.get().map_or(COMPILE_SPLIT, |_| 0.0) * self.splits as f64;
-        if self.saving(rows) > (compile - self.regret.load(Relaxed) as f64).max(0.0) {
+        let compile = self.compiled.get().map_or(COMPILE_SPLIT, |_| 0.0) * self.splits as f64;
+        if self.saving(rows) > (compile - self.missed_saving.load(Relaxed) as f64).max(0.0) {
             Kernel::BitSliced(InstructionSet::best())
         } else {
             Kernel::Walk
@@ -114,7 +58,7 @@ impl Forest {
     pub(crate) fn choose_kernel(&self, rows: usize) -> Kernel {
         let (kernel, saving) = (self.kernel_for(rows), self.saving(rows));
         if kernel == Kernel::Walk && saving > 0.0 {
-            self.regret.fetch_add(saving as u64, Relaxed);
+            self.missed_saving.fetch_add(saving as u64, Relaxed);
         }
         kernel
     }

@@ -20,17 +20,13 @@
 //! Path lengths are summed as integers, so a score has the same bits in every scheduling mode, at
 //! every worker count and on every [`Kernel`].
 
-pub mod ensemble;
 mod error;
 pub mod extended;
-mod finite;
 mod forest;
 mod grow;
 mod kernel;
 mod order;
 mod path;
-mod prefetch;
-mod sample;
 mod score;
 mod sliced;
 mod stored;
@@ -38,9 +34,9 @@ mod tree;
 mod walk;
 
 pub use error::Error;
-pub use finite::{Value, unusable_rows};
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
-pub use kernel::{InstructionSet, Kernel};
+pub use isogrove_data::Population;
+pub use isogrove_data::simd::InstructionSet;
+pub use kernel::Kernel;
 pub use path::{expected_path_length, mean_path_lengths};
-pub use sample::{Population, Strata, draw_members};
 pub use tree::{Node, Tree};

@@ -1,6 +1,6 @@
 //! Path lengths in fixed point, and the score that follows from their sum.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use isogrove_data::math::{exp2, log2};
 
 /// The expected path length in a tree of a whole sample is this many units. Rounding each leaf to
 /// a unit moves a score by less than ln 2 / 2²¹, which is 3.4e-7, whatever the settings.
@@ -72,27 +72,6 @@ pub(crate) fn sums_to_scores(sums: &mut [f64], trees: usize) {
     }
 }
 
-/// 2^x for moderate x, to 1e-14. A library's version would not vectorise, and its last bits could
-/// differ between platforms; this one uses only operations that IEEE 754 defines exactly.
-#[inline(always)]
-fn exp2(x: f64) -> f64 {
-    /// Adding this leaves the nearest integer in the low bits of the sum.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    const TAYLOR: [f64; 12] = {
-        let mut terms = [1.0; 12];
-        let mut power = 1;
-        while power < terms.len() {
-            terms[power] = terms[power - 1] * LN_2 / power as f64;
-            power += 1;
-        }
-        terms
-    };
-    let rounded = x + ROUNDER;
-    let fraction = x - (rounded - ROUNDER);
-    let power = TAYLOR.iter().rfold(0.0, |sum, term| sum * fraction + term);
-    power * f64::from_bits((rounded.to_bits() << 52).wrapping_add(1f64.to_bits()))
-}
-
 /// The mean path length behind each of `scores`, for trees that were grown on `sample` rows.
 pub fn mean_path_lengths(scores: &[f64], sample: usize, lengths: &mut [f64]) {
     let expected = expected_path_length(sample);
@@ -101,16 +80,6 @@ pub fn mean_path_lengths(scores: &[f64], sample: usize, lengths: &mut [f64]) {
             *length = (expected * log2(score)).abs();
         }
     });
-}
-
-/// The inverse of [`exp2`], for the same reasons. NaN stays NaN.
-#[inline(always)]
-fn log2(x: f64) -> f64 {
-    let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64) >> 52;
-    let near_one = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
-    let z = (near_one - 1.0) / (near_one + 1.0);
-    let series = (0..8).rfold(0.0, |sum, term| sum * z * z + 1.0 / f64::from(2 * term + 1));
-    f64::from(exponent as i32) + 2.0 / LN_2 * z * series + 0.0 * x
 }
 
 #[cfg(test)]
@@ -130,24 +99,6 @@ mod tests {
         for (rows, length) in reference {
             assert!((expected_path_length(rows) - length).abs() < 1e-14);
         }
-    }
-
-    #[test]
-    fn exp2_is_accurate_and_exact_at_integers() {
-        for step in 0..=40_000 {
-            let x = -f64::from(step) / 10_000.0;
-            assert!((exp2(x) / x.exp2() - 1.0).abs() < 1e-14, "at {x}");
-        }
-        assert_eq!([0.0, -1.0, -2.0].map(exp2), [1.0, 0.5, 0.25]);
-    }
-
-    #[test]
-    fn log2_is_accurate() {
-        for step in 1..=40_000 {
-            let x = f64::from(step) / 40_000.0;
-            assert!((log2(x) - x.log2()).abs() < 1e-13, "at {x}");
-        }
-        assert!(log2(f64::NAN).is_nan() && log2(-f64::NAN).is_nan());
     }
 
     #[test]

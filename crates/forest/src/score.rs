@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::dispatch;
+use isogrove_data::incomplete_rows;
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 
 use crate::grow::depth_limit;
 use crate::path::sums_to_scores;
-use crate::sliced::{BLOCK_ROWS, Grove, Workspace};
-use crate::{Error, Forest, Kernel, unusable_rows, walk};
+use crate::sliced::{BLOCK_ROWS, CompiledTrees, Workspace};
+use crate::{Error, Forest, Kernel, walk};
 
-/// Each further grove ranks the rows again, which soon costs more than sharing out the compiling saves.
+/// Each further group ranks the rows again, which soon costs more than sharing out the compiling saves.
 const MOST_PARTS: usize = 4;
 
 impl Forest {
@@ -35,31 +36,33 @@ impl Forest {
     ) -> Result<(), Error> {
         check_batch(self.features, rows, scores)?;
         let kernel = if self.sliceable { kernel } else { Kernel::Walk };
-        let groves = match kernel {
+        let compiled = match kernel {
             Kernel::Walk => Cow::default(),
-            Kernel::BitSliced(_) => self.groves(rows.nrows(), pool)?,
+            Kernel::BitSliced(_) => self.compiled(rows.nrows(), pool)?,
         };
         let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
         let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(scores.chunks_mut(task_rows));
         pool.try_map_with("score", tasks, Workspace::default, |workspace, (rows, scores)| {
-            self.score_task(rows, scores, kernel, &groves, workspace);
+            self.score_task(rows, scores, kernel, &compiled, workspace);
             Ok::<_, Error>(())
         })?;
         Ok(())
     }
 
-    /// One grove scores fastest, but only one worker can compile it. So a first batch that is small
-    /// gets a grove from each worker, and those are not kept.
-    fn groves(&self, rows: usize, pool: &Pool) -> Result<Cow<'_, [Grove]>, Error> {
-        if let Some(groves) = self.groves.get() {
-            return Ok(groves.into());
+    /// One group scores fastest, but only one worker can compile it. So a first batch that is small
+    /// gets a group from each worker, and those are not kept.
+    fn compiled(&self, rows: usize, pool: &Pool) -> Result<Cow<'_, [CompiledTrees]>, Error> {
+        if let Some(compiled) = self.compiled.get() {
+            return Ok(compiled.into());
         }
         let is_small = pool.workers() > 1 && rows <= 2 * BLOCK_ROWS * pool.workers();
-        if is_small && self.regret.fetch_add(1, Relaxed) == 0 {
-            return Ok(Grove::compile_all(self, pool.workers().min(MOST_PARTS), pool)?.into());
+        if is_small && self.missed_saving.fetch_add(1, Relaxed) == 0 {
+            return Ok(
+                CompiledTrees::compile_all(self, pool.workers().min(MOST_PARTS), pool)?.into()
+            );
         }
-        let groves = Grove::compile_all(self, 1, pool)?;
-        Ok(self.groves.get_or_init(|| groves).into())
+        let compiled = CompiledTrees::compile_all(self, 1, pool)?;
+        Ok(self.compiled.get_or_init(|| compiled).into())
     }
 
     fn score_task(
@@ -67,7 +70,7 @@ impl Forest {
         rows: ArrayView2<f64>,
         scores: &mut [f64],
         kernel: Kernel,
-        groves: &[Grove],
+        compiled: &[CompiledTrees],
         workspace: &mut Workspace,
     ) {
         let blocks = rows.axis_chunks_iter(Axis(0), BLOCK_ROWS);
@@ -83,8 +86,8 @@ impl Forest {
                 }
                 Kernel::BitSliced(set) => dispatch!(set.0, simd => {
                     start_sums(block, sums);
-                    for grove in groves {
-                        grove.add_units(simd, block, std::mem::take(&mut upcoming), sums, workspace);
+                    for group in compiled {
+                        group.add_units(simd, block, std::mem::take(&mut upcoming), sums, workspace);
                     }
                     sums_to_scores(sums, self.trees.len());
                 }),
@@ -124,7 +127,7 @@ fn task_rows(rows: usize, kernel: Kernel, workers: usize) -> usize {
 #[inline(always)]
 fn start_sums(rows: ArrayView2<f64>, sums: &mut [f64]) {
     sums.fill(0.0);
-    for row in unusable_rows(rows) {
+    for row in incomplete_rows(rows) {
         sums[row] = f64::NAN;
     }
 }

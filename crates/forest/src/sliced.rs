@@ -32,14 +32,14 @@ use self::search::Thresholds;
 use crate::Forest;
 use crate::path::LEAF_UNITS_BOUND;
 
-/// The most splits in a grove. A split needs at most four slots for its tables and one for a leaf,
+/// The most splits in a group. A split needs at most four slots for its tables and one for a leaf,
 /// and slots are numbered in 16 bits.
-pub(crate) const GROVE_SPLITS: usize = 12_000;
+pub(crate) const MAX_COMPILED_SPLITS: usize = 12_000;
 
-/// A grove's sums fit 32 bits.
-const GROVE_TREES: usize = (u32::MAX / LEAF_UNITS_BOUND) as usize;
+/// A group's sums fit 32 bits.
+const MAX_COMPILED_TREES: usize = (u32::MAX / LEAF_UNITS_BOUND) as usize;
 
-/// A feature that some split of a grove compares.
+/// A feature that some split of a group compares.
 #[derive(Clone, Debug)]
 struct Column {
     feature: usize,
@@ -49,7 +49,7 @@ struct Column {
 
 /// Consecutive trees, compiled to be scored together.
 #[derive(Clone, Debug)]
-pub(crate) struct Grove {
+pub(crate) struct CompiledTrees {
     /// In order of feature.
     columns: Vec<Column>,
     circuit: Circuit,
@@ -64,28 +64,28 @@ pub(crate) struct Workspace {
     bits: [Mask; SUM_BITS],
 }
 
-impl Grove {
-    /// As few groves as will do, but at least `least` if there are that many trees. No tree may
-    /// have more than [`GROVE_SPLITS`] splits.
+impl CompiledTrees {
+    /// As few groups as will do, but at least `least` if there are that many trees. No tree may
+    /// have more than [`MAX_COMPILED_SPLITS`] splits.
     pub(crate) fn compile_all(
         forest: &Forest,
         least: usize,
         pool: &Pool,
     ) -> Result<Vec<Self>, Cancelled> {
-        let most_trees = GROVE_TREES.min(forest.trees().len().div_ceil(least));
+        let most_trees = MAX_COMPILED_TREES.min(forest.trees().len().div_ceil(least));
         let mut rest = forest.trees();
         let groups = std::iter::from_fn(|| {
             let mut splits = 0;
             let fitting = rest.iter().take(most_trees).take_while(|tree| {
                 splits += tree.splits();
-                splits <= GROVE_SPLITS
+                splits <= MAX_COMPILED_SPLITS
             });
             rest.split_off(..fitting.count().max(1))
         });
-        pool.map("compile", groups, |trees| compile::grove(trees, forest.features()))
+        pool.map("compile", groups, |trees| compile::compile(trees, forest.features()))
     }
 
-    /// Adds the units of this grove's trees to the sum of each of at most [`BLOCK_ROWS`] rows,
+    /// Adds the units of this group's trees to the sum of each of at most [`BLOCK_ROWS`] rows,
     /// and fetches `upcoming` into the cache meanwhile.
     #[inline(always)]
     pub(crate) fn add_units<S: Simd>(

@@ -159,7 +159,7 @@ fn leaving_rows_out_is_the_same_as_deleting_them() {
     let pool = Pool::sequential();
     let clean = generate(Shape::Gaussian, 300, 2, 1);
     let dirty = concatenate![Axis(0), array![[1.0, f64::NAN], [f64::INFINITY, 0.0]], clean];
-    let population = Population::without(dirty.view(), &[0, 1]).unwrap();
+    let population = Population::without(dirty.view(), &[0, 1]);
     let scores =
         score(&ExtendedForest::grow(population, Params::default(), &pool).unwrap(), &dirty);
     assert!(scores[0].is_nan() && scores[1].is_nan());

@@ -179,7 +179,7 @@ fn leaving_rows_out_is_deleting_them() {
     let expected = try_grow(&rows.select(Axis(0), &kept), Params::default()).unwrap();
     left_out.iter().for_each(|&row| rows[[row, 1]] = f64::NAN);
 
-    let population = Population::without(rows.view(), &left_out).unwrap();
+    let population = Population::without(rows.view(), &left_out);
     let forest = Forest::grow(population, Params::default(), &Pool::sequential()).unwrap();
     assert!(forest.trees() == expected.trees());
     assert!(matches!(try_grow(&rows, Params::default()), Err(Error::NotFinite { column: 1, .. })));

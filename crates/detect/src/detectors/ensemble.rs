@@ -1,9 +1,13 @@
-use isogrove_forest::InstructionSet;
-pub use isogrove_forest::ensemble::Params as Ensemble;
-use isogrove_forest::ensemble::{NeighbourEnsemble, SURVEY_ROWS};
+mod column;
+mod neighbours;
+mod samples;
+
+use isogrove_data::simd::InstructionSet;
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
+use self::neighbours::SURVEY_ROWS;
+pub use self::neighbours::{Ensemble, NeighbourEnsemble};
 use super::{Method, Scorer};
 use crate::calibration::cross_validated;
 use crate::{Error, Rows, Threshold};
@@ -24,7 +28,7 @@ impl Method for Ensemble {
     }
 
     fn fit(&self, rows: &Rows, pool: &Pool) -> Result<NeighbourEnsemble, Error> {
-        Ok(NeighbourEnsemble::fit(rows.population()?, *self, pool)?)
+        NeighbourEnsemble::fit(rows.population()?, *self, pool)
     }
 
     /// A training row does not find itself, but one of few helps to set the units.
@@ -45,7 +49,7 @@ impl Scorer for NeighbourEnsemble {
     }
 
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
-        Ok(self.score(rows, pool)?)
+        self.score(rows, pool)
     }
 
     fn ceiling(&self, _: &Pool) -> Result<f64, Error> {

@@ -1,4 +1,4 @@
-use isogrove_forest::InstructionSet;
+use isogrove_data::simd::InstructionSet;
 pub use isogrove_forest::extended::Params as ExtendedIsolationForest;
 use isogrove_forest::extended::{ExtendedForest, Scoring};
 use isogrove_scheduler::Pool;

@@ -8,6 +8,7 @@ mod rarity;
 
 use std::collections::BTreeMap;
 
+use isogrove_data::math::{exp, ln};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,6 @@ use self::law::{Law, Parameters};
 use super::{Detail, Form, Job, Method, Needs, Report, Scorer};
 use crate::calibration::Calibration;
 use crate::check::Screen;
-use crate::elementary::{exp, ln};
 use crate::{Error, Rows, Threshold};
 
 /// The standard normal's 99.5% point.

@@ -4,12 +4,13 @@ mod binning;
 
 use std::str::FromStr;
 
-use isogrove_forest::InstructionSet;
+use isogrove_data::simd::InstructionSet;
+use isogrove_data::{column_ranges, merge_ranges};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use self::binning::{Binning, NO_RANGE, Range};
+use self::binning::{Binning, Range};
 use super::{Method, Scorer};
 use crate::{Error, Rows, Threshold};
 
@@ -94,13 +95,9 @@ impl Method for Hbos {
         let tasks = rows.usable_runs((TASK_VALUES / features).max(16 * slots));
 
         let parts = pool.map("range", &tasks, |runs| {
-            let mut ranges = vec![NO_RANGE; features];
-            runs.iter().for_each(|run| binning::widen(&mut ranges, run.view()));
-            ranges
+            merge_ranges(features, runs.iter().map(|run| column_ranges(run.view())))
         })?;
-        let range =
-            |column| parts.iter().map(|part: &Vec<_>| part[column]).fold(NO_RANGE, binning::union);
-        let ranges = Vec::from_iter((0..features).map(range));
+        let ranges = merge_ranges(features, parts);
 
         let binning = Binning::new(&ranges, bins);
         let parts = pool.map("count", &tasks, |runs| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use isogrove_forest::Strata;
+use isogrove_data::Strata;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use rand_pcg::Pcg64;
+use isogrove_data::random::{self, Pcg64, Sampler};
+use isogrove_data::simd::{Aligned, store};
 
-use super::lanes::{Aligned, Normal, Points, STRIP, project, store};
-use super::stored::Tree;
-use super::{LEAST_TO_SPLIT, Params, Shape};
-use crate::sample::{self, Sampler};
+use super::Params;
+use super::lanes::{Normal, Points, STRIP, project};
+use super::tree::{LEAST_TO_SPLIT, Shape, Tree};
 
 /// While at least this share of the depth remains, intercepts are scattered, which marks out the
 /// space around the data. Deeper ones halve their rows.
@@ -55,7 +55,7 @@ impl Grower {
     fn grow_levels<S: Simd>(&mut self, simd: S, plan: &Plan, index: usize) -> Tree {
         let (shape, mut tree) = (plan.shape, Tree::default());
         let (axes, sample, width) = (shape.space.axes(), shape.sample, STRIP * S::f32s::LEN);
-        let rng = &mut sample::stream(plan.params.seed, index);
+        let rng = &mut random::stream(plan.params.seed, index);
         self.draw_members(plan, index, rng);
         let member = |place: usize| self.members[place] as usize;
         let strips = (plan.points).to_strips::<S, STRIP>(simd, sample, member, &mut self.strips);
@@ -133,7 +133,7 @@ fn intercept(
 ) -> f32 {
     let projection = |&place: &u32| f64::from(projections[place as usize]);
     if let Some(deviation) = scatter {
-        let anchor = projection(&order[sample::below(order.len(), rng)]);
+        let anchor = projection(&order[random::below(order.len(), rng)]);
         return (anchor + deviation * gaussians(rng)[0]) as f32;
     }
     let half = order[split % 2..].iter().step_by(2);
@@ -161,7 +161,7 @@ fn partition(order: &mut [u32], projections: &[f32], cut: f32, spare: &mut [u32]
 /// the same numbers on every platform or in its next release.
 fn gaussians(rng: &mut Pcg64) -> [f64; 2] {
     loop {
-        let [x, y] = [(); 2].map(|()| 2.0 * sample::fraction(rng) - 1.0);
+        let [x, y] = [(); 2].map(|()| 2.0 * random::fraction(rng) - 1.0);
         let square = x * x + y * y;
         if square > 0.0 && square < 1.0 {
             let factor = (-2.0 * libm::log(square) / square).sqrt();
@@ -176,7 +176,7 @@ mod tests {
 
     #[test]
     fn gaussians_have_the_moments_of_independent_standard_ones() {
-        let rng = &mut sample::stream(1, 0);
+        let rng = &mut random::stream(1, 0);
         let pairs = Vec::from_iter((0..100_000).map(|_| gaussians(rng)));
         let mean = |f: fn(&[f64; 2]) -> f64| pairs.iter().map(f).sum::<f64>() / 1e5;
         assert!(mean(|[x, _]| *x).abs() < 0.015);

@@ -1,30 +1,13 @@
 //! Points laid out one to a vector lane, and their projection on a normal.
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
+use isogrove_data::simd::{Aligned, MAX_LANES};
 
 use crate::sliced::keys::transpose;
-use crate::sliced::lookup::MAX_LANES;
 
 /// The vectors of a full strip: enough that the additions of a projection need not wait for each
 /// other, and few enough that their sums stay in registers.
 pub(super) const STRIP: usize = 8;
-
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([f32; MAX_LANES]);
-
-/// A buffer of numbers in which no vector straddles two cache lines.
-#[derive(Default)]
-pub(crate) struct Aligned(Vec<Line>);
-
-impl Aligned {
-    /// Room for `count` finite numbers and a spare vector, so that a load may start at any of them.
-    pub(crate) fn resized(&mut self, count: usize) -> &mut [f32] {
-        self.0.resize(count.div_ceil(MAX_LANES) + 1, Line::default());
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-}
 
 /// Points, one after another.
 #[derive(Clone, Copy)]
@@ -108,15 +91,4 @@ pub(super) fn project<S: Simd, const N: usize>(
         }
     }
     sums
-}
-
-/// Writes `vectors` to the start of `out`.
-#[inline(always)]
-pub(crate) fn store<S: Simd, V: SimdBase<S>, const N: usize>(
-    vectors: [V; N],
-    out: &mut [V::Element],
-) {
-    for (out, vector) in out[..N * V::LEN].chunks_exact_mut(V::LEN).zip(&vectors) {
-        vector.store_slice(out);
-    }
 }

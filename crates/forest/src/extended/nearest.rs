@@ -7,12 +7,12 @@ use std::f32::consts::LN_2;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use isogrove_data::simd::{Aligned, MAX_LANES};
 
-use super::Shape;
-use super::lanes::{Aligned, Points};
+use super::lanes::Points;
 use super::route::Leaf;
+use super::tree::Shape;
 use crate::path::units_per_step;
-use crate::sliced::lookup::MAX_LANES;
 
 /// Added to every relative distance, so that a leaf counts for at most 20 times its rows.
 const LEAST_DISTANCE: f32 = 0.05;

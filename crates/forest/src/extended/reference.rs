@@ -1,15 +1,16 @@
 //! Holds the vector code to a plain walk of the stored trees.
 
+use isogrove_data::random;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView1, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::route::Leaf;
-use super::stored::Tree;
-use super::{ExtendedForest, LEAST_TO_SPLIT, Params, Scoring};
+use super::tree::{LEAST_TO_SPLIT, Tree};
+use super::{ExtendedForest, Params, Scoring};
 use crate::path::{LeafValues, sums_to_scores};
-use crate::{InstructionSet, Population, sample};
+use crate::{InstructionSet, Population};
 
 fn score(forest: &ExtendedForest, row: ArrayView1<f64>, nearest: bool) -> f64 {
     let space = &forest.shape.space;
@@ -77,9 +78,9 @@ fn search(forest: &ExtendedForest, members: &[u32], point: &[f32]) -> [f32; 2] {
 
 /// Columns that are even, heavy-tailed, binary and constant, in turn from `kind`.
 fn table(rows: usize, columns: usize, kind: usize, seed: u64) -> Array2<f64> {
-    let rng = &mut sample::stream(seed, 0);
+    let rng = &mut random::stream(seed, 0);
     Array2::from_shape_fn((rows, columns), |(_, column)| {
-        let draw = sample::fraction(rng);
+        let draw = random::fraction(rng);
         [draw, draw.powi(-3), draw.round(), 7.0, -draw][(kind + column) % 5]
     })
 }

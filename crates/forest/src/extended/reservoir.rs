@@ -1,13 +1,13 @@
 //! The bounded sample that gives the features their ranges and the trees their rows.
 
+use isogrove_data::random::{self, Sampler};
+use isogrove_data::simd::{MAX_LANES, prefetch_row};
+use isogrove_data::{column_ranges, gather, incomplete_rows, merge_ranges, order_statistic};
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::ArrayView2;
 
 use super::Params;
 use super::space::{Column, Space};
-use crate::prefetch::prefetch_short;
-use crate::sample::{self, Sampler};
-use crate::sliced::lookup::MAX_LANES;
 use crate::{Error, MAX_TREES, Population};
 
 /// A feature's centre is its median over this many rows.
@@ -25,60 +25,43 @@ pub(super) struct Reservoir<'a> {
 impl<'a> Reservoir<'a> {
     pub(super) fn draw(population: Population<'a>, params: &Params) -> Self {
         // No tree has this stream.
-        let rng = &mut sample::stream(params.seed, MAX_TREES);
+        let rng = &mut random::stream(params.seed, MAX_TREES);
         let count = params.rows_to_draw().min(population.len());
         let mut sampler = Sampler::default();
         let members = sampler.draw(count, population.len(), rng);
         let mut rows = Vec::from_iter(members.map(|member| population.row(member)));
         for last in 1..count {
-            rows.swap(last, sample::below(last + 1, rng));
+            rows.swap(last, random::below(last + 1, rng));
         }
         Self {
-            matrix: population.matrix,
+            matrix: population.matrix(),
             rows,
             wanted: params.trees.saturating_mul(params.sample).min(count),
         }
     }
 
-    /// The values of `rows`, fetched ahead because they lie anywhere in the matrix.
-    fn read(&self, rows: &[usize]) -> impl Iterator<Item = ArrayView1<'_, f64>> {
-        const AHEAD: usize = 16;
-        rows.iter().enumerate().map(move |(index, &row)| {
-            if let Some(&later) = rows.get(index + AHEAD) {
-                prefetch_short(self.matrix.row(later).as_slice().unwrap_or_default());
-            }
-            self.matrix.row(row)
-        })
-    }
-
     pub(super) fn columns(&self, pool: &Pool) -> Result<Vec<Column>, Error> {
-        let tasks = self.rows.chunks(TASK_ROWS);
-        let ranges = pool.try_map_with("measure", tasks, || (), |(), rows| self.ranges(rows))?;
-        let column = |feature: usize| {
-            let rows = self.rows.iter().take(CENTRE_ROWS);
-            let mut values = Vec::from_iter(rows.map(|&row| self.matrix[[row, feature]]));
-            let middle = values.len() / 2;
-            let centre = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
-            let ranges = ranges.iter().map(|ranges| ranges[feature]);
-            let (low, high) = ranges.fold((centre, centre), widen);
+        let parts =
+            pool.try_map("measure", self.rows.chunks(TASK_ROWS), |rows| self.ranges(rows))?;
+        let first = gather(self.matrix, &self.rows[..CENTRE_ROWS.min(self.rows.len())]);
+        let column = |(feature, [low, high]): (usize, [f64; 2])| {
+            let centre = order_statistic(&mut first.column(feature).to_vec(), first.nrows() / 2);
             Column { low, high, centre }
         };
-        Ok((0..self.matrix.ncols()).map(column).collect())
+        Ok(merge_ranges(self.matrix.ncols(), parts).into_iter().enumerate().map(column).collect())
     }
 
-    /// The lowest and highest value of each feature.
-    fn ranges(&self, rows: &[usize]) -> Result<Vec<(f64, f64)>, Error> {
-        let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); self.matrix.ncols()];
-        for (&row, values) in rows.iter().zip(self.read(rows)) {
-            for (column, range) in ranges.iter_mut().enumerate() {
-                let value = values[column];
-                if !value.is_finite() {
-                    return Err(Error::NotFinite { row, column });
-                }
-                *range = widen(*range, (value, value));
+    /// Copies a few rows at a time, so that they stay in the cache.
+    fn ranges(&self, rows: &[usize]) -> Result<Vec<[f64; 2]>, Error> {
+        let features = self.matrix.ncols();
+        rows.chunks(((1 << 14) / features).max(32)).try_fold(Vec::new(), |ranges, rows| {
+            let copy = gather(self.matrix, rows);
+            if let Some(place) = incomplete_rows(copy.view()).next() {
+                let column = copy.row(place).iter().take_while(|value| value.is_finite()).count();
+                return Err(Error::NotFinite { row: rows[place], column });
             }
-        }
-        Ok(ranges)
+            Ok(merge_ranges(features, [ranges, column_ranges(copy.view())]))
+        })
     }
 
     /// The coordinates of the rows that the trees draw from, point after point, and a spare vector.
@@ -87,20 +70,12 @@ impl<'a> Reservoir<'a> {
         let axes = space.axes().max(1);
         let tasks =
             (points.chunks_mut(TASK_ROWS * axes)).zip(self.rows[..self.wanted].chunks(TASK_ROWS));
-        let place = |(): &mut (), (points, rows): (&mut [f32], _)| {
-            for (point, row) in points.chunks_exact_mut(axes).zip(self.read(rows)) {
-                space.place(row, point);
+        pool.map("scale", tasks, |(points, rows)| {
+            for (index, (point, &row)) in points.chunks_exact_mut(axes).zip(rows).enumerate() {
+                prefetch_row(self.matrix, *rows.get(index + 16).unwrap_or(&row));
+                space.place(self.matrix.row(row), point);
             }
-            Ok::<_, Error>(())
-        };
-        pool.try_map_with("scale", tasks, || (), place)?;
+        })?;
         Ok(points)
     }
-}
-
-fn widen((low, high): (f64, f64), (other_low, other_high): (f64, f64)) -> (f64, f64) {
-    (
-        if other_low < low { other_low } else { low },
-        if other_high > high { other_high } else { high },
-    )
 }

@@ -7,12 +7,12 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use isogrove_data::simd::MAX_LANES;
 
 use super::lanes::project;
-use super::stored::Tree;
-use super::{LEAST_TO_SPLIT, Shape};
+use super::tree::{LEAST_TO_SPLIT, Shape, Tree};
 use crate::path::LeafValues;
-use crate::sliced::lookup::{MAX_LANES, gather, lookup};
+use crate::sliced::lookup::{gather, lookup};
 
 /// A node, or a leaf that is carried down to the last level.
 #[derive(Clone, Copy, Debug)]

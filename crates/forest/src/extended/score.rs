@@ -2,16 +2,17 @@
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use isogrove_data::simd::{Aligned, MAX_LANES, store};
+use isogrove_data::{incomplete_rows, random};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 
 use super::ExtendedForest;
-use super::lanes::{Aligned, Points, STRIP, store};
+use super::lanes::{Points, STRIP};
 use super::nearest::{Queues, Search};
 use super::space::FAR;
 use crate::path::sums_to_scores;
-use crate::sliced::lookup::MAX_LANES;
-use crate::{Error, InstructionSet, sample, unusable_rows};
+use crate::{Error, InstructionSet};
 
 /// The points of a full strip of the widest vectors.
 const STRIP_ROWS: usize = STRIP * MAX_LANES;
@@ -85,8 +86,8 @@ impl ExtendedForest {
         if self.shape.levels == 0 {
             return 1.0;
         }
-        let rng = &mut sample::stream(0, 0);
-        let far = |_| FAR * (2.0 * sample::fraction(rng) - 1.0) as f32;
+        let rng = &mut random::stream(0, 0);
+        let far = |_| FAR * (2.0 * random::fraction(rng) - 1.0) as f32;
         let coordinates =
             Vec::from_iter((0..DIRECTIONS * self.shape.space.axes() + MAX_LANES).map(far));
         let mut scores = [0.0; DIRECTIONS];
@@ -134,7 +135,7 @@ impl ExtendedForest {
                 *score = if space.is_outside(row) { 1.0 } else { *score };
             }
         }
-        for row in unusable_rows(rows) {
+        for row in incomplete_rows(rows) {
             scores[row] = f64::NAN;
         }
     }

@@ -12,17 +12,17 @@ use super::circuit::{Circuit, Count, SPLITS_PER_ROUND, SUM_BITS, Split};
 use super::digits::Test;
 use super::mask::Slot;
 
-/// Full piles are held back by this many, so that their masks are written before they are read.
-const PILES_HELD_BACK: usize = 4;
+/// Full buckets are held back by this many, so that their masks are written before they are read.
+const BUCKETS_HELD_BACK: usize = 4;
 
 /// Masks of one weight that are yet to be counted.
 #[derive(Clone, Copy)]
-struct Pile {
+struct Bucket {
     masks: [Slot; 7],
     len: u16,
 }
 
-impl Pile {
+impl Bucket {
     const EMPTY: Self = Self { masks: [Slot::NONE; 7], len: 0 };
 
     fn masks(&self) -> &[Slot] {
@@ -71,19 +71,19 @@ pub(super) struct Assembler {
     round: [Split; SPLITS_PER_ROUND],
     round_len: usize,
     /// By weight.
-    piles: FxHashMap<u64, Pile>,
-    full: VecDeque<(u64, Pile)>,
+    buckets: FxHashMap<u64, Bucket>,
+    full: VecDeque<(u64, Bucket)>,
 }
 
 impl Assembler {
-    /// For a grove with `splits` splits, whose tables take the slots before `tables_end`.
+    /// For a group with `splits` splits, whose tables take the slots before `tables_end`.
     pub(super) fn new(tables_end: usize, splits: usize) -> Self {
         Self {
             circuit: Circuit::new(tables_end, splits),
             slots: Slots::new(tables_end),
             round: [Split::IDLE; _],
             round_len: 0,
-            piles: FxHashMap::with_capacity_and_hasher(splits.min(800), Default::default()),
+            buckets: FxHashMap::with_capacity_and_hasher(splits.min(800), Default::default()),
             full: VecDeque::new(),
         }
     }
@@ -102,7 +102,7 @@ impl Assembler {
     }
 
     fn end_round(&mut self) {
-        let count = self.count_full_pile(PILES_HELD_BACK).unwrap_or(Count::IDLE);
+        let count = self.count_full_bucket(BUCKETS_HELD_BACK).unwrap_or(Count::IDLE);
         self.round[self.round_len..].fill(Split::IDLE);
         self.circuit.push_round(&self.round, &count);
         self.round_len = 0;
@@ -115,49 +115,49 @@ impl Assembler {
         if weight >> SUM_BITS != 0 {
             return self.slots.release(mask);
         }
-        let pile = self.piles.entry(weight).or_insert(Pile::EMPTY);
-        pile.masks[usize::from(pile.len)] = mask;
-        pile.len += 1;
-        if usize::from(pile.len) == pile.masks.len() {
-            self.full.push_back((weight, std::mem::replace(pile, Pile::EMPTY)));
+        let bucket = self.buckets.entry(weight).or_insert(Bucket::EMPTY);
+        bucket.masks[usize::from(bucket.len)] = mask;
+        bucket.len += 1;
+        if usize::from(bucket.len) == bucket.masks.len() {
+            self.full.push_back((weight, std::mem::replace(bucket, Bucket::EMPTY)));
         }
     }
 
-    fn count(&mut self, weight: u64, pile: Pile) -> Count {
-        pile.masks().iter().for_each(|&mask| self.slots.release(mask));
+    fn count(&mut self, weight: u64, bucket: Bucket) -> Count {
+        bucket.masks().iter().for_each(|&mask| self.slots.release(mask));
         let mut bits = Count::IDLE.bits;
-        let used = &mut bits[..=pile.len.ilog2() as usize];
+        let used = &mut bits[..=bucket.len.ilog2() as usize];
         used.fill_with(|| self.slots.allocate());
         for (power, &bit) in used.iter().enumerate() {
             self.add(bit, weight << power);
         }
-        let masks = pile.masks;
+        let masks = bucket.masks;
         Count { masks, bits }
     }
 
-    fn count_full_pile(&mut self, held_back: usize) -> Option<Count> {
+    fn count_full_bucket(&mut self, held_back: usize) -> Option<Count> {
         if self.full.len() <= held_back {
             return None;
         }
-        let (weight, pile) = self.full.pop_front()?;
-        Some(self.count(weight, pile))
+        let (weight, bucket) = self.full.pop_front()?;
+        Some(self.count(weight, bucket))
     }
 
-    fn count_full_piles(&mut self, held_back: usize) {
-        while let Some(count) = self.count_full_pile(held_back) {
+    fn count_full_buckets(&mut self, held_back: usize) {
+        while let Some(count) = self.count_full_bucket(held_back) {
             self.circuit.push_count(&count);
         }
     }
 
-    /// Counts the pile of `weight` until it has at most `most` masks, and takes it away.
-    fn take_pile(&mut self, weight: u64, most: u16) -> Pile {
+    /// Counts the bucket of `weight` until it has at most `most` masks, and takes it away.
+    fn take_bucket(&mut self, weight: u64, most: u16) -> Bucket {
         loop {
-            self.count_full_piles(0);
-            let pile = self.piles.remove(&weight).unwrap_or(Pile::EMPTY);
-            if pile.len <= most {
-                return pile;
+            self.count_full_buckets(0);
+            let bucket = self.buckets.remove(&weight).unwrap_or(Bucket::EMPTY);
+            if bucket.len <= most {
+                return bucket;
             }
-            let count = self.count(weight, pile);
+            let count = self.count(weight, bucket);
             self.circuit.push_count(&count);
         }
     }
@@ -165,14 +165,14 @@ impl Assembler {
     /// Cuts each weight into pieces of at most `width` bits, and adds its masks once for each. Many
     /// weights have pieces in common, whose masks are then counted together.
     fn spread(&mut self, width: u32) {
-        self.count_full_piles(0);
-        let mut weights: Vec<_> = self.piles.keys().copied().collect();
-        // Lightest first, because a count feeds heavier piles. Counting two masks gives two again.
+        self.count_full_buckets(0);
+        let mut weights: Vec<_> = self.buckets.keys().copied().collect();
+        // Lightest first, because a count feeds heavier buckets. Counting two masks gives two again.
         weights.sort_unstable();
-        let mut piles: Vec<_> = weights.iter().map(|&w| (w, self.take_pile(w, 2))).collect();
-        piles.extend(self.piles.drain());
-        for (weight, pile) in piles {
-            for &mask in pile.masks() {
+        let mut buckets: Vec<_> = weights.iter().map(|&w| (w, self.take_bucket(w, 2))).collect();
+        buckets.extend(self.buckets.drain());
+        for (weight, bucket) in buckets {
+            for &mask in bucket.masks() {
                 let mut bits = weight;
                 while bits != 0 {
                     self.slots.share(mask);
@@ -182,7 +182,7 @@ impl Assembler {
                 }
                 self.slots.release(mask);
             }
-            self.count_full_piles(PILES_HELD_BACK);
+            self.count_full_buckets(BUCKETS_HELD_BACK);
         }
     }
 
@@ -190,7 +190,7 @@ impl Assembler {
         self.end_round();
         self.spread(4);
         self.spread(1);
-        self.circuit.sum_bits = std::array::from_fn(|bit| self.take_pile(1 << bit, 1).masks[0]);
+        self.circuit.sum_bits = std::array::from_fn(|bit| self.take_bucket(1 << bit, 1).masks[0]);
         self.circuit
     }
 }

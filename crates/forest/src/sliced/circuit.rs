@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
+use isogrove_data::simd::prefetch;
 
 use super::digits::Test;
 use super::mask::{Bits, Mask, Slot};
-use crate::prefetch::Trickle;
 
-/// The bits of a grove's sums.
+/// The bits of a group's sums.
 pub(super) const SUM_BITS: usize = 32;
 
 /// Four splits add four leaves and a count takes four masks away, so the two keep pace. A fixed
@@ -149,13 +149,18 @@ impl Circuit {
     ) {
         let mut machine =
             Machine { simd, slots: slots[..self.slots].as_mut_ptr(), borrow: PhantomData };
-        let mut upcoming = Trickle::new(upcoming, self.rounds.len());
+        // A few cache lines each round. More than these would be evicted before they are used.
+        let (lines, _) = upcoming.as_chunks::<8>();
+        let mut lines = &lines[..lines.len().min(8192)];
+        let per_round = lines.len().div_ceil(self.rounds.len().max(1));
         for &round in &self.rounds {
             for split in 0..SPLITS_PER_ROUND {
                 machine.split(round.get(split * Split::OPERANDS));
             }
             machine.count(round.get(ROUND_COUNT));
-            upcoming.step();
+            if let Some(now) = lines.split_off(..per_round) {
+                now.iter().for_each(|line| prefetch(line));
+            }
         }
         for &count in &self.last_counts {
             machine.count(count.get(0));

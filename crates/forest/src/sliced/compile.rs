@@ -1,4 +1,4 @@
-//! Compiles trees into a [`Grove`]: ranks their thresholds, and puts their splits in order.
+//! Compiles trees into a [`CompiledTrees`]: ranks their thresholds, and puts their splits in order.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use super::circuit::Split;
 use super::digits::{Digits, Test};
 use super::mask::Slot;
 use super::search::Thresholds;
-use super::{Column, Grove};
+use super::{Column, CompiledTrees};
 use crate::{Node, Tree, order};
 
 /// Splits kept ready to run, so that none comes right after its parent and has to wait for it.
@@ -47,7 +47,7 @@ impl<'a> Descent<'a> {
     }
 }
 
-pub(super) fn grove(trees: &[Tree], features: usize) -> Grove {
+pub(super) fn compile(trees: &[Tree], features: usize) -> CompiledTrees {
     let (columns, tests) = columns(trees, features);
     let tables_end = columns.last().map_or(Slot::RESERVED, |c| c.digits.end());
     let mut descent =
@@ -60,7 +60,7 @@ pub(super) fn grove(trees: &[Tree], features: usize) -> Grove {
         descent.split_until_ready(READY_SPLITS);
     }
     descent.split_until_ready(0);
-    Grove { columns, circuit: descent.assembler.finish() }
+    CompiledTrees { columns, circuit: descent.assembler.finish() }
 }
 
 /// The features in use, and the tests of all the splits, tree after tree.

@@ -2,10 +2,10 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use isogrove_data::simd::MAX_LANES;
 use ndarray::{ArrayView2, Axis};
 
 use super::Column;
-use super::lookup::MAX_LANES;
 use super::mask::BLOCK_ROWS;
 
 /// Both steps round monotonically, so of two keys that differ, the larger is the larger value's.

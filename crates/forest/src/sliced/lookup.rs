@@ -3,9 +3,6 @@
 
 use fearless_simd::prelude::*;
 
-/// The `f32` lanes of the widest instruction set.
-pub(crate) const MAX_LANES: usize = 16;
-
 /// `table[index]` in each lane. Only the first `entries` count, which is a power of two, but
 /// `table` must be at least a vector long. Pass a constant, so that only one branch is compiled.
 #[inline(always)]

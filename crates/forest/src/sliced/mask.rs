@@ -59,7 +59,7 @@ impl Slot {
     pub(super) const RESERVED: usize = 3;
 
     pub(super) fn at(index: usize) -> Self {
-        Self(index.try_into().expect("a grove is small enough for its slots"))
+        Self(index.try_into().expect("a group is small enough for its slots"))
     }
 
     #[inline(always)]

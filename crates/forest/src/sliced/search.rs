@@ -2,10 +2,11 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use isogrove_data::simd::MAX_LANES;
 use ndarray::ArrayView1;
 
 use super::keys::key;
-use super::lookup::{MAX_LANES, gather, lookup};
+use super::lookup::{gather, lookup};
 use super::mask::{BLOCK_ROWS, Mask};
 
 /// Vectors searched side by side, to fill the wait for each comparison.

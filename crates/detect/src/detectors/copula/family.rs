@@ -6,11 +6,11 @@ use std::f64::consts::{LN_2, PI, SQRT_2};
 use std::ops::RangeInclusive;
 
 use fearless_simd::{Level, dispatch};
+use isogrove_data::math::{EXP_REACH, exp, exp_m1, ln, ln_1p, softplus};
 use serde::{Deserialize, Serialize};
 use special::Error as _;
 
 use crate::Error;
-use crate::elementary::{EXP_REACH, exp, exp_m1, ln, ln_1p, softplus};
 
 /// A family of copulas with one parameter, θ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

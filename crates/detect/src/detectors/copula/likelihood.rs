@@ -3,6 +3,7 @@
 use argmin::core::{CostFunction, Executor, State, TerminationReason};
 use argmin::solver::brent::BrentOpt;
 use fearless_simd::{Level, dispatch};
+use isogrove_data::math::{exp, exp_m1, ln, ln_1p};
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,6 @@ use super::TASK_ROWS;
 use super::family::{Family, Law, normal_quantile};
 use super::margin::Ranked;
 use crate::Error;
-use crate::elementary::{exp, exp_m1, ln, ln_1p};
 
 /// The copula of one family that explains the training rows best.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

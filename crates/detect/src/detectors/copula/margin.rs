@@ -1,11 +1,11 @@
 //! One column on its own: its training values, and the ranks that they give.
 
+use isogrove_data::math::ln;
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::family::normal_quantile;
-use crate::elementary::ln;
 use crate::{Error, rank};
 
 /// The training values of one column.

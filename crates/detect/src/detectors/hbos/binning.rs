@@ -20,32 +20,6 @@ fn block_values(features: usize) -> usize {
 /// The least and the greatest value of a column.
 pub(super) type Range = [f64; 2];
 
-pub(super) const NO_RANGE: Range = [f64::INFINITY, f64::NEG_INFINITY];
-
-/// Widens `ranges` to cover `rows`, which are finite.
-pub(super) fn widen(ranges: &mut [Range], rows: ArrayView2<f64>) {
-    let rows = rows.as_standard_layout();
-    let values = rows.as_slice().expect("the layout is standard");
-    let block = block_values(ranges.len()).min(values.len());
-    let [mut lows, mut highs] = NO_RANGE.map(|end| vec![end; block]);
-    dispatch!(Level::new(), _ => {
-        for values in values.chunks(block.max(1)) {
-            for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(values) {
-                (*low, *high) = (least(*low, value), greatest(*high, value));
-            }
-        }
-    });
-    for (lows, highs) in lows.chunks(ranges.len()).zip(highs.chunks(ranges.len())) {
-        for ((range, &low), &high) in ranges.iter_mut().zip(lows).zip(highs) {
-            *range = union(*range, [low, high]);
-        }
-    }
-}
-
-pub(super) fn union(a: Range, b: Range) -> Range {
-    [least(a[0], b[0]), greatest(a[1], b[1])]
-}
-
 /// One instruction, unlike `f64::min`. NaN in `a` gives `b`.
 #[inline(always)]
 fn least(a: f64, b: f64) -> f64 {

@@ -53,12 +53,14 @@ fn exp_parts(x: f64) -> (f64, f64) {
     (power, left * polynomial(&EXP_SERIES, left))
 }
 
+/// eˣ.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
     let (power, rest) = exp_parts(x);
     power + power * rest
 }
 
+/// eˣ − 1.
 #[inline(always)]
 pub fn exp_m1(x: f64) -> f64 {
     let (power, rest) = exp_parts(x);
@@ -77,12 +79,13 @@ fn ln_of_sum(x: f64, lost: f64) -> f64 {
     exponent * LN_2 + s * polynomial(&LN_SERIES, s * s)
 }
 
-/// For a positive normal `x`.
+/// ln x, for a positive normal `x`.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     ln_of_sum(x, 0.0)
 }
 
+/// ln(1 + x).
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
     let sum = 1.0 + x;
@@ -95,8 +98,56 @@ pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + ln_1p(exp(-x.abs()))
 }
 
+/// 2ˣ for moderate `x`, to 1e-14, and exact at whole numbers, which [`exp`] could not be.
+#[inline(always)]
+pub fn exp2(x: f64) -> f64 {
+    const TAYLOR: [f64; 12] = {
+        let mut terms = [1.0; 12];
+        let mut power = 1;
+        while power < terms.len() {
+            terms[power] = terms[power - 1] * LN_2 / power as f64;
+            power += 1;
+        }
+        terms
+    };
+    let rounded = x + ROUNDER;
+    let fraction = x - (rounded - ROUNDER);
+    let power = TAYLOR.iter().rfold(0.0, |sum, term| sum * fraction + term);
+    power * f64::from_bits((rounded.to_bits() << 52).wrapping_add(1f64.to_bits()))
+}
+
+/// The inverse of [`exp2`]. NaN stays NaN.
+#[inline(always)]
+pub fn log2(x: f64) -> f64 {
+    let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64) >> 52;
+    let near_one = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
+    let z = (near_one - 1.0) / (near_one + 1.0);
+    let series = (0..8).rfold(0.0, |sum, term| sum * z * z + 1.0 / f64::from(2 * term + 1));
+    f64::from(exponent as i32) + 2.0 / LN_2 * z * series + 0.0 * x
+}
+
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn exp2_is_accurate_and_exact_at_integers() {
+        for step in 0..=40_000 {
+            let x = -f64::from(step) / 10_000.0;
+            assert!((exp2(x) / x.exp2() - 1.0).abs() < 1e-14, "at {x}");
+        }
+        assert_eq!([0.0, -1.0, -2.0].map(exp2), [1.0, 0.5, 0.25]);
+    }
+
+    #[test]
+    fn log2_is_accurate() {
+        for step in 1..=40_000 {
+            let x = f64::from(step) / 40_000.0;
+            assert!((log2(x) - x.log2()).abs() < 1e-13, "at {x}");
+        }
+        assert!(log2(f64::NAN).is_nan() && log2(-f64::NAN).is_nan());
+    }
+
     #[test]
     fn they_agree_with_the_standard_library_to_a_few_bits() {
         let check = |ours: f64, theirs: f64, x: f64| {
@@ -106,10 +157,10 @@ mod tests {
         for step in -60_000..=60_000 {
             let wide = f64::from(step) / 100.0;
             for x in [wide, wide / 599.0, wide * 1e-12] {
-                check(super::exp(x), x.exp(), x);
-                check(super::exp_m1(x), x.exp_m1(), x);
-                check(super::ln(x.exp()), x.exp().ln(), x);
-                check(super::ln_1p(x.exp()), x.exp().ln_1p(), x);
+                check(exp(x), x.exp(), x);
+                check(exp_m1(x), x.exp_m1(), x);
+                check(ln(x.exp()), x.exp().ln(), x);
+                check(ln_1p(x.exp()), x.exp().ln_1p(), x);
             }
         }
     }

@@ -1,35 +1,21 @@
 //! An ensemble of nearest-neighbour detectors, each of which knows only a few rows.
 //!
-//! ```
-//! use isogrove_forest::Population;
-//! use isogrove_forest::ensemble::{NeighbourEnsemble, Params};
-//! use isogrove_scheduler::Pool;
-//! use ndarray::{Array2, array};
-//!
-//! let diagonal = Array2::from_shape_fn((500, 2), |(row, _)| row as f64);
-//! let pool = Pool::sequential();
-//! let ensemble = NeighbourEnsemble::fit(Population::all(diagonal.view()), Params::default(), &pool)?;
-//! let scores = ensemble.score(array![[200.5, 200.5], [200.0, 300.0]].view(), &pool)?;
-//!
-//! assert!(scores[0] < 0.6 && scores[1] > 0.8);
-//! # Ok::<(), isogrove_forest::Error>(())
-//! ```
-//!
 //! A small sample seldom holds an anomaly, so the distance to its nearest row is a noisy but useful
 //! score, and the mean over many samples is a good one. Fitting makes two such ensembles. The rough
 //! first one sets the most distant rows aside, so that they neither vouch for each other in the
 //! second nor stretch its units.
 
-mod column;
-mod panel;
-
+use isogrove_data::simd::InstructionSet;
+use isogrove_data::{
+    Population, column_ranges, draw_members, gather, gather_on, incomplete_rows, order_statistic,
+};
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use self::column::{Column, Spread};
-use self::panel::{Panel, Round};
-use crate::{Error, InstructionSet, Population, draw_members, unusable_rows};
+use super::column::{Column, Spread};
+use super::samples::{ReferenceSamples, Round};
+use crate::Error;
 
 /// Fitting looks at no more rows than this.
 pub const SURVEY_ROWS: usize = 4096;
@@ -48,15 +34,14 @@ const FOR_TYPICAL: u64 = 0xe1;
 
 /// How to fit a [`NeighbourEnsemble`]. The recipe is fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Params {
+pub struct Ensemble {
     /// Decides every random choice; 42 by default.
     pub seed: u64,
 }
 
-impl Default for Params {
+impl Default for Ensemble {
     fn default() -> Self {
-        let seed = crate::Params::default().seed;
-        Self { seed }
+        Self { seed: 42 }
     }
 }
 
@@ -64,23 +49,25 @@ impl Default for Params {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Stored")]
 pub struct NeighbourEnsemble {
-    panel: Panel,
+    #[serde(rename = "panel")]
+    samples: ReferenceSamples,
     /// The distance that scores one half.
     typical: f64,
 }
 
 #[derive(Deserialize)]
 struct Stored {
-    panel: Panel,
+    #[serde(rename = "panel")]
+    samples: ReferenceSamples,
     typical: f64,
 }
 
 impl TryFrom<Stored> for NeighbourEnsemble {
     type Error = &'static str;
 
-    fn try_from(Stored { panel, typical }: Stored) -> Result<Self, Self::Error> {
-        if panel.is_valid() && typical.is_finite() && typical > 0.0 {
-            Ok(Self { panel, typical })
+    fn try_from(Stored { samples, typical }: Stored) -> Result<Self, Self::Error> {
+        if samples.is_valid() && typical.is_finite() && typical > 0.0 {
+            Ok(Self { samples, typical })
         } else {
             Err("the ensemble's samples are not valid")
         }
@@ -92,34 +79,36 @@ impl NeighbourEnsemble {
     /// number of rows.
     pub fn fit(
         population: Population,
-        Params { seed }: Params,
+        Ensemble { seed }: Ensemble,
         pool: &Pool,
     ) -> Result<Self, Error> {
         let survey = survey(population, seed, pool)?;
         let (survey, best) = (survey.view(), InstructionSet::best());
-        let spreads = pool.map("measure", survey.axis_iter(Axis(1)), Spread::of)?;
-        let fit_round = |round, rows: &[usize]| {
+        let ranges = column_ranges(survey);
+        let spreads =
+            pool.map("measure", survey.axis_iter(Axis(1)).zip(&ranges), |(values, &range)| {
+                Spread::of(values, range)
+            })?;
+        let fit_round = |round, rows: &[usize], ranges: &[[f64; 2]]| {
             let columns =
-                pool.map("measure", spreads.iter().zip(survey.columns()), |(spread, values)| {
-                    Column::new(spread, rows.iter().map(|&row| values[row]))
-                })?;
-            Ok::<_, Error>(Panel::draw(columns, survey, rows, round, seed))
+                spreads.iter().zip(ranges).map(|(spread, &range)| Column::new(spread, range));
+            ReferenceSamples::draw(columns.collect(), survey, rows, round, seed)
         };
 
         let mut rows = Vec::from_iter(0..survey.nrows());
-        let rough = fit_round(FIRST_ROUND, &rows)?.measure(survey, best, pool, |far| far)?;
+        let rough =
+            fit_round(FIRST_ROUND, &rows, &ranges).measure(survey, best, pool, |far| far)?;
         rows.sort_by(|&a, &b| rough[a].total_cmp(&rough[b]));
         rows.truncate(rows.len() - rows.len() * SET_ASIDE_PERCENT / 100);
-        let panel = fit_round(SECOND_ROUND, &rows)?;
+        let samples = fit_round(SECOND_ROUND, &rows, &column_ranges(gather(survey, &rows).view()));
 
         let some = draw_members(TYPICAL_ROWS, survey.nrows(), seed, FOR_TYPICAL);
-        let some = survey.select(Axis(0), &some);
-        let mut distances = panel.measure(some.view(), best, pool, |far| far)?;
+        let some = gather(survey, &some);
+        let mut distances = samples.measure(some.view(), best, pool, |far| far)?;
         distances.retain(|&distance| distance > 0.0);
-        distances.sort_unstable_by(f64::total_cmp);
-        let middle = distances.len().saturating_sub(1) / 2;
-        let typical = distances.get(middle).copied().unwrap_or(1.0);
-        Ok(Self { panel, typical })
+        let middle = distances.len().checked_sub(1).map(|last| last / 2);
+        let typical = middle.map_or(1.0, |middle| order_statistic(&mut distances, middle));
+        Ok(Self { samples, typical })
     }
 
     /// The score of each row, from 0 to 1, and one half for a typical row. A row with a value that
@@ -136,22 +125,22 @@ impl NeighbourEnsemble {
         pool: &Pool,
     ) -> Result<Vec<f64>, Error> {
         let score = |distance| distance / (distance + self.typical);
-        self.panel.measure(rows, instructions, pool, score)
+        self.samples.measure(rows, instructions, pool, score)
     }
 
     /// How many columns a row must have.
     pub fn features(&self) -> usize {
-        self.panel.features()
+        self.samples.features()
     }
 
     /// How many samples there are.
     pub fn samples(&self) -> usize {
-        self.panel.samples().len()
+        self.samples.samples().len()
     }
 
     /// How many rows each sample has.
     pub fn sample(&self) -> usize {
-        self.panel.sample()
+        self.samples.sample()
     }
 
     /// The mean distance, in ranges summed over the features, that scores one half.
@@ -160,27 +149,20 @@ impl NeighbourEnsemble {
     }
 }
 
-/// A copy of the rows that fitting looks at, column after column.
+/// A copy of the rows that fitting looks at.
 fn survey(population: Population, seed: u64, pool: &Pool) -> Result<Array2<f64>, Error> {
-    if population.len() == 0 {
+    if population.is_empty() {
         return Err(Error::NoRows);
     }
-    if population.matrix.ncols() == 0 {
-        return Err(Error::NoFeatures);
+    if population.matrix().ncols() == 0 {
+        return Err(isogrove_forest::Error::NoFeatures.into());
     }
     let members = draw_members(SURVEY_ROWS, population.len(), seed, FOR_SURVEY);
     let rows = Vec::from_iter(members.into_iter().map(|member| population.row(member)));
-    let mut survey = Array2::zeros((rows.len(), population.matrix.ncols()).f());
-    // A cache line's worth of columns at a time.
-    let bands = population.matrix.axis_chunks_iter(Axis(1), 8);
-    pool.map("survey", bands.zip(survey.axis_chunks_iter_mut(Axis(1), 8)), |(all, mut copy)| {
-        for (&row, mut place) in rows.iter().zip(copy.rows_mut()) {
-            place.assign(&all.row(row));
-        }
-    })?;
-    let Some(place) = unusable_rows(survey.view()).next() else {
+    let survey = gather_on(population.matrix(), &rows, pool)?;
+    let Some(place) = incomplete_rows(survey.view()).next() else {
         return Ok(survey);
     };
     let column = survey.row(place).iter().take_while(|value| value.is_finite()).count();
-    Err(Error::NotFinite { row: rows[place], column })
+    Err(isogrove_forest::Error::NotFinite { row: rows[place], column }.into())
 }

@@ -6,23 +6,22 @@
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use isogrove_data::incomplete_rows;
+use isogrove_data::random::{Sampler, stream};
+use isogrove_data::simd::{Aligned, InstructionSet, MAX_LANES, store};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, FAR};
-use crate::extended::lanes::{Aligned, store};
-use crate::sample::{Sampler, stream};
-use crate::score::check_batch;
-use crate::sliced::lookup::MAX_LANES;
-use crate::{Error, InstructionSet, unusable_rows};
+use crate::Error;
 
 /// The vectors of rows that are measured together, so that additions need not wait for each other.
 const STRIP: usize = 4;
 /// About the coordinates in a task: a few hundred microseconds of work.
 const TASK_VALUES: usize = 8192;
 
-/// The shape of a [`Panel`].
+/// The shape of a [`ReferenceSamples`].
 #[derive(Clone, Copy)]
 pub(super) struct Round {
     pub(super) samples: usize,
@@ -34,7 +33,7 @@ pub(super) struct Round {
 
 /// Samples of training rows, and the coordinates that they are measured in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Panel {
+pub(super) struct ReferenceSamples {
     columns: Vec<Column>,
     /// The coordinates of each row that is in any sample, point after point.
     points: Vec<f32>,
@@ -44,7 +43,7 @@ pub(super) struct Panel {
     members: Vec<u32>,
 }
 
-impl Panel {
+impl ReferenceSamples {
     /// Draws the samples from `rows` of `survey`.
     pub(super) fn draw(
         columns: Vec<Column>,
@@ -104,7 +103,7 @@ impl Panel {
         finish: impl Fn(f64) -> f64 + Sync,
     ) -> Result<Vec<f64>, Error> {
         let mut results = vec![0.0; rows.nrows()];
-        check_batch(self.features(), rows, &results)?;
+        Error::check_width(self.features(), rows.ncols())?;
         let task_rows = (TASK_VALUES.div_ceil(self.features()))
             .min(rows.nrows().div_ceil(pool.workers()).max(1))
             .next_multiple_of(STRIP * MAX_LANES);
@@ -112,7 +111,7 @@ impl Panel {
         let task = |buffer: &mut _, (rows, results): (_, &mut [f64])| {
             dispatch!(instructions.0, simd => self.measure_task(simd, rows, results, buffer));
             results.iter_mut().for_each(|result| *result = finish(*result));
-            unusable_rows(rows).for_each(|row| results[row] = f64::NAN);
+            incomplete_rows(rows).for_each(|row| results[row] = f64::NAN);
             Ok::<_, Error>(())
         };
         pool.try_map_with("score", tasks, Aligned::default, task)?;

@@ -2,6 +2,7 @@
 //!
 //! Values are halved before they are subtracted, because a whole difference could overflow.
 
+use isogrove_data::order_statistic;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
@@ -22,27 +23,25 @@ pub(super) struct Spread {
 
 impl Spread {
     /// There is at least one value.
-    pub(super) fn of(values: ArrayView1<f64>) -> Self {
-        let median = quantile(&mut values.to_vec(), 50);
+    pub(super) fn of(values: ArrayView1<f64>, range: [f64; 2]) -> Self {
+        let mut values = Vec::from_iter((0..values.len()).map(|row| values[row]));
+        let median = quantile(&mut values, 50);
         let deviations = values.iter().map(|value| (0.5 * value - 0.5 * median).abs());
         let mut deviations = Vec::from_iter(deviations.filter(|&deviation| deviation > 0.0));
         let widest_half_unit = match deviations.len() {
             0 | 1 => 0.0,
             _ => WIDEST_UNIT * quantile(&mut deviations, 90),
         };
-        Self { median, half_range: half_range(values.iter().copied()), widest_half_unit }
+        Self { median, half_range: half_range(range), widest_half_unit }
     }
 }
 
 /// It rounds down, so is never the highest of several values.
 fn quantile(values: &mut [f64], percent: usize) -> f64 {
-    let place = (values.len() - 1) * percent / 100;
-    *values.select_nth_unstable_by(place, f64::total_cmp).1
+    order_statistic(values, (values.len() - 1) * percent / 100)
 }
 
-fn half_range(values: impl Iterator<Item = f64>) -> f64 {
-    let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
-    let (low, high) = values.fold((f64::MAX, f64::MIN), widen);
+fn half_range([low, high]: [f64; 2]) -> f64 {
     0.5 * high - 0.5 * low
 }
 
@@ -55,8 +54,8 @@ pub(super) struct Column {
 }
 
 impl Column {
-    /// The unit is the range of `trusted`, or of all the surveyed values if those are equal.
-    pub(super) fn new(spread: &Spread, trusted: impl Iterator<Item = f64>) -> Self {
+    /// The unit is the `trusted` range, or that of all the surveyed values if it is empty.
+    pub(super) fn new(spread: &Spread, trusted: [f64; 2]) -> Self {
         let half_range = Some(half_range(trusted)).filter(|&half| half > 0.0);
         Self {
             centre: spread.median,

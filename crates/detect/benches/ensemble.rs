@@ -2,8 +2,9 @@
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use isogrove_forest::ensemble::{NeighbourEnsemble, Params};
-use isogrove_forest::{InstructionSet, Population};
+use isogrove_data::Population;
+use isogrove_data::simd::InstructionSet;
+use isogrove_detect::{Ensemble, NeighbourEnsemble};
 use isogrove_scheduler::Pool;
 use isogrove_table::Recipe;
 use ndarray::s;
@@ -15,7 +16,7 @@ fn ensemble(criterion: &mut Criterion) {
         let recipe = Recipe { rows: 100_000, features, ..Recipe::default() };
         let table = recipe.generate(&pool).unwrap().matrix;
         let fit =
-            || NeighbourEnsemble::fit(Population::all(table.view()), Params::default(), &pool);
+            || NeighbourEnsemble::fit(Population::all(table.view()), Ensemble::default(), &pool);
         group.throughput(Throughput::Elements(1));
         group.bench_function(BenchmarkId::new("fit", features), |bencher| bencher.iter(fit));
 

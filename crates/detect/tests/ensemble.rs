@@ -1,7 +1,8 @@
 //! The ensemble against a plain calculation, and on the inputs that it is meant to survive.
 
-use isogrove_forest::ensemble::{NeighbourEnsemble, Params, SURVEY_ROWS};
-use isogrove_forest::{Error, InstructionSet, Population};
+use isogrove_data::Population;
+use isogrove_data::simd::InstructionSet;
+use isogrove_detect::{Ensemble, NeighbourEnsemble};
 use isogrove_scheduler::{Mode, Pool};
 use ndarray::{Array2, Axis, array, s};
 use rand::SeedableRng;
@@ -16,7 +17,7 @@ fn gaussian(rows: usize, features: usize, seed: u64) -> Array2<f64> {
 
 fn fit(rows: &Array2<f64>) -> NeighbourEnsemble {
     let population = Population::all(rows.view());
-    NeighbourEnsemble::fit(population, Params::default(), &Pool::sequential()).unwrap()
+    NeighbourEnsemble::fit(population, Ensemble::default(), &Pool::sequential()).unwrap()
 }
 
 fn score(ensemble: &NeighbourEnsemble, rows: &Array2<f64>) -> Vec<f64> {
@@ -78,7 +79,8 @@ fn bits_do_not_depend_on_instructions_batch_layout_or_mode() {
     let ensemble = fit(&rows);
     for mode in Mode::ALL {
         let pool = Pool::new(mode, 3).unwrap();
-        let again = NeighbourEnsemble::fit(Population::all(rows.view()), Params::default(), &pool);
+        let again =
+            NeighbourEnsemble::fit(Population::all(rows.view()), Ensemble::default(), &pool);
         let scores = again.unwrap().score(rows.view(), &pool).unwrap();
         assert_eq!(bits(&scores), bits(&score(&ensemble, &rows)), "{mode}");
     }
@@ -100,7 +102,7 @@ fn bits_do_not_depend_on_instructions_batch_layout_or_mode() {
 
 #[test]
 fn one_wild_cell_ranks_first_whether_or_not_fitting_saw_it() {
-    for (count, features) in [(5, 3), (60, 200), (1000, 40), (10 * SURVEY_ROWS, 4)] {
+    for (count, features) in [(5, 3), (60, 200), (1000, 40), (10 * 4096, 4)] {
         for constant in [false, true] {
             let mut rows = gaussian(count, features, 3);
             if constant {
@@ -163,11 +165,11 @@ fn rows_left_out_are_as_good_as_deleted() {
     let (mut rows, pool) = (gaussian(100, 2, 9), Pool::sequential());
     let rest = rows.slice(s![1.., ..]).to_owned();
     rows[[0, 1]] = f64::NAN;
-    let fit_on = |population| NeighbourEnsemble::fit(population, Params::default(), &pool);
-    let ensemble = fit_on(Population::without(rows.view(), &[0]).unwrap()).unwrap();
+    let fit_on = |population| NeighbourEnsemble::fit(population, Ensemble::default(), &pool);
+    let ensemble = fit_on(Population::without(rows.view(), &[0])).unwrap();
     assert_eq!(score(&ensemble, &rest), own_scores(&rest));
     let refused = fit_on(Population::all(rows.view())).unwrap_err();
-    assert_eq!(refused, Error::NotFinite { row: 0, column: 1 });
+    assert!(refused.to_string().starts_with("row 0, column 1 is not a finite number"));
 }
 
 #[test]
