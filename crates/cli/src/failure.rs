@@ -21,7 +21,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if io_kind == Some(io::ErrorKind::BrokenPipe) || of_table.is_some_and(|e| e.is_closed_pipe()) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    let _ = writeln!(io::stderr(), "error: {}", crate::advice::message(error));
     let wrong_call = error.is::<WrongCall>() || of_table.is_some_and(|e| e.is_wrong_call());
     ExitCode::from(if wrong_call { 2 } else { 1 })
 }

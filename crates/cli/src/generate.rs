@@ -54,7 +54,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    if crate::sheet::is_parquet(&args.output) {
+    if isogrove_table::Format::of_path(&args.output) == isogrove_table::Format::Parquet {
         return wrong_call("generate writes CSV; choose another ending");
     }
     match args.shape {

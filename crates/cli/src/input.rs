@@ -136,7 +136,7 @@ impl<'a> Input<'a> {
                 Notice::UnusableRows { unusable, rows, .. } if self.fills_missing => {
                     console.notice(format_args!("note: {file}{unusable} of {rows} rows have gaps, filled with the training medians"));
                 }
-                _ => console.notice(format_args!("note: {file}{notice}")),
+                _ => console.notice(format_args!("note: {file}{}", crate::advice::note(notice))),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TableWriter, TextColumn};
+use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn};
 
 use crate::sheet::{Results, cell_text};
 
@@ -63,8 +63,9 @@ impl Leaders {
             TextColumn::from_iter(self.rows.iter().map(|(_, cells)| &cells[column]))
         };
         let columns = Vec::from_iter((0..self.header.len()).map(column));
-        let mut writer = TableWriter::new(output, &self.header)?;
-        writer.write(self.rows.len(), &Vec::from_iter(columns.iter().map(Field::Text)), pool)?;
+        let mut writer = TableWriter::new(output, Format::Csv);
+        let columns = Vec::from_iter(self.header.iter().zip(columns.iter().map(Field::Text)));
+        writer.write(&columns, RowOrder::First(self.rows.len()), pool)?;
         Ok(writer.commit()?)
     }
 }

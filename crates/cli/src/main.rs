@@ -1,5 +1,6 @@
 //! The `isogrove` command: parses arguments, calls the libraries and prints.
 
+mod advice;
 #[cfg(target_os = "linux")]
 mod allocator;
 mod args;

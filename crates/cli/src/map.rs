@@ -6,7 +6,7 @@ use anyhow::Result;
 use isogrove_detect::{Expert, Grid, Model, Threshold};
 use isogrove_plot::{Colour, Map, Paint};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TableWriter, TextColumn};
+use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn};
 
 use crate::args::PoolArgs;
 use crate::console::Console;
@@ -237,8 +237,7 @@ fn write_grid(
         ("Colour", Field::Text(&colours)),
     ];
     columns.extend(categories.as_ref().map(|names| ("Category", Field::Text(names))));
-    let (header, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-    let mut writer = TableWriter::new(output, header)?;
-    writer.write(scores.len(), &fields, pool)?;
+    let mut writer = TableWriter::new(output, Format::Csv);
+    writer.write(&columns, RowOrder::First(scores.len()), pool)?;
     Ok(writer.commit()?)
 }

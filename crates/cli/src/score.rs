@@ -55,7 +55,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut seconds = Seconds::default();
     let format = args.format.resolve(&args.output)?;
-    if args.top.is_some() && !matches!(format, Format::Csv) {
+    if args.top.is_some() && !matches!(format, Format::Table(isogrove_table::Format::Csv)) {
         return Err(WrongCall(
             "--top writes CSV only; give --output another ending, and leave out --format".into(),
         )

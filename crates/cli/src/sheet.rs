@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Output, ParquetWriter, ReadOptions, TableWriter};
+use isogrove_table::{self as table, Output, ReadOptions, RowOrder, TableWriter};
 
 use self::lines::RowTemplate;
 pub use self::results::{Results, cell_text};
@@ -45,9 +45,7 @@ pub struct FormatArgs {
 }
 
 pub enum Format {
-    Csv,
-    Parquet,
-    JsonLines,
+    Table(table::Format),
     Template(RowTemplate),
     /// The empty template.
     Nothing,
@@ -55,24 +53,17 @@ pub enum Format {
 
 impl FormatArgs {
     pub fn resolve(&self, output: &Path) -> Result<Format> {
-        let is_json =
-            output.extension().is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
         Ok(match self.format.as_deref() {
-            Some("jsonl" | "ndjson") => Format::JsonLines,
-            None if is_json => Format::JsonLines,
-            Some("parquet") => Format::Parquet,
-            None if is_parquet(output) => Format::Parquet,
-            Some("csv") | None => Format::Csv,
+            None => Format::Table(table::Format::of_path(output)),
+            Some("jsonl" | "ndjson") => Format::Table(table::Format::JsonLines),
+            Some("parquet") => Format::Table(table::Format::Parquet),
+            Some("csv") => Format::Table(table::Format::Csv),
             Some("") => Format::Nothing,
             Some(row) => {
                 Format::Template(RowTemplate::parse(row, self.dimension_format.as_deref())?)
             }
         })
     }
-}
-
-pub fn is_parquet(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
 }
 
 impl Format {
@@ -105,65 +96,43 @@ impl Format {
 }
 
 /// Writes results, in one call or batch after batch.
-pub struct SheetWriter {
-    format: Format,
-    sink: Option<Sink>,
-}
-
-enum Sink {
-    Plain(Output),
-    /// Once its header is written.
-    Csv(TableWriter),
-    Parquet(Box<ParquetWriter>),
+pub enum SheetWriter {
+    Table(TableWriter),
+    Template(RowTemplate, Output),
+    Nothing,
+    ParquetOnTerminal,
 }
 
 impl SheetWriter {
     pub fn new(format: Format, output: Output) -> Self {
-        let sink = Some(Sink::Plain(output));
-        Self { format, sink }
+        match format {
+            Format::Table(table::Format::Parquet) if output.is_terminal() => {
+                Self::ParquetOnTerminal
+            }
+            Format::Table(format) => Self::Table(TableWriter::new(output, format)),
+            Format::Template(template) => Self::Template(template, output),
+            Format::Nothing => Self::Nothing,
+        }
     }
 
     pub fn write(&mut self, results: &Results, pool: &Pool) -> Result<()> {
-        let (names, fields): (Vec<_>, Vec<_>) = results.columns().into_iter().unzip();
-        self.sink = match (self.sink.take(), &self.format) {
-            (Some(Sink::Plain(output)), Format::Csv) => {
-                Some(Sink::Csv(TableWriter::new(output, &names)?))
-            }
-            (Some(Sink::Plain(output)), Format::Parquet) if output.is_terminal() => {
-                return Err(WrongCall("Parquet is not for a terminal; give --output".into()).into());
-            }
-            (Some(Sink::Plain(output)), Format::Parquet) => {
-                Some(Sink::Parquet(ParquetWriter::new(output, &names, &fields)?.into()))
-            }
-            (sink, _) => sink,
-        };
         let shown = results.shown();
-        match (&mut self.sink, &self.format) {
-            (Some(Sink::Csv(writer)), _) => match shown.rows {
-                Some(order) => writer.write_in_order(order, &fields, pool)?,
-                None => writer.write(shown.len(), &fields, pool)?,
-            },
-            (Some(Sink::Parquet(writer)), _) => {
-                writer.write(shown.len(), |place| shown.row(place), &fields, pool)?
+        let order = shown.rows.map_or(RowOrder::First(shown.len()), RowOrder::Listed);
+        match self {
+            Self::Table(writer) => Ok(writer.write(&results.columns(), order, pool)?),
+            Self::Template(template, output) => template.write(results, output, pool),
+            Self::Nothing => Ok(()),
+            Self::ParquetOnTerminal => {
+                Err(WrongCall("Parquet is not for a terminal; give --output".into()).into())
             }
-            (Some(Sink::Plain(output)), Format::JsonLines) => {
-                lines::write_json(&names, &fields, shown, output, pool)?
-            }
-            (Some(Sink::Plain(output)), Format::Template(template)) => {
-                template.write(results, output, pool)?
-            }
-            _ => {}
         }
-        Ok(())
     }
 
     pub fn commit(self) -> Result<()> {
-        match self.sink {
-            Some(Sink::Plain(output)) => output.commit()?,
-            Some(Sink::Csv(writer)) => writer.commit()?,
-            Some(Sink::Parquet(writer)) => writer.commit()?,
-            None => {}
+        match self {
+            Self::Table(writer) => Ok(writer.commit()?),
+            Self::Template(_, output) => Ok(output.commit()?),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

@@ -9,7 +9,8 @@ use std::path::Path;
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::{
-    Field, Output, ReadOptions, Reader, Recipe, Synthetic, TableWriter, TextColumn, read,
+    Field, Format, Output, ReadOptions, Reader, Recipe, RowOrder, Synthetic, TableWriter,
+    TextColumn, read,
 };
 
 const ROWS: usize = 1_000_000;
@@ -93,8 +94,9 @@ fn writing(criterion: &mut Criterion) {
     for pool in pools() {
         let write = |()| {
             let header = ["PointID", "AnomalyScore", "AvgPathLength", "Label"];
-            let mut writer = TableWriter::new(Output::create(&path).unwrap(), header).unwrap();
-            writer.write_in_order(&order, &fields, &pool).unwrap();
+            let mut writer = TableWriter::new(Output::create(&path).unwrap(), Format::Csv);
+            let columns = Vec::from_iter(header.into_iter().zip(fields));
+            writer.write(&columns, RowOrder::Listed(&order), &pool).unwrap();
             writer.commit().unwrap();
         };
         group.bench_function(BenchmarkId::new("new file", pool.workers()), |bencher| {

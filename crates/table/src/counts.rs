@@ -7,7 +7,8 @@ use isogrove_scheduler::Pool;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::{Error, MAX_COLUMNS, Output, TableWriter};
+use crate::write::csv;
+use crate::{Error, MAX_COLUMNS, Output};
 
 /// Each event takes four bytes while the entities grow.
 const MOST_EVENTS: f64 = 2.5e8;
@@ -50,14 +51,14 @@ impl CountRecipe {
     }
 
     /// Writes the cells as CSV with the header `f0,f1,...,count`, and commits it.
-    pub fn write_csv(&self, output: Output, pool: &Pool) -> Result<(), Error> {
+    pub fn write_csv(&self, mut output: Output, pool: &Pool) -> Result<(), Error> {
         let mut text = String::new();
         for (cell, count) in self.generate(pool)? {
             let written = cell.iter().try_for_each(|x| write!(text, "{x},"));
             written.and(writeln!(text, "{count}")).expect("a string takes any text");
         }
         let names = (0..self.alpha.len()).map(|column| format!("f{column}"));
-        let mut output = TableWriter::new(output, names.chain(["count".into()]))?.into_output();
+        output.write_bytes(&csv::header(names.chain(["count".into()])))?;
         output.write_bytes(text.as_bytes())?;
         output.commit()
     }
@@ -101,7 +102,7 @@ impl CountRecipe {
         if !(1e-6..1.0).contains(&self.s) {
             refuse("s", &"at least 0.000001 and below 1", &self.s)
         } else if !(1..=most).contains(&self.entities) {
-            refuse("rows", &format_args!("from 1 to {most} for this --s"), &self.entities)
+            refuse("rows", &format_args!("from 1 to {most} for this s"), &self.entities)
         } else if !(2..MAX_COLUMNS).contains(&self.alpha.len()) {
             refuse(
                 "alpha",

@@ -1,4 +1,4 @@
-//! What can go wrong. Each message names the place and the remedy.
+//! What can go wrong. Each message names the place and the cause.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use isogrove_scheduler::Cancelled;
 use crate::text::{excerpt, listed, printable};
 use crate::{Column, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES};
 
-pub(crate) const NOT_UTF8: &str = "some text is not UTF-8, and is taken byte for byte; to read it, give --encoding, such as windows-1252";
+pub(crate) const NOT_UTF8: &str = "some text is not UTF-8, and is taken byte for byte";
 
 /// A table could not be read, written or generated.
 #[derive(Debug, thiserror::Error)]
@@ -25,17 +25,18 @@ pub enum Error {
     )]
     OutputIsInput { output: PathBuf, input: PathBuf },
     #[error(
-        "cannot tell whether the label {} (PointID {row}) marks an anomaly; \
-         give the label that does with --anomaly-label",
+        "cannot tell whether the label {} (PointID {row}) marks an anomaly",
         excerpt(.label)
     )]
     UnknownLabel { label: String, row: u64 },
-    #[error(
-        "PointID {row} has no label; fill it in, or copy the column with --keep in place of --label"
-    )]
+    #[error("PointID {row} has no label")]
     MissingLabel { row: u64 },
-    #[error("--{option} must be {rule}, not {value}")]
+    #[error("{option} must be {rule}, not {value}")]
     BadRecipe { option: &'static str, rule: String, value: String },
+    #[error("this build was made without its {0} feature")]
+    SwitchedOff(&'static str),
+    #[error("the table cannot be written after an earlier failure")]
+    EarlierFailure,
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
 }
@@ -86,42 +87,39 @@ pub enum ReadFault {
     TooManyColumns,
     #[error("the row on line {line} opens a quote that is never closed")]
     UnclosedQuote { line: u64 },
-    #[error("the table does not fit in memory; `fit` and `score` read it piece by piece")]
+    #[error("the table does not fit in memory")]
     OutOfMemory,
     #[error(
-        "the table does not fit in memory: it has {rows} rows or so, and there is room for {most_rows}; \
-         `fit` and `score` read it piece by piece"
+        "the table does not fit in memory: it has {rows} rows or so, and there is room for {most_rows}"
     )]
     TooManyRows { rows: u64, most_rows: u64 },
     #[error(
-        "{} in {} may hold a decimal mark or a thousands separator; \
-         say which mark is decimal with --decimal point or --decimal comma",
+        "{} in {} may hold a decimal mark or a thousands separator",
         excerpt(.text), .column.described()
     )]
     AmbiguousNumber { column: Column, text: String },
     #[error(
-        "one name stands above rows such as {}; give --decimal comma if that is one number, \
-         or --delimiter comma if it is two",
+        "one name stands above rows such as {}",
         excerpt(.row)
     )]
     AmbiguousComma { row: String },
-    #[error("--{option}: there is no column {}; {}", excerpt(.name), choices(.columns))]
+    #[error("{option}: there is no column {}; {}", excerpt(.name), choices(.columns))]
     UnknownColumn { option: &'static str, name: String, columns: Vec<Column> },
     #[error("the model needs {}, which is missing; {}", .column.described(), choices(.columns))]
     MissingColumn { column: Column, columns: Vec<Column> },
     #[error("several columns are named {}; rename one, or give its index", excerpt(.name))]
     RepeatedName { name: String },
-    #[error("--{option} takes one column, not {}", excerpt(.list))]
+    #[error("{option} takes one column, not {}", excerpt(.list))]
     NotOneColumn { option: &'static str, list: String },
-    #[error("{} is the {role}, so it cannot be a feature; take it out of --features", .column.described())]
+    #[error("{} is the {role}, so it cannot be a feature", .column.described())]
     NotAFeature { column: Column, role: &'static str },
     #[error(
-        "{} holds text such as {}, not numbers; take it out of --features",
+        "{} holds text such as {}, not numbers",
         .column.described(), excerpt(.example)
     )]
     NotNumeric { column: Column, example: String },
     #[error(
-        "no numeric column is left to use: {}; check --features and --delimiter",
+        "no numeric column is left to use: {}",
         listed(.left_out)
     )]
     NoFeatures { left_out: Vec<LeftOut> },
@@ -134,6 +132,11 @@ impl From<io::Error> for ReadFault {
 }
 
 impl ReadFault {
+    #[cfg(not(all(feature = "numpy", feature = "parquet")))]
+    pub(crate) fn switched_off(format: &'static str) -> Self {
+        Self::Unreadable { format, cause: Error::SwitchedOff(format).to_string() }
+    }
+
     pub(crate) fn at(self, path: &Path) -> Error {
         Error::Read { path: path.to_owned(), fault: self }
     }

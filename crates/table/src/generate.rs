@@ -8,8 +8,8 @@ use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::write::push_fixed;
-use crate::{Error, MAX_COLUMNS, Output, TableWriter};
+use crate::write::{csv, push_fixed};
+use crate::{Error, MAX_COLUMNS, Output};
 
 const DECIMALS: u8 = 6;
 /// Each block of about this many values draws from its own stream.
@@ -142,10 +142,10 @@ impl Recipe {
     }
 
     /// Writes the table as CSV with the header `f0,f1,...,label`, in bounded memory, and commits it.
-    pub fn write_csv(&self, output: Output, pool: &Pool) -> Result<(), Error> {
+    pub fn write_csv(&self, mut output: Output, pool: &Pool) -> Result<(), Error> {
         let generator = Generator::new(self)?;
         let names = (0..self.features).map(|feature| format!("f{feature}"));
-        let mut output = TableWriter::new(output, names.chain(["label".into()]))?.into_output();
+        output.write_bytes(&csv::header(names.chain(["label".into()])))?;
         Pipeline::<(Vec<f64>, Vec<bool>), Vec<u8>>::default().run(
             pool,
             "write generated rows",

@@ -1,10 +1,11 @@
 //! Reads, writes and generates tables, as tasks on a [`Pool`](isogrove_scheduler::Pool).
 //!
-//! Results and messages are the same for any number of workers.
+//! Results and messages are the same for any number of workers. The cargo features `parquet` and
+//! `numpy` add those formats.
 //!
 //! ```
 //! use isogrove_scheduler::Pool;
-//! use isogrove_table::{Field, Output, ReadOptions, TableWriter, read};
+//! use isogrove_table::{Field, Format, Output, ReadOptions, RowOrder, TableWriter, read};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let (input, result) = (folder.path().join("in.csv"), folder.path().join("out.csv"));
@@ -15,13 +16,13 @@
 //! let table = read(&input, &options, &pool)?;
 //! let depths = table.matrix().column(0).to_vec();
 //!
-//! let mut writer = TableWriter::new(Output::create(&result)?, ["PointID", "depth", "site"])?;
-//! let fields = [
-//!     Field::RowId { offset: 0 },
-//!     Field::Number { values: &depths, decimals: 2 },
-//!     Field::Text(&table.kept()[0]),
+//! let mut writer = TableWriter::new(Output::create(&result)?, Format::of_path(&result));
+//! let columns = [
+//!     ("PointID", Field::RowId { offset: 0 }),
+//!     ("depth", Field::Number { values: &depths, decimals: 2 }),
+//!     ("site", Field::Text(&table.kept()[0])),
 //! ];
-//! writer.write_in_order(&[1, 0], &fields, &pool)?;
+//! writer.write(&columns, RowOrder::Listed(&[1, 0]), &pool)?;
 //! writer.commit()?;
 //! assert_eq!(std::fs::read_to_string(result)?, "PointID,depth,site\n1,2.25,south\n0,1.50,north\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -44,5 +45,6 @@ pub use read::{
     Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
 pub use write::{
-    Field, Output, ParquetWriter, TableWriter, Words, abandon_outputs, push_fixed, push_text,
+    Field, Format, Output, RowOrder, TableWriter, Words, abandon_outputs, push_fixed, push_text,
+    write_lines,
 };

@@ -104,7 +104,7 @@ impl Source {
         console.notice(format_args!("{file}: {columns}"));
         let table = reader.read_to_end(pool)?;
         for notice in table.notices() {
-            console.notice(format_args!("note: {file}: {notice}"));
+            console.notice(format_args!("note: {file}: {}", crate::advice::note(&notice)));
         }
 
         let Some(mut labels) = table.anomalies(pool).with_context(|| file.clone())? else {

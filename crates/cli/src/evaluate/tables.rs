@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TableWriter, TextColumn, printable};
+use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn, printable};
 
 use super::trial::{Measures, Spread};
 use super::{Evaluation, Set};
@@ -108,8 +108,9 @@ pub fn write_csv(evaluation: &Evaluation, output: Output) -> Result<()> {
     let decimals = [0; 3].into_iter().chain(std::iter::repeat(6));
     let numbers =
         (numbers.iter().zip(decimals)).map(|(values, decimals)| Field::Number { values, decimals });
-    let fields = Vec::from_iter(names.iter().map(Field::Text).chain(numbers));
-    let mut writer = TableWriter::new(output, CSV_HEADER)?;
-    writer.write(names[0].len(), &fields, &Pool::sequential())?;
+    let columns =
+        Vec::from_iter(CSV_HEADER.iter().zip(names.iter().map(Field::Text).chain(numbers)));
+    let mut writer = TableWriter::new(output, Format::Csv);
+    writer.write(&columns, RowOrder::First(names[0].len()), &Pool::sequential())?;
     Ok(writer.commit()?)
 }

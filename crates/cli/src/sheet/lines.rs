@@ -1,73 +1,15 @@
-//! Formats that are written a line for each row: JSON Lines and templates.
+//! Templates that are written once for each row.
 
 use std::io::Write;
 
 use anyhow::Result;
 use isogrove_plot::Colour;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TextColumn, push_fixed};
+use isogrove_table::{Output, TextColumn, write_lines};
 
 use super::Results;
 use crate::failure::WrongCall;
-use crate::selection::Selection;
 use crate::template::{Escape, Template, push_display};
-
-/// Has tasks format `rows` with `line`, and writes their text in order, a bounded amount at a time.
-fn write_lines(
-    rows: Selection,
-    output: &mut Output,
-    pool: &Pool,
-    line: impl Fn(&mut Vec<u8>, usize) + Sync,
-) -> Result<()> {
-    const TASKS_AT_ONCE: usize = 64;
-    let task_rows = (4096 / rows.table.layout().width).clamp(1, 512);
-    for wave in (0..rows.len()).step_by(TASKS_AT_ONCE * task_rows) {
-        let firsts = (wave..rows.len()).step_by(task_rows).take(TASKS_AT_ONCE);
-        let texts = pool.map("write lines", firsts, |first| {
-            let mut text = Vec::new();
-            for place in first..rows.len().min(first + task_rows) {
-                line(&mut text, rows.row(place));
-                text.push(b'\n');
-            }
-            text
-        })?;
-        texts.iter().try_for_each(|text| output.write_bytes(text))?;
-    }
-    Ok(())
-}
-
-pub(super) fn write_json(
-    names: &[String],
-    fields: &[Field],
-    rows: Selection,
-    output: &mut Output,
-    pool: &Pool,
-) -> Result<()> {
-    let key = |(place, name): (usize, &String)| {
-        format!("{}{}:", if place == 0 { '{' } else { ',' }, serde_json::json!(name))
-    };
-    let keys: Vec<_> = names.iter().enumerate().map(key).collect();
-    write_lines(rows, output, pool, |text, row| {
-        for (key, field) in keys.iter().zip(fields) {
-            text.extend(key.as_bytes());
-            match *field {
-                Field::RowId { offset } => push_display(text, offset + row as u64),
-                Field::Number { values, decimals } if values[row].is_finite() => {
-                    push_fixed(text, values[row], decimals)
-                }
-                Field::Text(cells) if !cells.bytes(row).is_empty() => {
-                    serde_json::to_writer(&mut *text, &cells.text(row))
-                        .expect("a vector takes any write");
-                }
-                Field::Word(words) if !words.get(row).is_empty() => {
-                    push_display(text, serde_json::Value::from(words.get(row)))
-                }
-                _ => text.extend(b"null"),
-            }
-        }
-        text.push(b'}');
-    })
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum OfRow {
@@ -163,7 +105,9 @@ impl RowTemplate {
                 escape.push_number(text, score);
             }
         };
-        write_lines(results.shown(), output, pool, |text, row| {
+        let shown = results.shown();
+        Ok(write_lines(output, shown.len(), pool, |text, place| {
+            let row = shown.row(place);
             self.row.render(text, |text, what| match what {
                 OfRow::Score => escape.push_number(text, results.scores[row]),
                 OfRow::ScaledScore => escape.push_number(text, results.scaled_score(row)),
@@ -188,7 +132,7 @@ impl RowTemplate {
                     }
                 }
             });
-        })
+        })?)
     }
 }
 

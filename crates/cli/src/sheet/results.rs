@@ -5,10 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use isogrove_detect::{BestFit, Explainer, Explanation, Form, Judge, Scored};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Table, TextColumn, Words, push_fixed};
+use isogrove_table::{Field, Table, TextColumn, Words};
 
 use crate::selection::Selection;
-use crate::template::push_display;
 
 /// Every column here has a value for each row of the table.
 pub struct Results<'a> {
@@ -196,11 +195,6 @@ impl<'a> Results<'a> {
 /// A cell as a table would show it, before any quoting.
 pub fn cell_text(field: &Field, row: usize) -> Vec<u8> {
     let mut text = Vec::new();
-    match *field {
-        Field::RowId { offset } => push_display(&mut text, offset + row as u64),
-        Field::Number { values, decimals } => push_fixed(&mut text, values[row], decimals),
-        Field::Text(cells) => text.extend(cells.bytes(row)),
-        Field::Word(words) => text.extend(words.get(row).bytes()),
-    }
+    field.push(&mut text, row);
     text
 }

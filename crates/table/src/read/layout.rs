@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use isogrove_data::Schema;
+
 use super::head::Head;
 use super::sample::Sample;
 use super::{DecimalMark, Delimiter, Features, Notice, ReadOptions};
@@ -178,6 +180,11 @@ impl Layout {
             notices: notices.into_iter().flatten().collect(),
             anomaly_label: options.anomaly_label.clone(),
         })
+    }
+
+    /// The columns that a detector is given.
+    pub fn schema(&self) -> Schema {
+        Schema::new(self.features.clone(), self.category.clone())
     }
 
     /// Whether the last column is one of text, which no number could be mistaken for.

@@ -50,24 +50,36 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = |count: &u64| if *count == 1 { "" } else { "s" };
         match self {
-            Self::TitleLines(count) => write!(f, "skipped {count} line{} above the table", plural(count)),
-            Self::NoHeader => f.write_str("no header found: the first row is data (--header overrides this)"),
-            Self::NumberedHeader => {
-                f.write_str("the first row numbers the columns, so it is the header (--header=false overrides this)")
+            Self::TitleLines(count) => {
+                write!(f, "skipped {count} line{} above the table", plural(count))
             }
-            Self::DecimalComma => f.write_str("numbers have decimal commas (--decimal overrides this)"),
+            Self::NoHeader => f.write_str("no header found: the first row is data"),
+            Self::NumberedHeader => {
+                f.write_str("the first row numbers the columns, so it is the header")
+            }
+            Self::DecimalComma => f.write_str("numbers have decimal commas"),
             Self::Problem(problem) => problem.fmt(f),
             Self::UnusableRows { unusable, rows, columns } => {
                 write!(f, "{unusable} of {rows} row{} cannot be used", plural(rows))?;
-                let counts: Vec<_> = columns.iter().map(|(column, count)| format!("{count} in {column}")).collect();
-                if counts.is_empty() { Ok(()) } else { write!(f, "; cells without a number: {}", listed(&counts)) }
+                let counts: Vec<_> =
+                    columns.iter().map(|(column, count)| format!("{count} in {column}")).collect();
+                if counts.is_empty() {
+                    Ok(())
+                } else {
+                    write!(f, "; cells without a number: {}", listed(&counts))
+                }
             }
             Self::CostlyColumn(column) => {
-                write!(f, "{} has no number in most rows; leave it out with --ignore", column.described())
+                write!(f, "{} has no number in most rows", column.described())
             }
-            Self::SeparatorRows(count) => write!(f, "skipped {count} row{} of empty cells", plural(count)),
+            Self::SeparatorRows(count) => {
+                write!(f, "skipped {count} row{} of empty cells", plural(count))
+            }
             Self::TotalsRow(line) => {
-                write!(f, "line {line} is named like a row of totals but sums no column, so it counts as data")
+                write!(
+                    f,
+                    "line {line} is named like a row of totals but sums no column, so it counts as data"
+                )
             }
             Self::Footer(line) => write!(f, "skipped line {line}, which holds totals or a remark"),
             Self::NotUtf8 => f.write_str(NOT_UTF8),

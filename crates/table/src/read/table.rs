@@ -1,5 +1,6 @@
 //! The rows of a file, or one batch of them.
 
+use isogrove_data::Block;
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
@@ -48,6 +49,11 @@ impl Table {
         let features = self.layout.features.len();
         let values = &self.storage.values()[..self.rows * features];
         ArrayView2::from_shape((self.rows, features), values).expect("the length fits the shape")
+    }
+
+    /// The rows, as a detector takes them.
+    pub fn block(&self) -> Block<'_> {
+        Block::new(self.matrix()).with_incomplete(&self.unusable).with_categories(self.category())
     }
 
     /// The number of rows.

@@ -1,292 +1,112 @@
-//! Writes CSV: tasks format pieces of the table, and take turns to write them in order.
+//! Writes tables: tasks format pieces, and take turns to write them in order.
 
 mod cell;
-mod draft;
+pub(crate) mod csv;
+mod field;
+mod lines;
 mod output;
+#[cfg(feature = "parquet")]
 mod parquet;
+mod pending;
 
-use fearless_simd::{Level, dispatch};
-use isogrove_scheduler::{Pipeline, Pool};
+use std::path::Path;
 
-use crate::{Error, TextColumn};
-use cell::Short;
+use isogrove_scheduler::Pool;
+
+use crate::Error;
 pub use cell::{push_fixed, push_text};
-pub use draft::abandon_outputs;
+pub use field::{Field, RowOrder, Words};
+pub use lines::write_lines;
 pub use output::Output;
-pub use parquet::ParquetWriter;
+pub use pending::abandon_outputs;
 
-/// Cells in a piece: about 200 kB of text.
-const PIECE_CELLS: usize = 32_768;
-/// Rows that are formatted together, column by column.
-const GROUP_ROWS: usize = 128;
-
-/// A column to write, indexed by row.
-#[derive(Clone, Copy)]
-pub enum Field<'a> {
-    /// The row's index.
-    RowId {
-        /// Added to each index: the rows of earlier batches.
-        offset: u64,
-    },
-    /// Numbers as `format!("{:.decimals$}")` gives them. NaN is an empty cell.
-    Number {
-        /// One number for each row.
-        values: &'a [f64],
-        /// Digits after the point.
-        decimals: u8,
-    },
-    /// Text, quoted where needed. What a spreadsheet would run as a formula gets a leading `'`.
-    Text(&'a TextColumn),
-    /// Text from a fixed list.
-    Word(Words<'a>),
+/// How a table is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// With a header, and commas.
+    Csv,
+    /// An object for each row. Empty cells are null.
+    JsonLines,
+    /// Numbers keep all their digits. Empty cells are null. Needs the `parquet` feature.
+    Parquet,
 }
 
-/// A column of words, each given by its place in a list.
-#[derive(Clone, Copy)]
-pub struct Words<'a> {
-    /// One for each row. NaN, or a place that the list lacks, is an empty cell.
-    pub places: &'a [f64],
-    /// The words to choose from.
-    pub list: &'a [&'a str],
-}
-
-impl<'a> Words<'a> {
-    /// The word of `row`, which may be empty.
-    #[inline(always)]
-    pub fn get(self, row: usize) -> &'a str {
-        let place = self.places[row];
-        let word = self.list.get(place as usize).filter(|_| place >= 0.0);
-        word.copied().unwrap_or_default()
+impl Format {
+    /// The format that the ending of `path` names, or else CSV.
+    pub fn of_path(path: impl AsRef<Path>) -> Self {
+        match path.as_ref().extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("jsonl" | "ndjson") => Self::JsonLines,
+            Some("parquet") => Self::Parquet,
+            _ => Self::Csv,
+        }
     }
 }
 
-/// Writes a CSV table, in one call or batch after batch, in bounded memory.
+/// Writes a table, in one call or batch after batch, in bounded memory.
 #[derive(Debug)]
 pub struct TableWriter {
-    output: Output,
-    pipeline: Pipeline<Vec<Group>, Piece>,
+    format: Format,
+    /// Absent after a failure to start.
+    state: Option<State>,
+}
+
+#[derive(Debug)]
+enum State {
+    /// No header has been written, or the format has none.
+    Plain(Output),
+    Csv(Output, csv::CsvRows),
+    #[cfg(feature = "parquet")]
+    Parquet(Box<parquet::ParquetWriter>),
 }
 
 impl TableWriter {
-    /// Starts a table by writing its header.
-    pub fn new(
-        mut output: Output,
-        header: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, Error> {
-        let mut line = Vec::new();
-        for name in header {
-            push_text(&mut line, name.as_ref().as_bytes());
-            line.push(b',');
-        }
-        line.pop();
-        line.push(b'\n');
-        output.write_bytes(&line)?;
-        Ok(Self { output, pipeline: Pipeline::default() })
+    /// Writes nothing yet: the first batch names the columns.
+    pub fn new(output: Output, format: Format) -> Self {
+        Self { format, state: Some(State::Plain(output)) }
     }
 
-    /// Writes rows `0..rows`. Panics if a field has fewer.
-    pub fn write(&mut self, rows: usize, fields: &[Field], pool: &Pool) -> Result<(), Error> {
-        self.write_rows(rows, |place| place, fields, pool)
-    }
-
-    /// Writes the rows that `order` lists: a ranking, or a selection. Panics if a field lacks one.
-    pub fn write_in_order(
+    /// Writes some rows of named columns. Panics if a field lacks one of the rows, and may if the
+    /// columns are not those of the first call.
+    pub fn write(
         &mut self,
-        order: &[u32],
-        fields: &[Field],
+        columns: &[(impl AsRef<str>, Field)],
+        order: RowOrder,
         pool: &Pool,
     ) -> Result<(), Error> {
-        self.write_rows(order.len(), |place| order[place] as usize, fields, pool)
+        if columns.is_empty() {
+            return Ok(());
+        }
+        let (names, fields): (Vec<_>, Vec<_>) =
+            columns.iter().map(|(name, field)| (name.as_ref(), *field)).unzip();
+        self.state = match (self.state.take(), self.format) {
+            (Some(State::Plain(mut output)), Format::Csv) => {
+                output.write_bytes(&csv::header(names.iter()))?;
+                Some(State::Csv(output, csv::CsvRows::default()))
+            }
+            #[cfg(feature = "parquet")]
+            (Some(State::Plain(output)), Format::Parquet) => {
+                Some(State::Parquet(parquet::ParquetWriter::new(output, &names, &fields)?.into()))
+            }
+            #[cfg(not(feature = "parquet"))]
+            (_, Format::Parquet) => return Err(Error::SwitchedOff("Parquet")),
+            (state, _) => state,
+        };
+        match &mut self.state {
+            Some(State::Plain(output)) => lines::write_json(output, &names, &fields, order, pool),
+            Some(State::Csv(output, rows)) => rows.write(output, &fields, order, pool),
+            #[cfg(feature = "parquet")]
+            Some(State::Parquet(writer)) => writer.write(&fields, order, pool),
+            None => Err(Error::EarlierFailure),
+        }
     }
 
     /// Ends the table and puts it in place. A writer that is dropped leaves the earlier file.
     pub fn commit(self) -> Result<(), Error> {
-        self.output.commit()
-    }
-
-    /// The output, not yet committed.
-    pub(crate) fn into_output(self) -> Output {
-        self.output
-    }
-
-    fn write_rows(
-        &mut self,
-        count: usize,
-        row_at: impl Fn(usize) -> usize + Sync,
-        fields: &[Field],
-        pool: &Pool,
-    ) -> Result<(), Error> {
-        if fields.is_empty() {
-            return Ok(());
+        match self.state.ok_or(Error::EarlierFailure)? {
+            State::Plain(output) | State::Csv(output, _) => output.commit(),
+            #[cfg(feature = "parquet")]
+            State::Parquet(writer) => writer.commit(),
         }
-        let piece_rows = PIECE_CELLS.div_ceil(fields.len());
-        let level = Level::new();
-        let mut lookups: Vec<_> = fields.iter().filter_map(Field::first_lookup).collect();
-        lookups.dedup_by_key(|(memory, _)| memory.as_ptr());
-        self.pipeline.run(
-            pool,
-            "write rows",
-            count.div_ceil(piece_rows),
-            |groups, index, piece| {
-                groups.resize_with(fields.len(), Group::default);
-                piece.len = 0;
-                let end = count.min((index + 1) * piece_rows);
-                let (mut rows, mut next_rows) = ([0; GROUP_ROWS], [0; GROUP_ROWS]);
-                let list = |rows: &mut [usize], first: usize| {
-                    rows.iter_mut().zip(first..end).for_each(|(row, place)| *row = row_at(place));
-                };
-                list(&mut next_rows, index * piece_rows);
-                for first in (index * piece_rows..end).step_by(GROUP_ROWS) {
-                    rows.copy_from_slice(&next_rows);
-                    list(&mut next_rows, first + GROUP_ROWS);
-                    let rows = &rows[..GROUP_ROWS.min(end - first)];
-                    for (group, field) in groups.iter_mut().zip(fields) {
-                        dispatch!(level, _ => group.format(field, rows));
-                    }
-                    piece.push_rows(groups, fields, rows, |place| {
-                        for &(memory, stride) in &lookups {
-                            prefetch(memory, next_rows[place].wrapping_mul(stride));
-                        }
-                    });
-                }
-            },
-            |_, _, piece| self.output.write_bytes(&piece.text[..piece.len]),
-            |_, ()| (),
-        )
-    }
-}
-
-impl Field<'_> {
-    /// The memory that a row is looked up in, and how much of it each row takes.
-    fn first_lookup(&self) -> Option<(&[u8], usize)> {
-        match self {
-            Self::RowId { .. } => None,
-            Self::Number { values, .. } | Self::Word(Words { places: values, .. }) => {
-                Some((bytemuck::cast_slice(values), size_of::<f64>()))
-            }
-            Self::Text(column) => Some(column.first_lookup()),
-        }
-    }
-}
-
-/// A ranking reads rows at random, so the next group's are fetched while this one's are joined.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(memory: &[u8], offset: usize) {
-    let _address = memory.as_ptr().wrapping_add(offset);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-    }
-}
-
-/// One field's cells for a group of rows.
-#[derive(Debug)]
-struct Group {
-    numbers: [f64; GROUP_ROWS],
-    cells: [Short; GROUP_ROWS],
-}
-
-impl Default for Group {
-    fn default() -> Self {
-        Self { numbers: [0.0; GROUP_ROWS], cells: [Short::LONG; GROUP_ROWS] }
-    }
-}
-
-impl Group {
-    /// Plain loops, because an iterator's `for_each` may be compiled without the vector features.
-    #[inline(always)]
-    fn format(&mut self, field: &Field, rows: &[usize]) {
-        match *field {
-            Field::RowId { offset } => {
-                for (cell, &row) in self.cells.iter_mut().zip(rows) {
-                    *cell = Short::whole(offset + row as u64);
-                }
-            }
-            Field::Text(column) => {
-                for (cell, &row) in self.cells.iter_mut().zip(rows) {
-                    *cell = Short::text(column.bytes(row));
-                }
-            }
-            Field::Word(words) => {
-                for (cell, &row) in self.cells.iter_mut().zip(rows) {
-                    *cell = Short::text(words.get(row).as_bytes());
-                }
-            }
-            Field::Number { values, decimals } => {
-                let numbers = &mut self.numbers[..rows.len()];
-                for (number, &row) in numbers.iter_mut().zip(rows) {
-                    *number = values[row];
-                }
-                for (cell, &number) in self.cells.iter_mut().zip(&self.numbers) {
-                    *cell = Short::fixed(number, decimals);
-                }
-            }
-        }
-    }
-}
-
-/// Formatted rows. `text` runs on past `len`, so that a cell is copied as one fixed-size block.
-#[derive(Debug, Default)]
-struct Piece {
-    text: Vec<u8>,
-    len: usize,
-    long_cell: Vec<u8>,
-}
-
-impl Piece {
-    fn push_rows(
-        &mut self,
-        groups: &[Group],
-        fields: &[Field],
-        rows: &[usize],
-        look_ahead: impl Fn(usize),
-    ) {
-        let room = rows.len() * fields.len() * Short::BYTES;
-        let mut len = self.len;
-        let mut text = self.with_room(len + room);
-        for (place, &row) in rows.iter().enumerate().take(GROUP_ROWS) {
-            look_ahead(place);
-            for (group, field) in groups.iter().zip(fields) {
-                if let Some(written) = group.cells[place].copy_to(&mut text[len..]) {
-                    len += written;
-                } else {
-                    len = self.push_long(len, field, row, group.numbers[place]);
-                    text = self.with_room(len + room);
-                }
-            }
-            text[len - 1] = b'\n';
-        }
-        self.len = len;
-    }
-
-    fn with_room(&mut self, room: usize) -> &mut [u8] {
-        if self.text.len() < room {
-            self.text.resize(room, 0);
-        }
-        &mut self.text
-    }
-
-    /// Writes a cell of any length and its comma at `at`, and returns their end.
-    #[inline(never)]
-    fn push_long(&mut self, at: usize, field: &Field, row: usize, number: f64) -> usize {
-        let cell = &mut self.long_cell;
-        cell.clear();
-        match *field {
-            Field::RowId { offset } => {
-                cell.extend(itoa::Buffer::new().format(offset + row as u64).bytes());
-            }
-            Field::Text(column) => push_text(cell, column.bytes(row)),
-            Field::Word(words) => push_text(cell, words.get(row).as_bytes()),
-            Field::Number { decimals, .. } => {
-                push_fixed(cell, number, decimals);
-            }
-        }
-        cell.push(b',');
-        let end = at + cell.len();
-        self.with_room(end);
-        self.text[at..end].copy_from_slice(&self.long_cell);
-        end
     }
 }

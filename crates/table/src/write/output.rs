@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
-use super::draft::Draft;
+use super::pending::PendingFile;
 use crate::error::is_standard_stream;
 use crate::{Error, printable};
 
@@ -33,7 +33,7 @@ struct Replacement {
     target: PathBuf,
     earlier_permissions: Option<Permissions>,
     /// Made at the first write, so that a kill during the long work leaves nothing behind.
-    draft: Option<Draft>,
+    pending: Option<PendingFile>,
 }
 
 impl Output {
@@ -77,7 +77,8 @@ impl Output {
         }
     }
 
-    pub(super) fn path(&self) -> &Path {
+    /// The path as it was given.
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
@@ -118,8 +119,8 @@ impl Write for Output {
             Sink::Stdout => io::stdout().write(bytes),
             Sink::Direct(file) => file.write(bytes),
             Sink::Replace(replacement) => {
-                let draft = replacement.take_draft()?;
-                replacement.draft.insert(draft).file().write(bytes)
+                let pending = replacement.take_pending()?;
+                replacement.pending.insert(pending).file().write(bytes)
             }
         }
     }
@@ -151,8 +152,8 @@ impl Sink {
             target.pop();
             target.push(link);
         }
-        let mut replacement = Replacement { target, earlier_permissions, draft: None };
-        replacement.take_draft()?;
+        let mut replacement = Replacement { target, earlier_permissions, pending: None };
+        replacement.take_pending()?;
         Ok(Self::Replace(replacement))
     }
 }
@@ -162,9 +163,9 @@ impl Replacement {
         self.target.parent().unwrap_or(&self.target)
     }
 
-    fn take_draft(&mut self) -> io::Result<Draft> {
-        if let Some(draft) = self.draft.take() {
-            return Ok(draft);
+    fn take_pending(&mut self) -> io::Result<PendingFile> {
+        if let Some(pending) = self.pending.take() {
+            return Ok(pending);
         }
         let mut options = File::options();
         options.write(true).create_new(true);
@@ -173,25 +174,25 @@ impl Replacement {
             // The earlier file may be private, so its successor starts so.
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        Draft::create_in(self.folder(), &options)
+        PendingFile::create_in(self.folder(), &options)
     }
 
     fn commit(mut self, durably: bool) -> io::Result<()> {
-        let draft = self.take_draft()?;
+        let pending = self.take_pending()?;
         if let Some(permissions) = self.earlier_permissions.take() {
             // Only a member may give a file to a group, and only root to another owner.
             #[cfg(unix)]
             if let Ok(earlier) = fs::metadata(&self.target) {
                 use std::os::unix::fs::{MetadataExt, fchown};
-                let _ = fchown(draft.file(), None, Some(earlier.gid()));
-                let _ = fchown(draft.file(), Some(earlier.uid()), None);
+                let _ = fchown(pending.file(), None, Some(earlier.gid()));
+                let _ = fchown(pending.file(), Some(earlier.uid()), None);
             }
-            draft.file().set_permissions(permissions)?;
+            pending.file().set_permissions(permissions)?;
         }
         if durably {
-            draft.file().sync_all()?;
+            pending.file().sync_all()?;
         }
-        draft.rename_to(&self.target)?;
+        pending.rename_to(&self.target)?;
         if durably && cfg!(unix) {
             File::open(self.folder())?.sync_all()?;
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use isogrove_scheduler::Pool;
+use isogrove_scheduler::{Pipeline, Pool};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnCloseResult, get_column_writer, get_typed_column_writer};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
@@ -14,25 +14,23 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPrope
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
-use super::{Field, Output};
+use super::field::{Field, RowOrder};
+use super::output::Output;
 use crate::Error;
 
 /// Bounds the memory of a row group, here and in whatever reads the file.
 const GROUP_CELLS: usize = 1 << 20;
 const FEWEST_GROUP_ROWS: usize = 64;
 
-/// Writes a Parquet table, in one call or batch after batch, in bounded memory.
-///
-/// Numbers keep all their digits. NaN and empty text are null.
 #[derive(Debug)]
-pub struct ParquetWriter {
+pub(super) struct ParquetWriter {
     path: PathBuf,
     file: SerializedFileWriter<Output>,
 }
 
 impl ParquetWriter {
     /// Starts a table whose columns have these names, and the types of these fields.
-    pub fn new(output: Output, names: &[String], fields: &[Field]) -> Result<Self, Error> {
+    pub fn new(output: Output, names: &[&str], fields: &[Field]) -> Result<Self, Error> {
         let path = output.path().to_owned();
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
@@ -45,8 +43,7 @@ impl ParquetWriter {
                 Field::RowId { .. } => of(Physical::INT64),
                 Field::Number { .. } => of(Physical::DOUBLE),
                 Field::Text(_) | Field::Word(_) => {
-                    properties =
-                        properties.set_column_dictionary_enabled(name.as_str().into(), true);
+                    properties = properties.set_column_dictionary_enabled((*name).into(), true);
                     of(Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String))
                 }
             };
@@ -63,40 +60,36 @@ impl ParquetWriter {
         }
     }
 
-    /// Writes the rows `row_at(0..count)`. Panics if the fields differ in type from the first ones.
-    pub fn write(
-        &mut self,
-        count: usize,
-        row_at: impl Fn(usize) -> usize + Sync,
-        fields: &[Field],
-        pool: &Pool,
-    ) -> Result<(), Error> {
+    pub fn write(&mut self, fields: &[Field], order: RowOrder, pool: &Pool) -> Result<(), Error> {
         let group_rows = (GROUP_CELLS / fields.len()).max(FEWEST_GROUP_ROWS);
-        let groups_at_once = (4 * pool.workers()).div_ceil(fields.len());
         let columns = self.file.schema_descr().columns().to_vec();
         let properties = Arc::clone(self.file.properties());
-        let firsts: Vec<_> = (0..count).step_by(group_rows).collect();
-        for firsts in firsts.chunks(groups_at_once) {
-            let chunks = pool.map("encode columns", 0..firsts.len() * fields.len(), |task| {
-                let (first, at) = (firsts[task / fields.len()], task % fields.len());
-                let rows = (first..count.min(first + group_rows)).map(&row_at);
-                encode(fields[at], rows, &columns[at], &properties)
-            })?;
-            let mut chunks = chunks.into_iter();
-            let joined = firsts.iter().try_for_each(|_| {
-                let mut group = self.file.next_row_group()?;
-                for chunk in chunks.by_ref().take(fields.len()) {
-                    let (bytes, closed) = chunk?;
-                    group.append_column(&bytes, closed)?;
-                }
-                group.close().map(drop)
-            });
-            joined.map_err(|cause| failure(self.path.clone(), cause))?;
-        }
-        Ok(())
+        let make = |(): &mut (), index: usize, chunk: &mut Option<Chunk>| {
+            let (first, at) = (index / fields.len() * group_rows, index % fields.len());
+            let rows = (first..order.count()).take(group_rows).map(|place| order.row(place));
+            *chunk = Some(encode(fields[at], rows, &columns[at], &properties));
+        };
+        let mut chunks = Vec::new();
+        let mut join = |chunk: Option<Chunk>| {
+            chunks.extend(chunk.transpose()?);
+            if chunks.len() < fields.len() {
+                return Ok(());
+            }
+            let mut group = self.file.next_row_group()?;
+            chunks.drain(..).try_for_each(|(bytes, closed)| group.append_column(&bytes, closed))?;
+            group.close().map(drop)
+        };
+        let count = order.count().div_ceil(group_rows) * fields.len();
+        Pipeline::default().run(
+            pool,
+            "encode columns",
+            count,
+            make,
+            |_, _, chunk| join(chunk.take()).map_err(|cause| failure(self.path.clone(), cause)),
+            |_, ()| (),
+        )
     }
 
-    /// Ends the table and puts it in place. A writer that is dropped leaves the earlier file.
     pub fn commit(self) -> Result<(), Error> {
         self.file.into_inner().map_err(|cause| failure(self.path, cause))?.commit()
     }

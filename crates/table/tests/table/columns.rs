@@ -75,14 +75,14 @@ fn wrong_columns_are_named() {
     assert_refused(
         PLAIN,
         &listing("z"),
-        "--features: there is no column \"z\"; columns 0 to 4 are a, b",
+        "features: there is no column \"z\"; columns 0 to 4 are a, b",
     );
     assert_refused(PLAIN, &listing("0-99999999999"), "no column \"0-99999999999\"");
     assert_refused("a,a\n1,2\n", &listing("a"), "several columns are named \"a\"");
     assert_refused("a,b\n1,x\n", &listing("a,b"), "column \"b\" holds text");
     let labelled = |label: &str| ReadOptions { label: Some(label.into()), ..listing("0-2") };
     assert_refused(PLAIN, &labelled("b"), "column \"b\" is the label");
-    assert_refused(PLAIN, &labelled("3-4"), "--label takes one column");
+    assert_refused(PLAIN, &labelled("3-4"), "label takes one column");
 }
 
 #[test]
@@ -125,5 +125,5 @@ fn labels_are_understood_or_asked_about() {
         assert_eq!(anomalies(normal, anomaly, given).unwrap(), [false, true, false]);
     }
     let message = anomalies("1", "-1", None).unwrap_err().to_string();
-    assert!(message.contains("\"-1\"") && message.contains("--anomaly-label"), "{message}");
+    assert!(message.contains("\"-1\"") && message.contains("marks an anomaly"), "{message}");
 }

@@ -88,7 +88,7 @@ fn a_named_encoding_gives_names_signs_and_text() {
     let text = b"Gr\xf6\xdfe;town\n2811,03 \x80;K\xf6ln\n1\xa0204,5 \x80;Bonn\n";
     let mut options =
         ReadOptions { keep: vec!["town".into(), "größe".into()], ..ReadOptions::default() };
-    assert_refused(text, &options, "--encoding");
+    assert_refused(text, &options, "not UTF-8");
     options.encoding = isogrove_table::Encoding::for_label(b"cp1252");
     let table = read_with(text, &options).unwrap();
     assert_eq!(values(&table), [2811.03, 1204.5]);
@@ -105,7 +105,7 @@ fn a_gap_between_spaces_does_not_shift_a_row() {
 #[test]
 fn points_among_whole_numbers_may_group_thousands() {
     let text = "a\tb\n".to_owned() + &"835\t1\n1.307\t2\n".repeat(4);
-    assert_refused(&text, &ReadOptions::default(), "--decimal");
+    assert_refused(&text, &ReadOptions::default(), "decimal mark");
     assert_eq!(values(&table(text.replace("835", "8.350")))[2], 1.307);
 }
 
@@ -162,7 +162,7 @@ fn ambiguous_numbers_need_the_decimal_mark() {
         ("x\ty\n1,234\t5\n", 1234.0, 1.234),
         ("x;y\n1.234;5\n", 1.234, 1234.0),
     ] {
-        assert_refused(text, &ReadOptions::default(), "--decimal");
+        assert_refused(text, &ReadOptions::default(), "decimal mark");
         assert_eq!(values(&read_with(text, &given(DecimalMark::Point)).unwrap())[0], with_point);
         assert_eq!(values(&read_with(text, &given(DecimalMark::Comma)).unwrap())[0], with_comma);
     }
@@ -170,7 +170,7 @@ fn ambiguous_numbers_need_the_decimal_mark() {
     assert_refused(late, &ReadOptions::default(), "\"1,234\" in column \"x\"");
 
     let one_or_two = "x\n1,5\n2,25\n";
-    assert_refused(one_or_two, &ReadOptions::default(), "--decimal comma");
+    assert_refused(one_or_two, &ReadOptions::default(), "one name stands above");
     assert_eq!(values(&read_with(one_or_two, &given(DecimalMark::Comma)).unwrap()), [1.5, 2.25]);
 }
 

@@ -49,10 +49,10 @@ fn normal_rows_lie_on_the_rings_and_anomalies_off_them() {
 #[test]
 fn impossible_recipes_name_their_option() {
     for (recipe, option) in [
-        (Recipe { rows: 0, ..Recipe::default() }, "--rows"),
-        (Recipe { features: 0, ..Recipe::default() }, "--features"),
-        (Recipe { shape: Shape::Ring, ..Recipe::default() }, "--features"),
-        (Recipe { anomaly_ratio: f64::NAN, ..Recipe::default() }, "--anomaly-ratio"),
+        (Recipe { rows: 0, ..Recipe::default() }, "rows"),
+        (Recipe { features: 0, ..Recipe::default() }, "features"),
+        (Recipe { shape: Shape::Ring, ..Recipe::default() }, "features"),
+        (Recipe { anomaly_ratio: f64::NAN, ..Recipe::default() }, "anomaly-ratio"),
     ] {
         assert!(recipe.generate(&Pool::sequential()).unwrap_err().to_string().starts_with(option));
     }

@@ -3,16 +3,17 @@
 use std::fmt::Write;
 
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Output, TableWriter, TextColumn, Words};
+use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn, Words};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::{file, pools};
 
-fn written(header: &[&str], write: impl FnOnce(&mut TableWriter)) -> String {
+fn written(header: &[&str], fields: &[Field], batches: &[RowOrder], pool: &Pool) -> String {
     let file = file("");
-    let mut writer = TableWriter::new(Output::create(&file).unwrap(), header).unwrap();
-    write(&mut writer);
+    let mut writer = TableWriter::new(Output::create(&file).unwrap(), Format::Csv);
+    let columns = Vec::from_iter(header.iter().zip(fields.iter().copied()));
+    batches.iter().for_each(|&order| writer.write(&columns, order, pool).unwrap());
     writer.commit().unwrap();
     std::fs::read_to_string(&file).unwrap()
 }
@@ -46,9 +47,7 @@ proptest! {
             writeln!(expected, "{id},{cell}").unwrap();
         }
         let fields = [Field::RowId { offset }, Field::Number { values: &values, decimals }];
-        let text = written(&["id", "value"], |writer| {
-            writer.write(values.len(), &fields, &Pool::sequential()).unwrap();
-        });
+        let text = written(&["id", "value"], &fields, &[RowOrder::First(values.len())], &Pool::sequential());
         prop_assert_eq!(text, expected);
     }
 }
@@ -71,9 +70,12 @@ fn text_stays_text() {
         ("one byte longer", "one byte longer"),
     ];
     let column: TextColumn = cases.iter().map(|(cell, _)| cell).collect();
-    let text = written(&["=name"], |writer| {
-        writer.write(cases.len(), &[Field::Text(&column)], &Pool::sequential()).unwrap();
-    });
+    let text = written(
+        &["=name"],
+        &[Field::Text(&column)],
+        &[RowOrder::First(cases.len())],
+        &Pool::sequential(),
+    );
     let expected: String = cases.iter().map(|(_, cell)| format!("{cell}\n")).collect();
     assert_eq!(text, format!("'=name\n{expected}"));
 }
@@ -93,12 +95,9 @@ fn ranked_batches_are_the_same_on_every_pool() {
         Field::Number { values: &values, decimals: 4 },
         Field::Text(&labels),
     ];
+    let batches = Vec::from_iter(order.chunks(45_000).map(RowOrder::Listed));
     for pool in pools() {
-        let text = written(&["id", "value", "label"], |writer| {
-            for batch in order.chunks(45_000) {
-                writer.write_in_order(batch, &fields, &pool).unwrap();
-            }
-        });
+        let text = written(&["id", "value", "label"], &fields, &batches, &pool);
         assert!(text == expected, "{:?}", pool.mode());
     }
 }
@@ -110,7 +109,6 @@ fn words_are_looked_up_by_place() {
         list: &["low", "high, and by a long way"],
     };
     let fields = [Field::RowId { offset: 0 }, Field::Word(words)];
-    let text =
-        written(&["id", "side"], |writer| writer.write(5, &fields, &Pool::sequential()).unwrap());
+    let text = written(&["id", "side"], &fields, &[RowOrder::First(5)], &Pool::sequential());
     assert_eq!(text, "id,side\n0,\"high, and by a long way\"\n1,\n2,low\n3,\n4,\n");
 }

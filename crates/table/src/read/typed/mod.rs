@@ -3,7 +3,14 @@
 //! A batch is decoded column by column, and then laid out row by row; both steps are tasks. The
 //! columns get their roles as those of a text file do, from a sample of their cells.
 
+#![cfg_attr(
+    not(all(feature = "numpy", feature = "parquet")),
+    allow(unused, reason = "the formats share this code")
+)]
+
+#[cfg(feature = "numpy")]
 mod npy;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod region;
 mod value;
@@ -100,9 +107,16 @@ impl Typed {
     pub fn open(file: File, format: Format, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
         let file = Region::whole(file)?;
         let mut decoder: Box<dyn Decoder> = match format {
+            #[cfg(feature = "numpy")]
             Format::Npy => Box::new(npy::Arrays::single(file)?),
+            #[cfg(feature = "numpy")]
             Format::Npz => Box::new(npy::Arrays::archived(file)?),
+            #[cfg(feature = "parquet")]
             Format::Parquet => Box::new(parquet::Parquet::open(file)?),
+            #[cfg(not(feature = "numpy"))]
+            Format::Npy | Format::Npz => Err(ReadFault::switched_off("NumPy"))?,
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => Err(ReadFault::switched_off("Parquet"))?,
         };
         let names = decoder.names();
         if names.len() > MAX_COLUMNS {

@@ -7,11 +7,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
-static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static PENDING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A file that is removed when dropped, unless it has been put in place.
 #[derive(Debug)]
-pub(super) struct Draft {
+pub(super) struct PendingFile {
     file: NamedTempFile,
     _entry: Entry,
 }
@@ -19,12 +19,12 @@ pub(super) struct Draft {
 #[derive(Debug)]
 struct Entry(PathBuf);
 
-impl Draft {
+impl PendingFile {
     pub fn create_in(folder: &Path, options: &OpenOptions) -> io::Result<Self> {
-        let mut drafts = drafts();
+        let mut pending = pending();
         let file = (tempfile::Builder::new().prefix(".isogrove-").suffix(".tmp"))
             .make_in(folder, |path| options.open(path))?;
-        drafts.push(file.path().to_owned());
+        pending.push(file.path().to_owned());
         let _entry = Entry(file.path().to_owned());
         Ok(Self { file, _entry })
     }
@@ -41,18 +41,18 @@ impl Draft {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        drafts().retain(|path| *path != self.0);
+        pending().retain(|path| *path != self.0);
     }
 }
 
 /// Removes the file of every [`Output`](super::Output) that is not yet committed, and calls `exit`.
 /// Until that returns, no output is begun, and a commit does not return.
 pub fn abandon_outputs<T>(exit: impl FnOnce() -> T) -> T {
-    let drafts = drafts();
-    drafts.iter().for_each(|path| _ = fs::remove_file(path));
+    let pending = pending();
+    pending.iter().for_each(|path| _ = fs::remove_file(path));
     exit()
 }
 
-fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
-    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+fn pending() -> MutexGuard<'static, Vec<PathBuf>> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,74 @@
+//! The libraries state a cause; this adds the option that deals with it.
+
+use isogrove_table::{Error, Notice, ReadFault};
+
+const ENCODING: &str = "; to read it, give --encoding, such as windows-1252";
+
+/// An error and its causes on one line, with any advice.
+pub fn message(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(|cause| {
+        cause.downcast_ref().and_then(for_table_error).unwrap_or_else(|| cause.to_string())
+    });
+    Vec::from_iter(causes).join(": ")
+}
+
+/// The whole message, if there is advice to add to it.
+pub fn for_table_error(error: &Error) -> Option<String> {
+    let advice = match error {
+        Error::BadRecipe { .. } => {
+            return Some(format!("--{error}").replace("this s,", "this --s,"));
+        }
+        Error::UnknownLabel { .. } => "give the label that does with --anomaly-label",
+        Error::MissingLabel { .. } => {
+            "fill it in, or copy the column with --keep in place of --label"
+        }
+        Error::Read { fault, .. } => {
+            let cause = fault.to_string();
+            let message = error.to_string().replacen(&cause, &for_fault(fault), 1);
+            return Some(
+                message + if cause.contains(char::REPLACEMENT_CHARACTER) { ENCODING } else { "" },
+            );
+        }
+        _ => return None,
+    };
+    Some(format!("{error}; {advice}"))
+}
+
+fn for_fault(fault: &ReadFault) -> String {
+    let advice = match fault {
+        ReadFault::UnknownColumn { .. } | ReadFault::NotOneColumn { .. } => {
+            return format!("--{fault}");
+        }
+        ReadFault::OutOfMemory | ReadFault::TooManyRows { .. } => {
+            "`fit` and `score` read it piece by piece"
+        }
+        ReadFault::AmbiguousNumber { .. } => {
+            "say which mark is decimal with --decimal point or --decimal comma"
+        }
+        ReadFault::AmbiguousComma { .. } => {
+            "give --decimal comma if that is one number, or --delimiter comma if it is two"
+        }
+        ReadFault::NotAFeature { .. } | ReadFault::NotNumeric { .. } => "take it out of --features",
+        ReadFault::NoFeatures { .. } => "check --features and --delimiter",
+        _ => return fault.to_string(),
+    };
+    format!("{fault}; {advice}")
+}
+
+/// The whole message, if there is advice to add to it.
+pub fn for_notice(notice: &Notice) -> Option<String> {
+    let advice = match notice {
+        Notice::NoHeader => " (--header overrides this)",
+        Notice::NumberedHeader => " (--header=false overrides this)",
+        Notice::DecimalComma => " (--decimal overrides this)",
+        Notice::CostlyColumn(_) => "; leave it out with --ignore",
+        Notice::NotUtf8 => ENCODING,
+        _ => return None,
+    };
+    Some(format!("{notice}{advice}"))
+}
+
+/// A notice, with any advice.
+pub fn note(notice: &Notice) -> String {
+    for_notice(notice).unwrap_or_else(|| notice.to_string())
+}
