@@ -1,6 +1,7 @@
 //! Writes CSV: tasks format pieces of the table, and take turns to write them in order.
 
 use fearless_simd::{Level, dispatch};
+use isogrove_data::simd::prefetch;
 use isogrove_scheduler::{Pipeline, Pool};
 
 use super::cell::{Short, push_fixed, push_text};
@@ -62,9 +63,12 @@ impl CsvRows {
                     for (group, field) in groups.iter_mut().zip(fields) {
                         dispatch!(level, _ => group.format(field, rows));
                     }
+                    // A ranking reads rows at random, so the next group is fetched meanwhile.
                     piece.push_rows(groups, fields, rows, |place| {
                         for &(memory, stride) in &lookups {
-                            prefetch(memory, next_rows[place].wrapping_mul(stride));
+                            prefetch(
+                                memory.as_ptr().wrapping_add(next_rows[place].wrapping_mul(stride)),
+                            );
                         }
                     });
                 }
@@ -85,18 +89,6 @@ impl Field<'_> {
             }
             Self::Text(column) => Some(column.first_lookup()),
         }
-    }
-}
-
-/// A ranking reads rows at random, so the next group's are fetched while this one's are joined.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(memory: &[u8], offset: usize) {
-    let _address = memory.as_ptr().wrapping_add(offset);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has this instruction, and it faults on no address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 
