@@ -4,7 +4,7 @@ set -euo pipefail
 
 crate=$(cd "$(dirname "$0")" && pwd)
 scratch=${CARGO_TARGET_DIR:-$crate/../../target}/check-fences
-sources=(deque.rs seat.rs)
+sources=(deque.rs job_slot.rs)
 weaken='s/fence\([A-Za-z]+\);//; s/Acquire|Release/Relaxed/; s/SeqCst/Acquire/;'
 
 # A package of just the models, so that each variant builds in a second or two.

@@ -24,18 +24,18 @@
 //! ```
 
 mod cancel;
-mod crew;
 pub mod deque;
-mod ledger;
+mod job_slot;
 mod modes;
 mod options;
 mod pipeline;
 mod pool;
 mod progress;
+mod recorder;
 mod run;
-mod seat;
 mod stats;
 mod sync;
+mod threads;
 mod worker;
 
 pub use cancel::{CancelHandle, Cancelled};

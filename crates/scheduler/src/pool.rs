@@ -4,10 +4,10 @@ use std::sync::Mutex;
 use std::{fmt, io};
 
 use crate::cancel::{CancelHandle, Cancelled};
-use crate::ledger::Ledger;
 use crate::modes::Executor;
 use crate::options::{Mode, Placement};
 use crate::progress::ProgressHandle;
+use crate::recorder::StatsRecorder;
 use crate::run::{Fallible, Run};
 use crate::stats::Stats;
 use crate::sync::lock;
@@ -102,7 +102,7 @@ impl PoolBuilder {
             executor: Mutex::new(executor),
             cancel: CancelHandle::new(),
             progress: ProgressHandle::new(workers),
-            ledger: self.statistics.then(|| Box::new(Ledger::new(workers, self.timeline))),
+            recorder: self.statistics.then(|| Box::new(StatsRecorder::new(workers, self.timeline))),
         }
     }
 }
@@ -121,7 +121,7 @@ pub struct Pool {
     executor: Mutex<Executor>,
     cancel: CancelHandle,
     progress: ProgressHandle,
-    ledger: Option<Box<Ledger>>,
+    recorder: Option<Box<StatsRecorder>>,
 }
 
 impl Pool {
@@ -171,10 +171,10 @@ impl Pool {
     ///
     /// It waits for a run under way. Inside a task, where it cannot, it takes nothing.
     pub fn take_stats(&self) -> Stats {
-        match &self.ledger {
-            Some(ledger) if current_worker().is_none() => {
+        match &self.recorder {
+            Some(recorder) if current_worker().is_none() => {
                 let _between_runs = lock(&self.executor);
-                ledger.take()
+                recorder.take()
             }
             _ => Stats::default(),
         }
@@ -231,7 +231,7 @@ impl Pool {
             let run = Run {
                 job: &job,
                 progress: Some(self.progress.announce(name, inputs.len())),
-                entry: self.ledger.as_ref().map(|ledger| ledger.open(name)),
+                entry: self.recorder.as_ref().map(|recorder| recorder.open(name)),
             };
             executor.execute(&run, inputs)
         };

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Instant;
 
 use crate::cancel::{CancelHandle, Cancelled};
-use crate::ledger::Entry;
 use crate::progress::{Announcement, Counter};
+use crate::recorder::Entry;
 use crate::stats::{TaskSpan, WorkerStats};
 use crate::sync::{lock, unwrap_mutex};
 
@@ -119,8 +119,8 @@ pub(crate) struct Run<'a, J> {
 }
 
 impl<J: Job> Run<'_, J> {
-    pub(crate) fn shift(&self, worker: usize) -> Shift<'_, J> {
-        Shift {
+    pub(crate) fn on_worker(&self, worker: usize) -> WorkerRun<'_, J> {
+        WorkerRun {
             job: self.job,
             entry: self.entry.as_ref(),
             counter: self.progress.as_ref().map(|progress| progress.counter(worker)),
@@ -133,10 +133,10 @@ impl<J: Job> Run<'_, J> {
     }
 }
 
-/// One worker's part in a run. Its figures go to the ledger when it is dropped.
+/// One worker's part in a run. Its figures go to the recorder when it is dropped.
 // Worker 0 writes this on the same stack as the run that all workers read: keep their lines apart.
 #[repr(align(128))]
-pub(crate) struct Shift<'a, J: Job> {
+pub(crate) struct WorkerRun<'a, J: Job> {
     job: &'a J,
     entry: Option<&'a Entry<'a>>,
     counter: Option<&'a Counter>,
@@ -147,7 +147,7 @@ pub(crate) struct Shift<'a, J: Job> {
     pub(crate) stats: WorkerStats,
 }
 
-impl<J: Job> Shift<'_, J> {
+impl<J: Job> WorkerRun<'_, J> {
     /// Runs a task. Returns `None` if it failed or was skipped.
     #[inline]
     pub(crate) fn perform(
@@ -192,7 +192,7 @@ impl<J: Job> Shift<'_, J> {
     }
 }
 
-impl<J: Job> Drop for Shift<'_, J> {
+impl<J: Job> Drop for WorkerRun<'_, J> {
     fn drop(&mut self) {
         self.rest();
         if let Some(entry) = self.entry {

@@ -49,9 +49,9 @@ impl Drop for CallerAsWorker {
 
 /// How long a worker polls before it goes to sleep.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience(Duration);
+pub(crate) struct SpinBudget(Duration);
 
-impl Patience {
+impl SpinBudget {
     /// Longer than the serial work between two runs, and a few times the cost of a wake-up.
     const WITH_OWN_CPU: Duration = Duration::from_micros(200);
     /// A few microseconds' worth. The yield lets the awaited thread run if it shares this CPU.

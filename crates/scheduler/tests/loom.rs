@@ -3,8 +3,8 @@
 
 #[path = "../src/deque.rs"]
 mod deque;
-#[path = "../src/seat.rs"]
-mod seat;
+#[path = "../src/job_slot.rs"]
+mod job_slot;
 mod sync {
     pub(crate) use std::sync::Arc;
 
@@ -43,7 +43,7 @@ use std::ptr::NonNull;
 use loom::thread::{self, JoinHandle};
 
 use deque::{Steal, Worker};
-use seat::Seat;
+use job_slot::JobSlot;
 use sync::Arc;
 
 fn model(scenario: fn()) {
@@ -129,7 +129,7 @@ fn a_stalled_thief_races_with_the_reuse_of_its_slot() {
     });
 }
 
-/// The lender writes before it offers and after it sees the seat empty; the borrower reads between.
+/// The lender writes before it offers and after it sees the slot empty; the borrower reads between.
 /// Loom fails the model if any two of those accesses are unordered.
 #[test]
 #[allow(unsafe_code)]
@@ -139,26 +139,26 @@ fn a_loan_is_used_only_between_its_offer_and_its_return() {
     unsafe impl Sync for Loaned {}
 
     model(|| {
-        let shared = Arc::new((Seat::new(), Loaned(0.into())));
+        let shared = Arc::new((JobSlot::new(), Loaned(0.into())));
         let borrower = thread::spawn({
             let shared = Arc::clone(&shared);
             move || {
-                let (seat, loaned) = &*shared;
-                if seat.has_offer() && seat.take().is_some() {
+                let (slot, loaned) = &*shared;
+                if slot.has_offer() && slot.take().is_some() {
                     loaned.0.with(|_| ());
-                    seat.leave();
+                    slot.leave();
                 }
             }
         });
 
-        let (seat, loaned) = &*shared;
+        let (slot, loaned) = &*shared;
         let loan = NonNull::from(loaned).cast();
         for _ in 0..2 {
             loaned.0.with_mut(|_| ());
-            seat.offer(loan);
+            slot.offer(loan);
             thread::yield_now();
-            seat.withdraw(loan);
-            while !seat.is_empty() {
+            slot.withdraw(loan);
+            while !slot.is_empty() {
                 thread::yield_now();
             }
         }

@@ -7,26 +7,26 @@ use std::sync::{Condvar, Mutex};
 use crossbeam_utils::CachePadded;
 
 use super::slots::Slots;
-use crate::crew::{Attendance, Crew};
 use crate::run::{Job, Run};
 use crate::sync::lock;
-use crate::worker::Patience;
+use crate::threads::{Joining, Threads};
+use crate::worker::SpinBudget;
 
 pub(super) fn execute<J: Job>(
-    crew: &mut Crew,
+    threads: &mut Threads,
     run: &Run<'_, J>,
     inputs: Vec<J::Input>,
 ) -> Vec<J::Output> {
     let total = inputs.len();
-    let (workers, cpus) = (crew.workers_for(total), crew.cpus());
+    let (workers, cpus) = (threads.workers_for(total), threads.cpus());
     let slots = Slots::new(inputs);
     let barrier = CachePadded::new(Barrier::new(workers));
 
-    crew.run(workers, Attendance::Required, &|worker| {
-        let mut shift = run.shift(worker);
+    threads.run(workers, Joining::Required, &|worker| {
+        let mut part = run.on_worker(worker);
         for first in (0..total).step_by(workers) {
             if first > 0 {
-                barrier.wait(Patience::of(worker, cpus), || shift.rest());
+                barrier.wait(SpinBudget::of(worker, cpus), || part.rest());
             }
             // All workers leave at the same step: the barrier has shown them every failure of the
             // earlier steps, and a failure in this one is not before `first`.
@@ -34,7 +34,7 @@ pub(super) fn execute<J: Job>(
                 break;
             }
             if first + worker < total {
-                slots.perform(&mut shift, first + worker, false);
+                slots.perform(&mut part, first + worker, false);
             }
         }
     });
@@ -62,7 +62,7 @@ impl Barrier {
         }
     }
 
-    fn wait(&self, patience: Patience, before_waiting: impl FnOnce()) {
+    fn wait(&self, budget: SpinBudget, before_waiting: impl FnOnce()) {
         let step = self.step.load(Relaxed);
         if self.arrived.fetch_add(1, AcqRel) + 1 == self.parties {
             self.arrived.store(0, Relaxed);
@@ -76,7 +76,7 @@ impl Barrier {
 
         before_waiting();
         let passed = || self.step.load(Acquire) != step;
-        if !patience.poll(passed) {
+        if !budget.poll(passed) {
             let mut sleepers = lock(&self.sleepers);
             *sleepers += 1;
             let woken = self.released.wait_while(sleepers, |_| !passed());

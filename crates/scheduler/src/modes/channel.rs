@@ -2,11 +2,11 @@
 
 use crossbeam_channel::bounded;
 
-use crate::crew::{Attendance, Crew};
 use crate::run::{Job, Run};
+use crate::threads::{Joining, Threads};
 
 pub(super) fn execute<J: Job>(
-    crew: &mut Crew,
+    threads: &mut Threads,
     run: &Run<'_, J>,
     inputs: Vec<J::Input>,
 ) -> Vec<J::Output> {
@@ -19,10 +19,10 @@ pub(super) fn execute<J: Job>(
         task_sender.try_send(task).expect(ROOM);
     }
 
-    crew.run(crew.workers_for(total), Attendance::Optional, &|worker| {
-        let mut shift = run.shift(worker);
+    threads.run(threads.workers_for(total), Joining::Optional, &|worker| {
+        let mut part = run.on_worker(worker);
         for (index, input) in tasks.try_iter() {
-            if let Some(output) = shift.perform(index, input, false) {
+            if let Some(output) = part.perform(index, input, false) {
                 result_sender.try_send((index, output)).expect(ROOM);
             }
         }

@@ -8,14 +8,14 @@ mod stealing;
 
 use std::io;
 
-use crate::crew::Crew;
 use crate::options::{Mode, Placement};
 use crate::run::{Job, Run};
+use crate::threads::Threads;
 
 pub(crate) enum Executor {
     Sequential,
-    Channel(Crew),
-    Bsp(Crew),
+    Channel(Threads),
+    Bsp(Threads),
     Rayon(::rayon::ThreadPool),
     Stealing(stealing::Stealing),
 }
@@ -29,8 +29,8 @@ impl Executor {
     ) -> io::Result<Self> {
         Ok(match mode {
             Mode::Sequential => Self::Sequential,
-            Mode::Parallel => Self::Channel(Crew::start(workers)?),
-            Mode::Bsp => Self::Bsp(Crew::start(workers)?),
+            Mode::Parallel => Self::Channel(Threads::start(workers)?),
+            Mode::Bsp => Self::Bsp(Threads::start(workers)?),
             Mode::Rayon => Self::Rayon(rayon::start(workers)?),
             Mode::WorkStealing => {
                 Self::Stealing(stealing::Stealing::start(workers, placement, stealing)?)
@@ -46,8 +46,8 @@ impl Executor {
     ) -> Vec<J::Output> {
         match self {
             Self::Sequential => sequential(run, inputs),
-            Self::Channel(crew) => channel::execute(crew, run, inputs),
-            Self::Bsp(crew) => bsp::execute(crew, run, inputs),
+            Self::Channel(threads) => channel::execute(threads, run, inputs),
+            Self::Bsp(threads) => bsp::execute(threads, run, inputs),
             Self::Rayon(pool) => rayon::execute(pool, run, inputs),
             Self::Stealing(stealing) => stealing.execute(run, inputs),
         }
@@ -55,9 +55,9 @@ impl Executor {
 }
 
 fn sequential<J: Job>(run: &Run<'_, J>, inputs: Vec<J::Input>) -> Vec<J::Output> {
-    let mut shift = run.shift(0);
+    let mut part = run.on_worker(0);
     let mut outputs = Vec::with_capacity(inputs.len());
     let tasks = inputs.into_iter().enumerate();
-    outputs.extend(tasks.map_while(|(index, input)| shift.perform(index, input, false)));
+    outputs.extend(tasks.map_while(|(index, input)| part.perform(index, input, false)));
     outputs
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::run::{Job, Run, Shift};
+use crate::run::{Job, Run, WorkerRun};
 use crate::worker::{become_worker, current_worker, thread_name};
 
 pub(super) fn start(workers: usize) -> io::Result<ThreadPool> {
@@ -20,19 +20,19 @@ pub(super) fn execute<J: Job>(
     run: &Run<'_, J>,
     inputs: Vec<J::Input>,
 ) -> Vec<J::Output> {
-    let shifts: Vec<Mutex<Option<Shift<'_, J>>>> =
+    let parts: Vec<Mutex<Option<WorkerRun<'_, J>>>> =
         (0..pool.current_num_threads()).map(|_| Mutex::new(None)).collect();
 
     let perform = |(index, input)| {
         let worker = current_worker().expect("the pool's threads are numbered at their start");
         // A task that itself waits on rayon can be handed another of ours in the meantime.
-        let Ok(mut shift) = shifts[worker].try_lock() else {
-            return run.shift(worker).perform(index, input, false);
+        let Ok(mut part) = parts[worker].try_lock() else {
+            return run.on_worker(worker).perform(index, input, false);
         };
-        let shift = shift.get_or_insert_with(|| run.shift(worker));
-        let output = shift.perform(index, input, false);
+        let part = part.get_or_insert_with(|| run.on_worker(worker));
+        let output = part.perform(index, input, false);
         if pool.current_thread_has_pending_tasks() == Some(false) {
-            shift.rest();
+            part.rest();
         }
         output
     };

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Mutex;
 
-use crate::run::{Job, Shift};
+use crate::run::{Job, WorkerRun};
 use crate::sync::{lock, unwrap_mutex};
 
 enum Slot<I, T> {
@@ -22,12 +22,12 @@ impl<J: Job> Slots<J> {
     }
 
     #[inline]
-    pub(super) fn perform(&self, shift: &mut Shift<'_, J>, index: usize, stolen: bool) {
+    pub(super) fn perform(&self, part: &mut WorkerRun<'_, J>, index: usize, stolen: bool) {
         let mut slot = lock(&self.0[index]);
         let Slot::Input(input) = mem::replace(&mut *slot, Slot::Empty) else {
             unreachable!("task {index} was scheduled twice");
         };
-        if let Some(output) = shift.perform(index, input, stolen) {
+        if let Some(output) = part.perform(index, input, stolen) {
             *slot = Slot::Output(output);
         }
     }

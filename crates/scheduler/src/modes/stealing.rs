@@ -15,15 +15,15 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::slots::Slots;
-use crate::crew::{Attendance, Crew};
 use crate::deque::{Steal, Stealer, Worker};
 use crate::options::Placement;
 use crate::run::{Job, Run};
 use crate::stats::WorkerStats;
 use crate::sync::lock;
+use crate::threads::{Joining, Threads};
 
 pub(crate) struct Stealing {
-    crew: Crew,
+    threads: Threads,
     lanes: Box<[Lane]>,
     placement: Placement,
     enabled: bool,
@@ -55,7 +55,7 @@ impl Stealing {
             }
         };
         Ok(Self {
-            crew: Crew::start(workers)?,
+            threads: Threads::start(workers)?,
             lanes: (0..workers).map(lane).collect(),
             placement,
             enabled,
@@ -69,7 +69,7 @@ impl Stealing {
     ) -> Vec<J::Output> {
         let total = inputs.len();
         let slots = Slots::new(inputs);
-        let lanes = &self.lanes[..self.crew.workers_for(total)];
+        let lanes = &self.lanes[..self.threads.workers_for(total)];
         for (worker, lane) in lanes.iter().enumerate() {
             let tasks = share(self.placement, worker, lanes.len(), total);
             push_blocks(&mut lock(&lane.owner).deque, tasks, false);
@@ -78,20 +78,20 @@ impl Stealing {
 
         // The tasks of a worker that wakes late get stolen, so nobody has to wait for it.
         let enabled = self.enabled;
-        let attendance = if enabled { Attendance::Optional } else { Attendance::Required };
-        self.crew.run(lanes.len(), attendance, &|worker| {
+        let joining = if enabled { Joining::Optional } else { Joining::Required };
+        self.threads.run(lanes.len(), joining, &|worker| {
             let Owner { deque, victims } = &mut *lock(&lanes[worker].owner);
-            let mut shift = run.shift(worker);
+            let mut part = run.on_worker(worker);
             for started in 1.. {
                 let next = deque.pop().map(Block).or_else(|| {
-                    shift.rest();
-                    enabled.then(|| steal(lanes, worker, total, victims, &mut shift.stats))?
+                    part.rest();
+                    enabled.then(|| steal(lanes, worker, total, victims, &mut part.stats))?
                 });
                 let Some(block) = next else { break };
                 let Range { start, end } = block.tasks();
                 push_blocks(deque, start + 1..end, block.is_stolen());
                 lanes[worker].started.store(started, Relaxed);
-                slots.perform(&mut shift, start, block.is_stolen());
+                slots.perform(&mut part, start, block.is_stolen());
             }
         });
         slots.into_outputs()

@@ -19,19 +19,19 @@ const EMPTY: *mut () = ptr::null_mut();
 /// No offer has this address.
 const TAKEN: *mut () = ptr::without_provenance_mut(usize::MAX);
 
-pub(crate) struct Seat(AtomicPtr<()>);
+pub(crate) struct JobSlot(AtomicPtr<()>);
 
-impl Seat {
+impl JobSlot {
     pub(crate) fn new() -> Self {
         Self(AtomicPtr::new(EMPTY))
     }
 
-    /// For the lender, on an empty seat. The release publishes what `loan` points to.
+    /// For the lender, on an empty slot. The release publishes what `loan` points to.
     pub(crate) fn offer(&self, loan: NonNull<()>) {
         self.0.store(loan.as_ptr(), Release); // ordering: offer
     }
 
-    /// For the lender: empties the seat unless the offer was taken.
+    /// For the lender: empties the slot unless the offer was taken.
     pub(crate) fn withdraw(&self, loan: NonNull<()>) {
         let _ = self.0.compare_exchange(loan.as_ptr(), EMPTY, Relaxed, Relaxed);
     }
