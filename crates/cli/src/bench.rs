@@ -1,16 +1,9 @@
 //! Timing the modes against one another: `--benchmark`, `bench` and `report`.
 
-mod charts;
-mod document;
-mod folder;
-mod part;
-mod plan;
-mod quick;
-mod recorder;
+mod job;
+mod output;
 pub mod report;
-mod sections;
-mod sheets;
 pub mod sweep;
-mod words;
 
-pub use quick::compare_modes;
+pub use output::explained;
+pub use sweep::compare_modes;

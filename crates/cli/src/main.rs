@@ -97,7 +97,9 @@ fn main() -> ExitCode {
         return failure::report(&error.into());
     }
     let outcome = match command {
-        Command::Detect(args) if args.benchmark => bench::compare_modes(&args),
+        Command::Detect(args) if args.benchmark => {
+            bench::compare_modes(&args).map_err(bench::explained)
+        }
         Command::Detect(args) => detect::run(&args),
         Command::Fit(args) => train::fit(&args),
         Command::Score(args) => score::run(&args),
@@ -110,8 +112,8 @@ fn main() -> ExitCode {
         Command::Inspect(args) => inspect::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
-        Command::Bench(args) => bench::sweep::run(args),
-        Command::Report(args) => bench::report::run(&args),
+        Command::Bench(args) => bench::sweep::run(args).map_err(bench::explained),
+        Command::Report(args) => bench::report::run(&args).map_err(bench::explained),
         Command::Completions(args) => completions::run(&args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

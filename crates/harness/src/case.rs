@@ -1,8 +1,11 @@
 //! What a study times.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Arithmetic;
+/// How many times as long the slow worker of [`Kind::SlowWorker`] takes.
+pub(crate) const SLOWNESS: usize = 4;
 
 /// The kinds of workload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,7 +64,7 @@ impl Kind {
     /// The most that `cores` cores can give.
     pub fn ideal_speedup(self, cores: f64) -> f64 {
         match self {
-            Self::SlowWorker if cores > 1.0 => cores - 1.0 + 1.0 / Arithmetic::SLOWNESS as f64,
+            Self::SlowWorker if cores > 1.0 => cores - 1.0 + 1.0 / SLOWNESS as f64,
             _ => cores,
         }
     }
@@ -92,4 +95,20 @@ pub struct Case {
     pub detector: String,
     /// Whatever else decides the amount of work, in words.
     pub settings: String,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (title, size) = (self.workload.title(), count(self.size));
+        if self.workload.takes_data() {
+            write!(f, "{title}: {}, {size} × {}", self.data, self.features)
+        } else {
+            write!(f, "{title}: {size} tasks")
+        }
+    }
+}
+
+/// With commas between the thousands.
+pub(crate) fn count(n: usize) -> String {
+    if n < 1000 { n.to_string() } else { format!("{},{:03}", count(n / 1000), n % 1000) }
 }

@@ -61,7 +61,7 @@ fn pool(known: &mut Study, mut more: Study) {
 
 /// Which way a time moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shift {
+pub enum Direction {
     /// The whole interval is slower than the tolerance allows.
     Regressed,
     /// The whole interval is faster by as much.
@@ -82,7 +82,7 @@ pub struct Change {
     /// The later over the earlier.
     pub ratio: Estimate,
     /// The judgement.
-    pub shift: Shift,
+    pub direction: Direction,
 }
 
 /// Compares all that `before` and `after` share, except oversubscribed configurations. `tolerance`
@@ -93,12 +93,8 @@ pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<
     }
     let mut changes = Vec::new();
     for study in after.studies.iter().filter(|study| study.rounds() > 0) {
-        let alike = || {
-            before
-                .studies
-                .iter()
-                .filter(|earlier| earlier.case == study.case && earlier.rounds() > 0)
-        };
+        let is_alike = |earlier: &&Study| earlier.case == study.case && earlier.rounds() > 0;
+        let alike = || before.studies.iter().filter(is_alike);
         for later in
             study.series.iter().filter(|series| series.config.workers <= after.machine.usable_cpus)
         {
@@ -106,21 +102,16 @@ pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<
                 continue;
             };
             let ratio = Estimate::ratio(&later.wall, &earlier.wall);
-            let shift = if ratio.is_surely_above(1.0 + tolerance) {
-                Shift::Regressed
+            let direction = if ratio.is_surely_above(1.0 + tolerance) {
+                Direction::Regressed
             } else if ratio.is_surely_below(1.0 / (1.0 + tolerance)) {
-                Shift::Improved
+                Direction::Improved
             } else {
-                Shift::Unproven
+                Direction::Unproven
             };
             let seconds = [earlier, later].map(|series| median(series.wall.clone()) * 1e-9);
-            changes.push(Change {
-                case: study.case.clone(),
-                config: later.config,
-                seconds,
-                ratio,
-                shift,
-            });
+            let (case, config) = (study.case.clone(), later.config);
+            changes.push(Change { case, config, seconds, ratio, direction });
         }
     }
     if changes.is_empty() { Err(Error::NothingInCommon) } else { Ok(changes) }

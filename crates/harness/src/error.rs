@@ -1,4 +1,7 @@
+use std::path::Path;
+
 use isogrove_scheduler::PoolError;
+use isogrove_table::printable;
 
 use crate::{Config, Failure};
 
@@ -9,6 +12,31 @@ pub enum Error {
     /// The workload itself failed.
     #[error(transparent)]
     Workload(Failure),
+    /// A table could not be generated or read, or a file written.
+    #[error(transparent)]
+    Table(#[from] isogrove_table::Error),
+    /// A graph could not be drawn.
+    #[cfg(feature = "report")]
+    #[error(transparent)]
+    Plot(#[from] isogrove_plot::Error),
+    /// The system refused something.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// What was being done, and why it failed.
+    #[error("{0}")]
+    During(String, #[source] Box<Self>),
+    /// A setting of the plan, by its name in a plan file, and what is wrong with it.
+    #[error("{0} {1}")]
+    Setting(&'static str, String),
+    /// The plan cannot be carried out as it is written.
+    #[error("{0}")]
+    Plan(String),
+    /// The observer asked to stop. Finished rounds are saved.
+    #[error("interrupted")]
+    Interrupted,
+    /// A sweep was to be resumed from the results that this describes.
+    #[error("it is from another machine or build; choose another folder. {0}")]
+    OtherBuild(String),
     /// A pool could not be made.
     #[error(transparent)]
     Pool(#[from] PoolError),
@@ -40,4 +68,10 @@ pub enum Error {
     /// Two runs were to be compared that share no measurement.
     #[error("the two runs have no workload, data, settings and worker count in common")]
     NothingInCommon,
+}
+
+impl Error {
+    pub(crate) fn on_path(self, doing: &str, path: &Path) -> Self {
+        Self::During(format!("{doing} {}", printable(&path.to_string_lossy())), self.into())
+    }
 }

@@ -1,4 +1,5 @@
 //! Times a [`Workload`] in every scheduling mode, keeps the samples, and says what they support.
+//! A [`Plan`] lists the [`Part`]s of a sweep, a [`Recorder`] runs them, and a `Report` shows them.
 //!
 //! ```
 //! use std::ops::ControlFlow;
@@ -23,9 +24,15 @@ mod case;
 mod combine;
 mod config;
 mod error;
+mod folder;
 mod machine;
 mod measure;
+mod part;
+mod plan;
 mod projection;
+mod recorder;
+#[cfg(feature = "report")]
+mod report;
 mod results;
 mod stats;
 mod synthetic;
@@ -35,15 +42,21 @@ mod workload;
 
 pub use analysis::{Analysis, Row, Verdict};
 pub use case::{Case, Kind};
-pub use combine::{Change, Shift, compare, merge};
+pub use combine::{Change, Direction, compare, merge};
 pub use config::{Config, Control, Grid, worker_ladder};
 pub use error::Error;
+pub use folder::Folder;
 pub use machine::{Machine, Program};
-pub use measure::{Method, measure};
+pub use measure::measure;
+pub use part::{Job, Part, Source, Variant};
+pub use plan::Plan;
 pub use projection::project;
-pub use results::{Ending, Results, Series, Study};
+pub use recorder::Recorder;
+#[cfg(feature = "report")]
+pub use report::Report;
+pub use results::{Ending, Method, Results, Series, Study};
 pub use stats::{Estimate, LEAST_RUNS};
 pub use synthetic::{Arithmetic, MixedTrees};
 pub use trace::{Batch, Task, Trace, WorkerCounts};
 pub use warning::Warning;
-pub use workload::{Failure, FitAndScore, Outcome, Workload};
+pub use workload::{Data, Failure, Outcome, Workload};

@@ -10,13 +10,11 @@ use isogrove_scheduler::{Pool, PoolBuilder};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
-use serde::{Deserialize, Serialize};
 
 use crate::stats::median;
 use crate::trace::nanoseconds;
 use crate::{
-    Config, Control, Ending, Error, Estimate, Kind, LEAST_RUNS, Outcome, Series, Study, Trace,
-    Workload,
+    Config, Control, Ending, Error, Estimate, Kind, Outcome, Series, Study, Trace, Workload,
 };
 
 /// Bounds the size of the results, and the time to summarise them.
@@ -27,24 +25,6 @@ const ROUNDS_FOR_PRECISION: usize = 10;
 const LEAST_SAMPLE: Duration = Duration::from_millis(2);
 /// Long enough for idle workers to stop polling. A running thread's CPU time is a tick behind.
 const SETTLE: Duration = Duration::from_micros(400);
-
-/// When a study stops.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Method {
-    /// Once every median's [uncertainty](Estimate::uncertainty) is this small; 0.01 by default.
-    /// Oversubscribed configurations need not reach it.
-    pub precision: f64,
-    /// Or once its rounds have taken this long; 10 by default.
-    pub seconds: f64,
-    /// But never before this many rounds; [`LEAST_RUNS`] by default.
-    pub min_runs: usize,
-}
-
-impl Default for Method {
-    fn default() -> Self {
-        Self { precision: 0.01, seconds: 10.0, min_runs: LEAST_RUNS }
-    }
-}
 
 /// Adds rounds to `study` until its method is satisfied, on a machine with `cpus` usable CPUs.
 ///

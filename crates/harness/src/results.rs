@@ -1,10 +1,13 @@
 //! The result file, as `docs/benchmarking.md` describes it. Every time is in nanoseconds.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use isogrove_scheduler::MAX_WORKERS;
 use serde::{Deserialize, Serialize};
 
 use crate::config::widest;
-use crate::{Case, Config, Error, Grid, Machine, Method, Program, Trace};
+use crate::{Case, Config, Error, Grid, LEAST_RUNS, Machine, Program, Trace};
 
 const VERSION: u64 = 1;
 
@@ -38,6 +41,24 @@ pub struct Study {
     pub series: Vec<Series>,
     /// Of the baseline, and of each mode at [`Self::widest`].
     pub traces: Vec<Trace>,
+}
+
+/// When a study stops.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Method {
+    /// Once every median's [uncertainty](Estimate::uncertainty) is this small; 0.01 by default.
+    /// Oversubscribed configurations need not reach it.
+    pub precision: f64,
+    /// Or once its rounds have taken this long; 10 by default.
+    pub seconds: f64,
+    /// But never before this many rounds; [`LEAST_RUNS`] by default.
+    pub min_runs: usize,
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self { precision: 0.01, seconds: 10.0, min_runs: LEAST_RUNS }
+    }
 }
 
 /// Why a study stopped.
@@ -84,15 +105,8 @@ impl Study {
     pub fn new(case: Case, grid: &Grid, method: Method) -> Self {
         let empty =
             |config| Series { config, wall: Vec::new(), cpu: Vec::new(), phases: Vec::new() };
-        Self {
-            series: grid.configs(&case).into_iter().map(empty).collect(),
-            case,
-            method,
-            digest: None,
-            spent: 0,
-            ending: None,
-            traces: Vec::new(),
-        }
+        let series = grid.configs(&case).into_iter().map(empty).collect();
+        Self { series, case, method, digest: None, spent: 0, ending: None, traces: Vec::new() }
     }
 
     /// How many samples each series has.
@@ -179,12 +193,8 @@ struct Header {
 impl Results {
     /// None yet, from this build on this machine.
     pub fn here() -> Self {
-        Self {
-            program: Program::this(),
-            machine: Machine::this(),
-            complete: false,
-            studies: Vec::new(),
-        }
+        let (program, machine) = (Program::this(), Machine::this());
+        Self { program, machine, complete: false, studies: Vec::new() }
     }
 
     /// The contents of a result file.
@@ -202,7 +212,21 @@ impl Results {
         serde_json::to_string(&file).expect("results hold nothing that JSON cannot") + "\n"
     }
 
+    /// The name of a sweep's result file in its folder.
+    pub const FILE: &str = "results.json";
+
+    /// The result file that `path` is, or holds if it is a folder.
+    pub fn locate(path: &Path) -> PathBuf {
+        if path.is_dir() { path.join(Self::FILE) } else { path.to_owned() }
+    }
+
     /// Reads and checks a result file.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let read = || Self::from_json(&fs::read(path)?);
+        read().map_err(|cause| cause.on_path("cannot read", path))
+    }
+
+    /// Checks the contents of a result file.
     pub fn from_json(json: &[u8]) -> Result<Self, Error> {
         let header: Header = serde_json::from_slice(json)?;
         if header.version != VERSION {

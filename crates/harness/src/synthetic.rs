@@ -9,17 +9,12 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
+use crate::case::SLOWNESS;
 use crate::{Case, Failure, Kind, Outcome, Workload};
 
 fn case(workload: Kind, tasks: usize, settings: String) -> Case {
-    Case {
-        workload,
-        data: String::new(),
-        size: tasks,
-        features: 0,
-        detector: String::new(),
-        settings,
-    }
+    let (data, detector) = (String::new(), String::new());
+    Case { workload, data, size: tasks, features: 0, detector, settings }
 }
 
 /// Each task grows one isolation tree and scores a row with it. The samples are spread evenly on a
@@ -89,7 +84,6 @@ impl Arithmetic {
     /// A few milliseconds' worth: a step takes about a nanosecond.
     const STEPS_PER_WORKER: usize = 1 << 21;
     const SLOW_WORKER: usize = 1;
-    pub(crate) const SLOWNESS: usize = 4;
 
     fn new(kind: Kind, workers: usize, steps: usize) -> Self {
         Self { kind, tasks: workers * (Self::STEPS_PER_WORKER / steps), steps }
@@ -109,8 +103,7 @@ impl Arithmetic {
     pub fn case(&self) -> Case {
         let mut settings = format!("{} steps of arithmetic each", self.steps);
         if self.kind == Kind::SlowWorker {
-            settings +=
-                &format!(", worker {} takes {} times as long", Self::SLOW_WORKER, Self::SLOWNESS);
+            settings += &format!(", worker {} takes {} times as long", Self::SLOW_WORKER, SLOWNESS);
         }
         case(self.kind, self.tasks, settings)
     }
@@ -120,7 +113,7 @@ impl Workload for Arithmetic {
     fn run(&self, _: usize, pool: &Pool) -> Result<Outcome, Failure> {
         let scores = pool.map("compute", 0..self.tasks as u64, |task| {
             if self.kind == Kind::SlowWorker && current_worker() == Some(Self::SLOW_WORKER) {
-                black_box(churn(task, (Self::SLOWNESS - 1) * self.steps));
+                black_box(churn(task, (SLOWNESS - 1) * self.steps));
             }
             churn(task, self.steps) as f64
         })?;

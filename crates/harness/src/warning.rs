@@ -7,14 +7,14 @@ use crate::{Analysis, Config, LEAST_RUNS, Machine, Row, Study};
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages describe the variants")]
 pub enum Warning {
-    #[error("This study was interrupted. Finish it with --resume.")]
+    #[error("This study was interrupted. Resume the sweep to finish it.")]
     Unfinished,
     #[error(
         "Intervals need {LEAST_RUNS} runs, but each configuration had {0}. Nothing is called faster without them."
     )]
     TooFewRuns(usize),
     #[error(
-        "Noisy: the median of {config} is uncertain by {percent:.1}%. Close other programs, or give `isogrove bench` more --seconds."
+        "Noisy: the median of {config} is uncertain by {percent:.1}%. Close other programs, or give the study more seconds."
     )]
     Noisy { config: Config, percent: f64 },
     #[error(
@@ -51,10 +51,8 @@ impl Warning {
         }
 
         let series = || rows().filter_map(|row| study.series_of(row.config));
-        let (count, total) = (
-            series().map(|series| outliers(&series.wall)).sum(),
-            series().count() * study.rounds(),
-        );
+        let count = series().map(|series| outliers(&series.wall)).sum();
+        let total = series().count() * study.rounds();
         warn(20 * count > total, Self::Outliers { count, total });
 
         if let Some(baseline) = rows().rfind(|row| row.config.is_baseline()) {

@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use isogrove_detect::{Detector, Rows};
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, s};
+use isogrove_table::Table;
+use ndarray::s;
+
+use crate::{Case, Kind};
 
 /// Why a workload failed.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -30,21 +33,31 @@ pub trait Workload {
     }
 }
 
-/// Fits a detector on the first rows of a matrix, and scores them.
-#[derive(Clone, Copy, Debug)]
-pub struct FitAndScore<'a> {
-    /// With its settings.
-    pub detector: &'a Detector,
-    /// The data.
-    pub matrix: ArrayView2<'a, f64>,
-    /// The rows with a value that is not finite, in ascending order.
-    pub unusable: &'a [usize],
+/// A table in memory. As a workload, it fits a detector on the first rows and scores them.
+#[derive(Debug)]
+pub struct Data {
+    /// The rows.
+    pub table: Table,
+    /// What is fitted.
+    pub detector: Detector,
+    /// The detector's settings, in words.
+    pub settings: String,
 }
 
-impl Workload for FitAndScore<'_> {
+impl Data {
+    /// Its description in the results.
+    pub fn case(&self, workload: Kind, name: &str) -> Case {
+        let ((size, features), settings) = (self.table.matrix().dim(), self.settings.clone());
+        let detector = self.detector.name().into();
+        Case { workload, data: name.into(), size, features, detector, settings }
+    }
+}
+
+impl Workload for Data {
     fn run(&self, size: usize, pool: &Pool) -> Result<Outcome, Failure> {
-        let matrix = self.matrix.slice(s![..size.min(self.matrix.nrows()), ..]);
-        let unusable = &self.unusable[..self.unusable.partition_point(|&row| row < size)];
+        let matrix = self.table.matrix().slice_move(s![..size.min(self.table.rows()), ..]);
+        let unusable = self.table.unusable();
+        let unusable = &unusable[..unusable.partition_point(|&row| row < size)];
         let start = Instant::now();
         let fitted = self.detector.fit(&Rows::with_unusable(matrix, unusable), pool)?;
         let fit = start.elapsed();

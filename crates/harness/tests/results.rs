@@ -1,7 +1,7 @@
 //! What is read from, and concluded about, a version 1 file whose figures can be worked by hand.
 
 use isogrove_harness::{
-    Analysis, Error, Estimate, Results, Shift, Warning, compare, merge, project,
+    Analysis, Direction, Error, Estimate, Results, Warning, compare, merge, project,
 };
 use isogrove_scheduler::Mode;
 use rand::{RngExt, SeedableRng};
@@ -149,12 +149,15 @@ fn only_like_is_pooled_with_like() {
 
 #[test]
 fn a_change_counts_beyond_the_tolerance() {
-    for (factor, shift) in
-        [(1.2, Shift::Regressed), (1.04, Shift::Unproven), (0.8, Shift::Improved)]
+    for (factor, direction) in
+        [(1.2, Direction::Regressed), (1.04, Direction::Unproven), (0.8, Direction::Improved)]
     {
         let changes = compare(&fixture(), &with_bsp_times(factor), 0.05).unwrap();
-        let shifts = Vec::from_iter(changes.iter().map(|change| change.shift));
-        assert_eq!(shifts, [Shift::Unproven, shift, Shift::Unproven, Shift::Unproven]);
+        let directions = Vec::from_iter(changes.iter().map(|change| change.direction));
+        assert_eq!(
+            directions,
+            [Direction::Unproven, direction, Direction::Unproven, Direction::Unproven]
+        );
     }
     let mut other = fixture();
     other.studies[0].case.features += 1;

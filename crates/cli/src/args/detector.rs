@@ -72,6 +72,18 @@ impl DetectorArgs {
         args.detector()
     }
 
+    /// Takes the settings that a sweep varies.
+    pub fn vary(&mut self, variant: &isogrove_harness::Variant) -> Result<(), WrongCall> {
+        if let Some(name) = &variant.detector {
+            let names = Vec::from_iter(Detector::all().iter().map(Detector::name)).join(", ");
+            let found = Detector::all().into_iter().find(|detector| detector.name() == name);
+            self.detector = found
+                .ok_or(WrongCall(format!("unknown detector {name:?}; choose from {names}")))?;
+        }
+        (self.trees, self.sample) = (variant.trees.or(self.trees), variant.sample.or(self.sample));
+        self.detector().map(drop)
+    }
+
     pub fn detector(&self) -> Result<Detector, WrongCall> {
         let (mut detector, mut left) = (self.detector.clone(), self.clone());
         match &mut detector {

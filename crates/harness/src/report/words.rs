@@ -1,11 +1,7 @@
 //! Figures and cases in words. Every time that a person sees is in milliseconds.
 
-use indicatif::HumanCount;
-use isogrove_harness::{Case, Config, Estimate, Results, Verdict};
-
-pub fn count(count: usize) -> String {
-    HumanCount(count as u64).to_string()
-}
+pub(crate) use crate::case::count;
+use crate::{Case, Config, Estimate, Results, Verdict};
 
 /// With at least three significant digits.
 pub fn figure(value: f64) -> String {
@@ -43,15 +39,6 @@ pub fn percent(share: f64) -> String {
 
 pub fn workers(count: usize) -> String {
     format!("{count} worker{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn heading(case: &Case) -> String {
-    let (title, size) = (case.workload.title(), count(case.size));
-    if case.workload.takes_data() {
-        format!("{title}: {}, {size} × {}", case.data, case.features)
-    } else {
-        format!("{title}: {size} tasks")
-    }
 }
 
 pub fn settings(case: &Case) -> String {

@@ -3,61 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use isogrove_harness::{Analysis, Case, Config, Ending, Kind, Results, Row, Study, Warning};
 use isogrove_plot::Picture;
 
 use super::document::{Block, Table};
+use super::subject::Subject;
 use super::{charts, words};
-
-/// A study, with its figures and the machine that it ran on.
-pub struct Subject<'a> {
-    pub results: &'a Results,
-    pub study: &'a Study,
-    pub analysis: Analysis,
-}
-
-impl<'a> Subject<'a> {
-    /// Every study that has samples. Those of one workload and data set come together.
-    pub fn all(runs: &'a [Results]) -> Vec<Self> {
-        let of_run = |results: &'a Results| {
-            let measured = results.studies.iter().filter(|study| study.rounds() > 0);
-            measured.map(move |study| Self {
-                results,
-                study,
-                analysis: Analysis::of(study, results.machine.usable_cpus),
-            })
-        };
-        let mut subjects = Vec::from_iter(runs.iter().flat_map(of_run));
-        subjects.sort_by_key(|subject| {
-            let case = &subject.study.case;
-            (case.workload, &case.data, if case.workload.takes_data() { case.size } else { 0 })
-        });
-        subjects
-    }
-
-    pub fn case(&self) -> &'a Case {
-        &self.study.case
-    }
-
-    pub fn cpus(&self) -> usize {
-        self.results.machine.usable_cpus
-    }
-
-    pub fn widest(&self) -> usize {
-        self.study.widest(self.cpus())
-    }
-
-    /// The baseline, and each mode at the most workers that have a CPU each.
-    pub fn widest_rows(&self) -> impl Iterator<Item = &Row> {
-        let configs = self.study.widest_configs(self.cpus()).into_iter();
-        configs.filter_map(|config| self.analysis.row(config))
-    }
-
-    fn warnings(&self) -> impl Iterator<Item = String> {
-        let warnings = Warning::about(self.study, &self.analysis, &self.results.machine);
-        warnings.into_iter().map(|warning| warning.to_string())
-    }
-}
+use crate::{Case, Change, Config, Direction, Ending, Kind, Results, Row};
 
 /// A report in the making.
 #[derive(Default)]
@@ -95,24 +46,27 @@ impl Sections {
         report
     }
 
+    fn text(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    fn warn(&mut self, text: &str) {
+        self.blocks.push(Block::Warning(text.into()));
+    }
+
     /// The first section of [`full`](Self::full).
     pub fn machines(&mut self, runs: &[Results]) {
         for results in runs {
-            self.blocks.push(Block::Text(words::machine(results)));
+            self.text(words::machine(results));
             if results.program.debug {
-                self.blocks.push(Block::Warning(
-                    "That is a debug build, whose times say little. Build with --release.".into(),
-                ));
+                self.warn("That is a debug build, whose times say little. Build with --release.");
             }
             if !results.complete {
-                self.blocks.push(Block::Warning(
-                    "A sweep on that machine did not reach its end. Finish it with --resume."
-                        .into(),
-                ));
+                self.warn("A sweep on that machine did not reach its end. Resume it to finish.");
             }
         }
         if runs.len() > 1 {
-            self.blocks.push(Block::Text("The machines or builds differ, so their samples are not pooled. Each study has its own baseline.".into()));
+            self.text("The machines or builds differ, so their samples are not pooled. Each study has its own baseline.");
         }
     }
 
@@ -124,22 +78,17 @@ impl Sections {
             return;
         }
         let lead = |subject: &Subject| {
-            let case = subject.case();
-            let detector = if case.workload.takes_data() {
-                format!(" ({})", words::settings(case))
-            } else {
-                String::new()
-            };
+            let (case, machine) = (subject.case(), subject.results.machine.name.clone());
+            let settings =
+                case.workload.takes_data().then(|| format!(" ({})", words::settings(case)));
             vec![
-                words::heading(case) + &detector,
-                subject.results.machine.name.clone(),
+                format!("{case}{}", settings.unwrap_or_default()),
+                machine,
                 subject.widest().to_string(),
             ]
         };
         self.blocks.push(Block::Heading("Overview".into()));
-        self.blocks.push(Block::Text(
-            "Speedup over the sequential run, at the most workers that had a CPU each.".into(),
-        ));
+        self.text("Speedup over the sequential run, at the most workers that had a CPU each.");
         let table = side_by_side(&subjects, &["Study", "Machine", "Workers"], 2, lead, |row| {
             format!("{:.2}", row.speedup.value)
         });
@@ -154,11 +103,11 @@ impl Sections {
             Some(Ending::Budget) => "until the budget was spent",
             None => "until interrupted",
         };
-        self.blocks.push(Block::Heading(words::heading(&study.case)));
-        self.blocks.push(Block::Text(format!(
+        self.blocks.push(Block::Heading(study.case.to_string()));
+        self.text(format!(
             "On {}; {}. Runs of each: {}, {ending}, all with the sequential scores. Medians, with 95% intervals.",
             results.machine.name, words::settings(&study.case), study.rounds(),
-        )));
+        ));
 
         let (unit, per_second) =
             if study.case.workload.takes_data() { ("M rows/s", 1e6) } else { ("k tasks/s", 1e3) };
@@ -186,26 +135,21 @@ impl Sections {
         };
         self.blocks.push(Block::Table(Table::new(header, 1, analysis.rows.iter().map(line))));
         if analysis.rows.iter().any(|row| row.oversubscribed) {
-            self.blocks.push(Block::Text(format!(
+            self.text(format!(
                 "* Oversubscribed: more workers than usable CPUs ({}).",
                 subject.cpus()
-            )));
+            ));
         }
-        self.blocks.extend(
-            analysis
-                .verdict
-                .iter()
-                .map(|verdict| Block::Text(words::verdict(verdict, subject.widest()))),
-        );
+        if let Some(verdict) = &analysis.verdict {
+            self.text(words::verdict(verdict, subject.widest()));
+        }
         self.blocks.extend(subject.warnings().map(Block::Warning));
     }
 
     fn details(&mut self, subject: &Subject) {
         if let Some(trace) = subject.study.sequential_trace() {
             let share = words::percent(trace.serial_share());
-            self.blocks.push(Block::Text(format!(
-                "A traced sequential run spent {share} of its time outside tasks."
-            )));
+            self.text(format!("A traced sequential run spent {share} of its time outside tasks."));
         }
         let phases = subject.widest_rows().next().map_or(&[][..], |row| &row.phases);
         if !phases.is_empty() {
@@ -225,11 +169,11 @@ impl Sections {
     fn task_sizes(&mut self, sweep: &[&Subject]) {
         let first = sweep[0];
         self.blocks.push(Block::Heading(Kind::TaskSize.title().into()));
-        self.blocks.push(Block::Text(format!(
+        self.text(format!(
             "Speedup on {} with {}, for the same arithmetic in tasks of different sizes.",
             first.results.machine.name,
             words::workers(first.widest()),
-        )));
+        ));
         let lead = |subject: &Subject| {
             vec![
                 words::figure(charts::task_microseconds(subject)),
@@ -251,10 +195,10 @@ impl Sections {
     fn projection(&mut self, subject: &Subject) {
         if let Some(picture) = charts::projection(subject) {
             self.blocks.push(Block::Heading("Projection, not measurement".into()));
-            self.blocks.push(Block::Text(format!(
+            self.text(format!(
                 "The projection graph is a model. It is unchecked beyond {} and ignores memory bandwidth.",
                 words::workers(subject.widest()),
-            )));
+            ));
             self.figure("projection", subject.case(), picture);
         }
     }
@@ -300,4 +244,25 @@ fn side_by_side(
     };
     let header = [titles, &["Sequential, ms"], &names].concat();
     Block::Table(Table::new(header, labels, subjects.iter().map(line)))
+}
+
+pub fn changes(changes: &[Change], tolerance: f64) -> [Block; 3] {
+    let line = |change: &Change| {
+        let judgement = match change.direction {
+            Direction::Regressed => "REGRESSED",
+            Direction::Improved => "improved",
+            Direction::Unproven if change.ratio.interval.is_none() => "too few runs",
+            Direction::Unproven => "",
+        };
+        let [before, after] = change.seconds.map(words::milliseconds);
+        let study = format!("{} ({})", change.case, words::settings(&change.case));
+        let (config, ratio) = (change.config.to_string(), words::ratio(change.ratio));
+        vec![study, config, judgement.into(), before, after, ratio]
+    };
+    let header = ["Study", "Mode", "Change", "Before, ms", "After, ms", "After / before"];
+    [
+        Block::Heading("Against the baseline".into()),
+        Block::Text(format!("A change counts when its whole 95% interval is beyond {tolerance}%.")),
+        Block::Table(Table::new(header, 3, changes.iter().map(line))),
+    ]
 }

@@ -1,15 +1,14 @@
 //! The graphs of a report.
 
-use isogrove_harness::{Config, Control, Estimate, Kind, Row, Trace, project, worker_ladder};
 use isogrove_plot::{
     Axis, Bar, BarChart, Colour, Line, LineChart, Look, Panel, Picture, Point, Shade, Span,
     Stretch, Timeline,
 };
 use isogrove_scheduler::Mode;
 
-use super::sections::Subject;
+use super::subject::Subject;
 use super::words;
-use crate::summary::Seconds;
+use crate::{Config, Control, Estimate, Kind, Row, Trace, project, worker_ladder};
 
 const PROJECTED_WORKERS: usize = 64;
 
@@ -54,22 +53,14 @@ fn mode_lines(rows: &[(f64, &Row)], y: impl Fn(&Row) -> Estimate) -> Vec<Line> {
     contenders(rows.iter().map(|&(_, row)| row)).into_iter().map(line).collect()
 }
 
-fn reference(
-    name: &str,
-    look: usize,
-    xs: impl IntoIterator<Item = f64>,
-    y: impl Fn(f64) -> f64,
-) -> Line {
-    Line {
-        name: name.into(),
-        look: Look::REFERENCES[look],
-        points: xs.into_iter().map(|x| Point::at(x, y(x))).collect(),
-    }
+fn reference(name: &str, look: usize, xs: &[f64], y: impl Fn(f64) -> f64) -> Line {
+    let points = xs.iter().map(|&x| Point::at(x, y(x))).collect();
+    Line { name: name.into(), look: Look::REFERENCES[look], points }
 }
 
 fn about(subject: &Subject) -> String {
     let (case, machine) = (subject.case(), &subject.results.machine);
-    format!("{} ({}), on {machine}.", words::heading(case), words::settings(case))
+    format!("{} ({}), on {machine}.", case, words::settings(case))
 }
 
 /// Those that the study has the data for, each with a word for its file name.
@@ -102,25 +93,20 @@ fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
             format!("The sequential baseline takes {} ms", words::milliseconds(baseline.time.value))
         }
     };
-    let serial = subject
-        .study
-        .sequential_trace()
-        .map(Trace::serial_share)
-        .filter(|_| subject.case().workload.obeys_amdahl());
+    let kind = subject.case().workload;
+    let trace = subject.study.sequential_trace().filter(|_| kind.obeys_amdahl());
+    let xs = (1..=most as usize).map(|x| x as f64).filter(|x| *x <= cpus || counts.contains(x));
+    let xs = Vec::from_iter(xs);
 
-    let chart = |title: &str,
-                 axis: &str,
-                 y: fn(&Row) -> Estimate,
-                 of_speedup: fn(f64, f64) -> f64| {
-        let xs =
-            || (1..=most as usize).map(|x| x as f64).filter(|x| *x <= cpus || counts.contains(x));
-        let ideal = |x: f64| of_speedup(subject.case().workload.ideal_speedup(x.min(cpus)), x);
-        let mut lines = vec![reference("ideal", 0, xs(), ideal)];
-        let amdahl = |serial: f64| {
-            move |x: f64| of_speedup(1.0 / (serial + (1.0 - serial) / x.min(cpus)), x)
-        };
-        lines.extend(serial.map(|serial| reference("Amdahl's bound", 1, xs(), amdahl(serial))));
-        lines.extend(mode_lines(&rows, y));
+    // `scale` turns a speedup on some workers into what the chart shows.
+    let chart = |title: &str, axis: &str, scale: fn(f64) -> f64| {
+        let mut lines =
+            vec![reference("ideal", 0, &xs, |x| kind.ideal_speedup(x.min(cpus)) * scale(x))];
+        if let Some(serial) = trace.map(Trace::serial_share) {
+            let amdahl = |x: f64| scale(x) / (serial + (1.0 - serial) / x.min(cpus));
+            lines.push(reference("Amdahl's bound", 1, &xs, amdahl));
+        }
+        lines.extend(mode_lines(&rows, |row| row.speedup.scaled(scale(row.config.workers as f64))));
         let chart = LineChart {
             title: title.into(),
             subtitle: format!("{} {baseline}. Bars are 95% intervals.", about(subject)),
@@ -132,13 +118,8 @@ fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
         chart.draw()
     };
     Some([
-        chart("Speedup", "Speedup over sequential (×)", |row| row.speedup, |speedup, _| speedup),
-        chart(
-            "Efficiency",
-            "Speedup for each worker (%)",
-            |row| row.efficiency().scaled(100.0),
-            |speedup, workers| 100.0 * speedup / workers,
-        ),
+        chart("Speedup", "Speedup over sequential (×)", |_| 1.0),
+        chart("Efficiency", "Speedup for each worker (%)", |workers| 100.0 / workers),
     ])
 }
 
@@ -146,7 +127,8 @@ fn phases(subject: &Subject) -> Option<Picture> {
     let phases = &subject.widest_rows().next().filter(|row| !row.phases.is_empty())?.phases;
     // A phase has one colour in every chart.
     let colour = |name: &String| {
-        let known = Seconds::default().phases().iter().position(|phase| phase.0 == name);
+        let known =
+            ["read", "fit", "score", "rank", "write"].iter().position(|phase| phase == name);
         Colour::PARTS[known.unwrap_or(Colour::PARTS.len() - 1)]
     };
     let colours = || phases.iter().map(|phase| colour(&phase.0));
@@ -169,11 +151,7 @@ fn phases(subject: &Subject) -> Option<Picture> {
 }
 
 fn workers(subject: &Subject) -> Option<Picture> {
-    let trace = subject
-        .study
-        .traces
-        .iter()
-        .find(|trace| trace.config.name() == Mode::WorkStealing.name())?;
+    let trace = subject.study.traces.iter().find(|trace| trace.config.name() == "workstealing")?;
     let (own, stolen) = (look(trace.config).colour, Colour::PARTS[1]);
     let bars = trace.counts.iter().enumerate().map(|(worker, counts)| Bar {
         name: format!("worker {worker}"),
@@ -202,11 +180,8 @@ fn timeline(subject: &Subject) -> Option<Picture> {
         let mut lanes = vec![Vec::new(); trace.config.workers];
         for batch in &trace.batches {
             for (index, task) in batch.tasks.iter().enumerate() {
-                lanes[task.worker].push(Span {
-                    start: ms(task.start),
-                    end: ms(task.end()),
-                    marked: batch.starts_a_steal(index),
-                });
+                let (start, end) = (ms(task.start), ms(task.end()));
+                lanes[task.worker].push(Span { start, end, marked: batch.starts_a_steal(index) });
             }
         }
         for lane in &mut lanes {
@@ -252,10 +227,10 @@ pub fn task_sizes(sweep: &[&Subject]) -> Picture {
     }
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (workers, machine) = (sweep[0].widest(), &sweep[0].results.machine);
-    let ends = || [rows.first(), rows.last()].into_iter().flatten().map(|row| row.0);
+    let ends = Vec::from_iter(rows.first().into_iter().chain(rows.last()).map(|row| row.0));
     let bounds = [
-        reference("ideal", 0, ends(), |_| workers.min(machine.usable_cpus) as f64),
-        reference("sequential", 1, ends(), |_| 1.0),
+        reference("ideal", 0, &ends, |_| workers.min(machine.usable_cpus) as f64),
+        reference("sequential", 1, &ends, |_| 1.0),
     ];
     let chart = LineChart {
         title: "Speedup against task size".into(),
@@ -284,11 +259,8 @@ pub fn projection(subject: &Subject) -> Option<Picture> {
         look: Look { dashes: Some((5.0, 3.0)), ..look(trace.config) },
         points: xs().map(|x| Point::at(x, project(sequential, trace, x as usize))).collect(),
     };
-    let modes = subject
-        .study
-        .traces
-        .iter()
-        .filter(|trace| !trace.config.is_baseline() && trace.config.control.is_none());
+    let is_mode = |trace: &&Trace| !trace.config.is_baseline() && trace.config.control.is_none();
+    let modes = subject.study.traces.iter().filter(is_mode);
     let chart = LineChart {
         title: "PROJECTION, not measurement: modelled speedup".into(),
         subtitle: format!(
@@ -300,7 +272,10 @@ pub fn projection(subject: &Subject) -> Option<Picture> {
         y: Axis::logarithmic("Modelled speedup (×)").with_ticks(
             (0..=PROJECTED_WORKERS.ilog2()).map(|power| f64::from(1 << power)).collect(),
         ),
-        lines: [reference("ideal", 0, xs(), |x| x)].into_iter().chain(modes.map(line)).collect(),
+        lines: [reference("ideal", 0, &Vec::from_iter(xs()), |x| x)]
+            .into_iter()
+            .chain(modes.map(line))
+            .collect(),
         shade: None,
     };
     Some(chart.draw())
