@@ -1,4 +1,4 @@
-//! Times the scheduler against rayon, crossbeam-deque and itself, and prints Markdown tables.
+//! Times the scheduler against rayon, chili, crossbeam-deque and itself, and prints Markdown tables.
 //!
 //! Criterion runs one benchmark after another, so drift passes for a difference. Here the
 //! contestants take turns, which is what it takes to resolve one per cent.
@@ -6,7 +6,9 @@
 #[path = "../benches/workloads/mod.rs"]
 mod workloads;
 
+use std::cell::RefCell;
 use std::hint::black_box;
+use std::num::NonZeroUsize;
 use std::thread;
 use std::time::Duration;
 
@@ -69,7 +71,7 @@ fn compare(samplers: &[Sampler<'_>]) -> Vec<String> {
     let summary = |mut samples: Vec<f64>| {
         samples.sort_by(f64::total_cmp);
         let (median, [low, high]) = (samples[ROUNDS / 2], INTERVAL.map(|rank| samples[rank]));
-        let digits = if median < 10.0 { 2 } else { 1 };
+        let digits = if median < 100.0 { 2 } else { 1 };
         format!("{median:.digits$} ({low:.digits$}–{high:.digits$})")
     };
     samples.into_iter().map(summary).collect()
@@ -102,12 +104,24 @@ fn contest(corner: &str, contestants: &[Contestant<'_>], loads: &[(&str, Load)])
 
 fn pool(name: &str, builder: PoolBuilder) -> Contestant<'_> {
     let pool = builder.build().unwrap();
-    let sample = move |load: Load| load.sample(|| pool.map("run", 0..load.tasks, load.task()));
+    let sample = move |load: Load| {
+        pool.install(|| load.sample(|| pool.map("run", 0..load.tasks, load.task())))
+    };
     (name, Box::new(sample))
 }
 
 fn modes(workers: usize) -> Vec<Contestant<'static>> {
     Mode::ALL.map(|mode| pool(mode.name(), Pool::builder(mode).workers(workers))).into()
+}
+
+/// chili has `join` and nothing else.
+fn halve(scope: &mut chili::Scope<'_>, outputs: &mut [u64], task: &(impl Fn(usize) -> u64 + Sync)) {
+    if let [output] = outputs {
+        *output = task(0);
+    } else {
+        let (low, high) = outputs.split_at_mut(outputs.len() / 2);
+        scope.join(|scope| halve(scope, low, task), |scope| halve(scope, high, task));
+    }
 }
 
 fn against_rayon(workers: usize) {
@@ -122,8 +136,24 @@ fn against_rayon(workers: usize) {
         load.sample(|| (0..load.tasks).map(load.task()).collect::<Vec<_>>()) / workers as f64
     };
 
+    let thread_count = NonZeroUsize::new(workers);
+    let chili =
+        &chili::ThreadPool::with_config(chili::Config { thread_count, ..Default::default() });
+    let with_chili = |load: Load| {
+        let scope = RefCell::new(chili.scope());
+        load.sample(|| {
+            let mut outputs = vec![0; load.tasks];
+            halve(&mut scope.borrow_mut(), &mut outputs, &load.task());
+            outputs
+        })
+    };
+
     let mut contestants = modes(workers);
-    contestants.extend::<[Contestant<'_>; 5]>([
+    let stealing = Pool::builder(Mode::WorkStealing).workers(workers);
+    contestants.extend::<[Contestant<'_>; 8]>([
+        pool("workstealing, statistics off", stealing.statistics(false)),
+        pool("atomic counter, statistics off", stealing.statistics(false).shared_counter(true)),
+        ("chili", Box::new(with_chili)),
         ("bare rayon, from outside", Box::new(outside)),
         ("bare rayon, inside `install`", Box::new(move |load| inside(load, 1, usize::MAX))),
         (

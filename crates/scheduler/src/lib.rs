@@ -36,6 +36,7 @@ mod run;
 mod stats;
 mod sync;
 mod threads;
+mod window;
 mod worker;
 
 pub use cancel::{CancelHandle, Cancelled};

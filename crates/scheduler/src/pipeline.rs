@@ -1,127 +1,108 @@
 //! Numbered pieces of work that are made in parallel and consumed in order.
 //!
-//! A task takes the lowest piece not yet taken, so pieces finish nearly in order whichever task
-//! runs first. It leaves the piece in a queue. Whoever finds the next piece in line there, and the
-//! turn free, takes the turn and consumes pieces until the queue has a gap. No task waits for
-//! another: one that finds too many pieces in flight ends, and a later run takes up the rest.
+//! Each piece is a task, which the pool's mode hands out in nearly ascending order. The task leaves
+//! its piece in a queue. Whoever finds the next piece in line there, and the consumer free, consumes
+//! pieces until the queue has a gap. A piece that is made in its turn takes the lock twice.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::mem;
+use std::sync::Mutex;
 
-use crate::{Cancelled, Pool};
+use crate::cancel::Cancelled;
+use crate::pool::Pool;
+use crate::sync::lock;
+use crate::window::Window;
 
-/// A piece fits a core's cache; a task is long enough to repay its scheduling.
-const PIECES_PER_TASK: usize = 4;
-/// Bounds the tasks that find nothing to do behind a stalled one.
-const TASKS_PER_WORKER_AND_RUN: usize = 256;
+/// A run lists its tasks, so an endless stream is cut into runs of this many.
+const PIECES_PER_RUN: usize = 1 << 16;
 
 /// Scratch spaces `S` and pieces `P`, kept between runs so that their pages are touched once.
 #[derive(Debug, Default)]
 pub struct Pipeline<S, P> {
-    scratches: Mutex<Vec<S>>,
-    pieces: Mutex<Vec<P>>,
+    /// For each worker, its scratch space and the piece that it fills next.
+    buffers: Mutex<Vec<(S, P)>>,
+    spare: Mutex<Vec<P>>,
 }
 
-struct Queue<P, C> {
-    taken: usize,
-    consumed: usize,
-    in_flight: usize,
-    ready: BTreeMap<usize, P>,
-    /// Absent while a task has the turn, and for good after a failure.
-    consume: Option<C>,
+/// A worker's buffers, which go back to the pipeline when its part in a run ends.
+struct Borrowed<'a, B: Default>(B, &'a Mutex<Vec<B>>);
+
+impl<B: Default> Drop for Borrowed<'_, B> {
+    fn drop(&mut self) {
+        lock(self.1).push(mem::take(&mut self.0));
+    }
+}
+
+struct Queue<'a, P, T, C> {
+    made: BTreeMap<usize, P>,
+    /// Waiting for any worker to finish them.
+    consumed: Vec<(P, T)>,
+    spare: &'a mut Vec<P>,
+    /// Absent while a task is consuming, and for good after a failure.
+    consume: Option<&'a mut C>,
 }
 
 impl<S: Default + Send, P: Default + Send> Pipeline<S, P> {
     /// Passes pieces `0..count` through `make` in parallel, `consume` in order, and `finish` in
-    /// parallel again. Every piece that was consumed is finished, even if a later one fails.
-    pub fn run<T, E: From<Cancelled> + Send>(
+    /// parallel again. Every piece that was consumed is finished, even if a later one fails. Only
+    /// a few pieces for each worker exist at once.
+    pub fn run<T: Send, E: From<Cancelled> + Send>(
         &self,
         pool: &Pool,
         name: &'static str,
         count: usize,
         make: impl Fn(&mut S, usize, &mut P) + Sync,
-        consume: impl FnMut(&mut S, usize, &mut P) -> Result<T, E> + Send,
+        mut consume: impl FnMut(&mut S, usize, &mut P) -> Result<T, E> + Send,
         finish: impl Fn(&P, T) + Sync,
     ) -> Result<(), E> {
-        let most_in_flight = 2 * pool.workers() + 14;
-        let queue = Mutex::new(Queue {
-            taken: 0,
-            consumed: 0,
-            in_flight: 0,
-            ready: BTreeMap::new(),
-            consume: Some(consume),
-        });
-        let task = |(): &mut (), _| {
-            let mut scratch = lock(&self.scratches).pop().unwrap_or_default();
-            for _ in 0..PIECES_PER_TASK {
-                let Some(index) = lock(&queue).take(count, most_in_flight) else {
-                    break;
-                };
-                let mut piece = lock(&self.pieces).pop().unwrap_or_default();
-                make(&mut scratch, index, &mut piece);
-                lock(&queue).ready.insert(index, piece);
-
-                let mut consumed = Vec::new();
-                let outcome = take_turn(&queue, &mut scratch, &mut consumed);
-                for (piece, receipt) in consumed {
-                    finish(&piece, receipt);
-                    lock(&self.pieces).push(piece);
-                    lock(&queue).in_flight -= 1;
+        let spare = &mut *lock(&self.spare);
+        for first in (0..count).step_by(PIECES_PER_RUN) {
+            let window = Window::new(2 * pool.workers() + 14, pool.has_timeline());
+            let (made, consume) = (BTreeMap::new(), Some(&mut consume));
+            let queue = Mutex::new(Queue { made, consumed: Vec::new(), spare, consume });
+            let borrow = || Borrowed(lock(&self.buffers).pop().unwrap_or_default(), &self.buffers);
+            let task = |buffers: &mut Option<_>, index| {
+                let Borrowed((scratch, own), _) = buffers.get_or_insert_with(borrow);
+                make(scratch, first + index, own);
+                let (mut state, mut outcome) = (lock(&queue), Ok(()));
+                state.made.insert(index, mem::take(own));
+                loop {
+                    let next = window.consumed();
+                    if state.consume.is_some()
+                        && let Some(mut piece) = state.made.remove(&next)
+                        && let Some(consume) = state.consume.take()
+                    {
+                        drop(state);
+                        let receipt =
+                            window.in_order(|| consume(scratch, first + next, &mut piece));
+                        state = lock(&queue);
+                        match receipt {
+                            Ok(receipt) => {
+                                state.consumed.push((piece, receipt));
+                                state.consume = Some(consume);
+                                window.advance();
+                            }
+                            Err(error) => outcome = Err(error),
+                        }
+                    } else if let Some((piece, receipt)) = state.consumed.pop() {
+                        let is_last = state.consumed.is_empty();
+                        drop(state);
+                        finish(&piece, receipt);
+                        if is_last {
+                            *own = piece;
+                            return outcome;
+                        }
+                        state = lock(&queue);
+                        state.spare.push(piece);
+                    } else {
+                        *own = state.spare.pop().unwrap_or_default();
+                        return outcome;
+                    }
                 }
-                outcome?;
-            }
-            lock(&self.scratches).push(scratch);
-            Ok::<(), E>(())
-        };
-        loop {
-            let left = count - lock(&queue).taken;
-            if left == 0 {
-                return Ok(());
-            }
-            let tasks = left
-                .div_ceil(PIECES_PER_TASK)
-                .max(left.min(pool.workers()))
-                .min(TASKS_PER_WORKER_AND_RUN * pool.workers());
-            pool.try_map_with(name, 0..tasks, || (), task)?;
+            };
+            let tasks = Vec::from_iter(0..PIECES_PER_RUN.min(count - first));
+            pool.run(name, tasks, Some(&window), &task)?;
         }
+        Ok(())
     }
-}
-
-impl<P, C> Queue<P, C> {
-    fn take(&mut self, count: usize, most_in_flight: usize) -> Option<usize> {
-        (self.taken < count && self.in_flight < most_in_flight).then(|| {
-            self.taken += 1;
-            self.in_flight += 1;
-            self.taken - 1
-        })
-    }
-}
-
-fn take_turn<S, P, T, E>(
-    queue: &Mutex<Queue<P, impl FnMut(&mut S, usize, &mut P) -> Result<T, E>>>,
-    scratch: &mut S,
-    consumed: &mut Vec<(P, T)>,
-) -> Result<(), E> {
-    let mut state = lock(queue);
-    let Some(mut consume) = state.consume.take() else {
-        return Ok(());
-    };
-    loop {
-        let index = state.consumed;
-        let Some(mut piece) = state.ready.remove(&index) else {
-            // Given back under the lock that saw the gap, so whoever fills it finds the turn free.
-            state.consume = Some(consume);
-            return Ok(());
-        };
-        state.consumed += 1;
-        drop(state);
-        let receipt = consume(scratch, index, &mut piece)?;
-        consumed.push((piece, receipt));
-        state = lock(queue);
-    }
-}
-
-/// The pool reports a task's panic, so a poisoned lock has nothing to add.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

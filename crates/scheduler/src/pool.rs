@@ -1,17 +1,20 @@
 //! The pool that callers own, and its builder.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fmt, io};
 
 use crate::cancel::{CancelHandle, Cancelled};
-use crate::modes::Executor;
+use crate::modes::{self, Executor, Stealing};
 use crate::options::{Mode, Placement};
 use crate::progress::ProgressHandle;
 use crate::recorder::StatsRecorder;
-use crate::run::{Fallible, Run};
+use crate::run::{Fallible, Run, Task};
 use crate::stats::Stats;
 use crate::sync::lock;
-use crate::worker::{CallerAsWorker, available_cpus, current_worker};
+use crate::threads::Threads;
+use crate::window::Window;
+use crate::worker::{WorkerScope, available_cpus, current_worker};
 
 /// The most workers that a pool can have.
 pub const MAX_WORKERS: usize = 4096;
@@ -43,6 +46,9 @@ pub struct PoolBuilder {
     workers: Option<usize>,
     placement: Placement,
     stealing: bool,
+    shared_counter: bool,
+    cut_for: Option<usize>,
+    on_start: fn(usize),
     statistics: bool,
     timeline: bool,
 }
@@ -68,6 +74,26 @@ impl PoolBuilder {
         self
     }
 
+    /// Off by default. On, a work-stealing pool takes its tasks from one atomic counter in place of
+    /// its deques: the control that stands for OpenMP's dynamic schedule.
+    pub fn shared_counter(mut self, on: bool) -> Self {
+        self.shared_counter = on;
+        self
+    }
+
+    /// Makes [`Pool::workers`] give this number, so that callers cut their work as for that many.
+    /// The timeline of such a sequential pool tells how a job would scale.
+    pub fn cut_for(mut self, workers: usize) -> Self {
+        self.cut_for = Some(workers.clamp(1, MAX_WORKERS));
+        self
+    }
+
+    /// Each of the pool's own threads first calls this with its number, as to pin itself to a CPU.
+    pub fn on_start(mut self, hook: fn(usize)) -> Self {
+        self.on_start = hook;
+        self
+    }
+
     /// On by default. Off, nothing is recorded, not even a timeline: the control that shows what
     /// statistics cost.
     pub fn statistics(mut self, on: bool) -> Self {
@@ -90,16 +116,36 @@ impl PoolBuilder {
             _ if self.mode == Mode::Sequential => 1,
             workers => workers,
         };
-        let executor = Executor::start(self.mode, workers, self.placement, self.stealing)
-            .map_err(|source| PoolError::Spawn { workers, source })?;
-        Ok(self.assemble(executor, workers))
+        let in_job = Arc::default();
+        let executor =
+            self.start(workers, &in_job).map_err(|source| PoolError::Spawn { workers, source })?;
+        Ok(self.assemble(executor, workers, in_job))
     }
 
-    fn assemble(self, executor: Executor, workers: usize) -> Pool {
+    fn start(self, workers: usize, in_job: &Arc<AtomicBool>) -> io::Result<Executor> {
+        let threads = || Threads::start(workers, self.on_start, Arc::clone(in_job));
+        Ok(match self.mode {
+            Mode::Sequential => Executor::Sequential,
+            Mode::Parallel => Executor::Channel(threads()?),
+            Mode::Bsp => Executor::Bsp(threads()?),
+            Mode::Rayon => Executor::Rayon(modes::rayon::start(workers, self.on_start)?.into()),
+            Mode::WorkStealing if self.shared_counter => Executor::Counter(threads()?),
+            Mode::WorkStealing => {
+                Executor::Stealing(Stealing::new(threads()?, self.placement, self.stealing))
+            }
+        })
+    }
+
+    fn assemble(self, executor: Executor, workers: usize, in_job: Arc<AtomicBool>) -> Pool {
         Pool {
             mode: self.mode,
-            workers,
+            workers: self.cut_for.unwrap_or(workers),
+            rayon: match &executor {
+                Executor::Rayon(pool) => Some((Arc::clone(pool), Mutex::default())),
+                _ => None,
+            },
             executor: Mutex::new(executor),
+            in_job,
             cancel: CancelHandle::new(),
             progress: ProgressHandle::new(workers),
             recorder: self.statistics.then(|| Box::new(StatsRecorder::new(workers, self.timeline))),
@@ -109,7 +155,8 @@ impl PoolBuilder {
 
 /// The workers that run tasks. Its threads start when it is made and end when it is dropped.
 ///
-/// The thread that starts a run works as worker 0, except in [`Mode::Rayon`], where it waits.
+/// The thread that starts a run works as worker 0, except in [`Mode::Rayon`]. A job of several runs
+/// is quickest inside [`install`](Self::install).
 ///
 /// Runs from several threads take turns, so a task must not wait for another thread that uses the
 /// same pool. A run started inside a task, of this pool or another, executes inline and counts as
@@ -119,6 +166,10 @@ pub struct Pool {
     workers: usize,
     /// Locked for the length of a run.
     executor: Mutex<Executor>,
+    /// With the lock that a caller holds while it is inside. One of its threads could otherwise
+    /// block on a run that needs it.
+    rayon: Option<(Arc<rayon::ThreadPool>, Mutex<()>)>,
+    in_job: Arc<AtomicBool>,
     cancel: CancelHandle,
     progress: ProgressHandle,
     recorder: Option<Box<StatsRecorder>>,
@@ -132,7 +183,7 @@ impl Pool {
 
     /// A pool without threads: every task runs on the caller's.
     pub fn sequential() -> Self {
-        Self::builder(Mode::Sequential).assemble(Executor::Sequential, 1)
+        Self::builder(Mode::Sequential).assemble(Executor::Sequential, 1, Arc::default())
     }
 
     /// Starts from the default settings.
@@ -142,6 +193,9 @@ impl Pool {
             workers: None,
             placement: Placement::default(),
             stealing: true,
+            shared_counter: false,
+            cut_for: None,
+            on_start: drop,
             statistics: true,
             timeline: false,
         }
@@ -180,6 +234,39 @@ impl Pool {
         }
     }
 
+    /// Does `job`, which may start any number of runs, with the workers kept ready between them.
+    ///
+    /// In [`Mode::Rayon`] it moves to one of the pool's threads, as with rayon's own `install`, and
+    /// other callers wait for it. In the other modes idle workers poll for longer before they sleep.
+    pub fn install<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
+        struct Restore<'a>(&'a AtomicBool, bool);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_and(self.1, Relaxed);
+            }
+        }
+        if current_worker().is_some() {
+            return job();
+        }
+        let _restore = Restore(&self.in_job, self.in_job.swap(true, Relaxed));
+        let (Some((rayon, _)), Some(_turn)) = (&self.rayon, self.enter_rayon()) else {
+            return job();
+        };
+        rayon.install(|| {
+            let _outside_tasks = WorkerScope::enter(None);
+            job()
+        })
+    }
+
+    fn enter_rayon(&self) -> Option<MutexGuard<'_, ()>> {
+        let (rayon, turn) = self.rayon.as_ref()?;
+        rayon.current_thread_index().is_none().then(|| lock(turn))
+    }
+
+    pub(crate) fn has_timeline(&self) -> bool {
+        self.recorder.as_ref().is_some_and(|recorder| recorder.timeline)
+    }
+
     /// Runs `task` once for each input. `name` labels the run in statistics and progress.
     ///
     /// # Panics
@@ -216,24 +303,32 @@ impl Pool {
         new_scratch: impl Fn() -> S + Sync,
         task: impl Fn(&mut S, I) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, E> {
+        let task =
+            |scratch: &mut Option<S>, input| task(scratch.get_or_insert_with(&new_scratch), input);
+        self.run(name, inputs.into_iter().collect(), None, &task)
+    }
+
+    pub(crate) fn run<I: Send, S: Send, T: Send, E: From<Cancelled> + Send>(
+        &self,
+        name: &'static str,
+        inputs: Vec<I>,
+        window: Option<&Window>,
+        task: &Task<'_, I, S, T, E>,
+    ) -> Result<Vec<T>, E> {
         if self.cancel.is_cancelled() {
             return Err(Cancelled.into());
         }
-        let inputs: Vec<I> = inputs.into_iter().collect();
-        let task =
-            |scratch: &mut Option<S>, input| task(scratch.get_or_insert_with(&new_scratch), input);
-        let job = Fallible::new(&task, &self.cancel);
-        let outputs = if current_worker().is_some() {
-            Executor::Sequential.execute(&Run { job: &job, progress: None, entry: None }, inputs)
+        let job = Fallible::new(task, &self.cancel);
+        let outputs = if current_worker().is_some() || inputs.is_empty() {
+            let run = Run { job: &job, progress: None, entry: None, window };
+            Executor::Sequential.execute(&run, inputs)
         } else {
+            let _turn = self.enter_rayon();
             let mut executor = lock(&self.executor);
-            let _worker = CallerAsWorker::enter();
-            let run = Run {
-                job: &job,
-                progress: Some(self.progress.announce(name, inputs.len())),
-                entry: self.recorder.as_ref().map(|recorder| recorder.open(name)),
-            };
-            executor.execute(&run, inputs)
+            let _worker = WorkerScope::enter(Some(0));
+            let progress = Some(self.progress.announce(name, inputs.len()));
+            let entry = self.recorder.as_ref().map(|recorder| recorder.open(name, window));
+            executor.execute(&Run { job: &job, progress, entry, window }, inputs)
         };
         job.verdict().map(|()| outputs)
     }

@@ -10,11 +10,12 @@ use crossbeam_utils::CachePadded;
 
 use crate::stats::{RunSpan, RunStats, Stats, TaskSpan, WorkerStats};
 use crate::sync::lock;
+use crate::window::Window;
 
 pub(crate) struct StatsRecorder {
     totals: CachePadded<Mutex<Totals>>,
     workers: Box<[CachePadded<Mutex<PerWorker>>]>,
-    timeline: bool,
+    pub(crate) timeline: bool,
 }
 
 struct Totals {
@@ -41,7 +42,7 @@ impl StatsRecorder {
     }
 
     /// Records a run that lasts until the entry is dropped.
-    pub(crate) fn open(&self, name: &'static str) -> Entry<'_> {
+    pub(crate) fn open<'a>(&'a self, name: &'static str, window: Option<&'a Window>) -> Entry<'a> {
         let mut totals = lock(&self.totals);
         let runs = &mut totals.stats.runs;
         let row = runs.iter().position(|run| run.name == name).unwrap_or_else(|| {
@@ -51,6 +52,7 @@ impl StatsRecorder {
         Entry {
             recorder: self,
             row,
+            window,
             timeline_origin: self.timeline.then_some(totals.origin),
             start: Instant::now(),
         }
@@ -77,6 +79,7 @@ impl StatsRecorder {
 pub(crate) struct Entry<'a> {
     recorder: &'a StatsRecorder,
     row: usize,
+    window: Option<&'a Window>,
     start: Instant,
     pub(crate) timeline_origin: Option<Instant>,
 }
@@ -105,11 +108,17 @@ impl Drop for Entry<'_> {
                 tasks.append(&mut lock(own).spans);
             }
             tasks.sort_by_key(|task| task.index);
+            let ordered = self.window.and_then(|window| window.spans.as_ref());
+            let ordered = ordered.map(|spans| mem::take(&mut *lock(spans))).unwrap_or_default();
             stats.timeline.push(RunSpan {
                 name: run.name,
                 start: self.start - origin,
                 end: end - origin,
                 tasks,
+                ordered: ordered
+                    .iter()
+                    .map(|span| span.start - origin..span.end - origin)
+                    .collect(),
             });
         }
     }

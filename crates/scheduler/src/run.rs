@@ -11,6 +11,7 @@ use crate::progress::{Announcement, Counter};
 use crate::recorder::Entry;
 use crate::stats::{TaskSpan, WorkerStats};
 use crate::sync::{lock, unwrap_mutex};
+use crate::window::Window;
 
 /// The caller's task, as the modes see it.
 pub(crate) trait Job: Sync {
@@ -37,7 +38,7 @@ pub(crate) enum Attempt<T> {
 }
 
 /// Makes its scratch space if it finds none.
-type Task<'a, I, S, T, E> = dyn Fn(&mut Option<S>, I) -> Result<T, E> + Sync + 'a;
+pub(crate) type Task<'a, I, S, T, E> = dyn Fn(&mut Option<S>, I) -> Result<T, E> + Sync + 'a;
 
 /// A task and the failures that it has had so far.
 pub(crate) struct Fallible<'a, I, S, T, E> {
@@ -116,6 +117,8 @@ pub(crate) struct Run<'a, J> {
     pub(crate) job: &'a J,
     pub(crate) progress: Option<Announcement<'a>>,
     pub(crate) entry: Option<Entry<'a>>,
+    /// Present if the tasks must be handed out in ascending order, or nearly so.
+    pub(crate) window: Option<&'a Window>,
 }
 
 impl<J: Job> Run<'_, J> {
@@ -123,6 +126,7 @@ impl<J: Job> Run<'_, J> {
         WorkerRun {
             job: self.job,
             entry: self.entry.as_ref(),
+            window: self.window,
             counter: self.progress.as_ref().map(|progress| progress.counter(worker)),
             worker,
             scratch: None,
@@ -139,6 +143,7 @@ impl<J: Job> Run<'_, J> {
 pub(crate) struct WorkerRun<'a, J: Job> {
     job: &'a J,
     entry: Option<&'a Entry<'a>>,
+    window: Option<&'a Window>,
     counter: Option<&'a Counter>,
     worker: usize,
     scratch: Option<J::Scratch>,
@@ -156,6 +161,10 @@ impl<J: Job> WorkerRun<'_, J> {
         input: J::Input,
         stolen: bool,
     ) -> Option<J::Output> {
+        if let Some(window) = self.window.filter(|window| !window.admits(index)) {
+            self.rest();
+            window.wait(index, || self.job.failed_before(index));
+        }
         let mut timed = None;
         if let Some(entry) = self.entry {
             self.busy_since.get_or_insert_with(Instant::now);

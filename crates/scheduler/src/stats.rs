@@ -1,6 +1,6 @@
 //! What a pool reports about its runs.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -96,6 +96,9 @@ pub struct RunSpan {
     pub end: Duration,
     /// The tasks that ran, in input order.
     pub tasks: Vec<TaskSpan>,
+    /// For a [`Pipeline`](crate::Pipeline), when each piece was consumed. That happens inside the
+    /// tasks, but in one at a time.
+    pub ordered: Vec<Range<Duration>>,
 }
 
 impl RunSpan {

@@ -20,6 +20,9 @@ use crate::worker::{SpinBudget, available_cpus, become_worker, thread_name};
 /// Each worker wakes this many others, which spreads the system calls over the threads.
 const WAKE_FAN_OUT: usize = 4;
 
+/// Within a job, a worker polls for this many budgets (5 ms), to outlast the serial steps.
+const BUDGETS_IN_A_JOB: usize = 25;
+
 /// Whether a run needs every worker that it calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Joining {
@@ -41,6 +44,8 @@ struct Shared {
     panic: CachePadded<Mutex<Option<Box<dyn Any + Send>>>>,
     stopping: AtomicBool,
     cpus: usize,
+    /// Whether the caller is inside [`Pool::install`](crate::Pool::install).
+    in_job: Arc<AtomicBool>,
 }
 
 pub(crate) struct Threads {
@@ -50,7 +55,11 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
-    pub(crate) fn start(workers: usize) -> io::Result<Self> {
+    pub(crate) fn start(
+        workers: usize,
+        on_start: fn(usize),
+        in_job: Arc<AtomicBool>,
+    ) -> io::Result<Self> {
         let caller = Parker::new();
         let helpers: Vec<_> = (1..workers).map(|_| Parker::new()).collect();
         let parkers = [&caller].into_iter().chain(&helpers);
@@ -60,13 +69,17 @@ impl Threads {
             panic: CachePadded::default(),
             stopping: AtomicBool::new(false),
             cpus: available_cpus(),
+            in_job,
         });
         // If a spawn fails, dropping this ends those that did start.
         let mut threads = Self { shared, caller, threads: Vec::new() };
         for (worker, parker) in (1..).zip(helpers) {
             let shared = Arc::clone(&threads.shared);
             let builder = thread::Builder::new().name(thread_name(worker));
-            threads.threads.push(builder.spawn(move || shared.serve(worker, &parker))?);
+            threads.threads.push(builder.spawn(move || {
+                become_worker(worker, on_start);
+                shared.serve(worker, &parker);
+            })?);
         }
         Ok(threads)
     }
@@ -108,7 +121,6 @@ impl Threads {
 
 impl Shared {
     fn serve(&self, worker: usize, parker: &Parker) {
-        become_worker(worker);
         let slot = &self.slots[worker];
         while !self.stopping.load(Relaxed) {
             if let Some(loan) = slot.take() {
@@ -136,8 +148,13 @@ impl Shared {
 
     /// A worker that wakes too late for one run polls again, and so is in time for the next.
     fn wait_until(&self, worker: usize, parker: &Parker, ready: impl Fn() -> bool) {
-        while !SpinBudget::of(worker, self.cpus).poll(&ready) {
-            parker.park();
+        let (budget, mut spent) = (SpinBudget::of(worker, self.cpus), 0);
+        while !budget.poll(&ready) {
+            spent += 1;
+            if !(budget.is_some() && spent < BUDGETS_IN_A_JOB && self.in_job.load(Relaxed)) {
+                parker.park();
+                spent = 0;
+            }
         }
     }
 }

@@ -23,27 +23,27 @@ pub fn available_cpus() -> usize {
 }
 
 /// Numbers a pool's own thread for the rest of its life.
-pub(crate) fn become_worker(worker: usize) {
+pub(crate) fn become_worker(worker: usize, on_start: fn(usize)) {
     CURRENT.set(Some(worker));
+    on_start(worker);
 }
 
 pub(crate) fn thread_name(worker: usize) -> String {
     format!("worker-{worker}")
 }
 
-/// Makes the calling thread worker 0 until dropped.
-pub(crate) struct CallerAsWorker(());
+/// Gives the calling thread another number, or none, until dropped.
+pub(crate) struct WorkerScope(Option<usize>);
 
-impl CallerAsWorker {
-    pub(crate) fn enter() -> Self {
-        become_worker(0);
-        Self(())
+impl WorkerScope {
+    pub(crate) fn enter(worker: Option<usize>) -> Self {
+        Self(CURRENT.replace(worker))
     }
 }
 
-impl Drop for CallerAsWorker {
+impl Drop for WorkerScope {
     fn drop(&mut self) {
-        CURRENT.set(None);
+        CURRENT.set(self.0);
     }
 }
 
@@ -52,7 +52,7 @@ impl Drop for CallerAsWorker {
 pub(crate) struct SpinBudget(Duration);
 
 impl SpinBudget {
-    /// Longer than the serial work between two runs, and a few times the cost of a wake-up.
+    /// A few times the cost of a wake-up.
     const WITH_OWN_CPU: Duration = Duration::from_micros(200);
     /// A few microseconds' worth. The yield lets the awaited thread run if it shares this CPU.
     const SPINS_PER_YIELD: u32 = 128;
@@ -60,6 +60,11 @@ impl SpinBudget {
     /// Workers beyond the CPU count would poll at the expense of one that has work.
     pub(crate) fn of(worker: usize, cpus: usize) -> Self {
         Self(if worker < cpus { Self::WITH_OWN_CPU } else { Duration::ZERO })
+    }
+
+    /// Whether the worker polls at all.
+    pub(crate) fn is_some(self) -> bool {
+        !self.0.is_zero()
     }
 
     /// Polls `ready`. Returns false when it is time to sleep instead.

@@ -1,5 +1,7 @@
 //! The deque against crossbeam's, and under real contention.
 
+mod common;
+
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{iter, thread};
 
@@ -57,6 +59,7 @@ fn a_stealer_outlives_its_worker() {
 #[test]
 fn a_stampede_of_thieves_takes_each_item_once_while_the_deque_grows() {
     const ITEMS: u64 = 50_000;
+    let _deadline = common::deadline();
 
     for _ in 0..10 {
         let mut worker = Worker::with_capacity(1);
@@ -81,9 +84,7 @@ fn a_stampede_of_thieves_takes_each_item_once_while_the_deque_grows() {
         thread::scope(|scope| {
             let thieves: Vec<_> = (0..8).map(|_| scope.spawn(thief)).collect();
             worker.push(0);
-            while !robbed.load(SeqCst) {
-                thread::yield_now();
-            }
+            common::wait_until(|| robbed.load(SeqCst));
             for item in 1..ITEMS {
                 worker.push(item);
                 if item % 5 == 0 {

@@ -1,8 +1,10 @@
 //! The contract that every mode keeps.
 
+mod common;
+
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::Duration;
 
@@ -10,6 +12,8 @@ use isogrove_scheduler::{
     Cancelled, MAX_WORKERS, Mode, Placement, Pool, PoolError, Progress, current_worker,
 };
 use rayon::prelude::*;
+
+use common::{deadline, meet, pools, wait_until};
 
 #[derive(Debug, PartialEq)]
 enum Failure {
@@ -21,14 +25,6 @@ impl From<Cancelled> for Failure {
     fn from(_: Cancelled) -> Self {
         Self::Cancelled
     }
-}
-
-fn pools() -> impl Iterator<Item = Pool> {
-    let even = Pool::builder(Mode::WorkStealing).placement(Placement::Even);
-    let variants = [even, even.stealing(false)];
-    let builders = Mode::ALL.map(Pool::builder).into_iter().chain(variants);
-    builders
-        .flat_map(|builder| [1, 2, 3, 16].map(|workers| builder.workers(workers).build().unwrap()))
 }
 
 /// Panics without printing.
@@ -59,12 +55,12 @@ fn each_task_runs_once_and_results_keep_their_order() {
 #[test]
 fn all_workers_run_at_once_and_know_their_numbers() {
     for pool in pools() {
-        let everyone = Barrier::new(pool.workers());
-        let meet = |_| {
-            everyone.wait();
+        let everyone = AtomicUsize::new(0);
+        let greet = |_| {
+            meet(&everyone, pool.workers());
             (current_worker().unwrap(), thread::current().id())
         };
-        let mut seen = pool.map("meet", 0..pool.workers(), meet).unwrap();
+        let mut seen = pool.map("meet", 0..pool.workers(), greet).unwrap();
         seen.sort_by_key(|&(worker, _)| worker);
         assert!(seen.iter().map(|&(worker, _)| worker).eq(0..pool.workers()), "{pool:?}");
         assert_eq!(seen[0].1 == thread::current().id(), pool.mode() != Mode::Rayon);
@@ -157,9 +153,7 @@ fn cancellation_stops_new_tasks_and_lasts_until_reset() {
                 let handle = handle.clone();
                 thread::spawn(move || handle.cancel());
             }
-            while !handle.is_cancelled() {
-                thread::yield_now();
-            }
+            wait_until(|| handle.is_cancelled());
             Ok(())
         });
         assert_eq!(result, Err(Failure::Cancelled));
@@ -183,6 +177,23 @@ fn a_run_inside_a_task_stays_on_its_thread() {
 }
 
 #[test]
+fn runs_inside_install_still_use_every_worker() {
+    for pool in pools() {
+        let (everyone, caller) = (AtomicUsize::new(0), thread::current().id());
+        let mut seen = pool.install(|| {
+            assert_eq!(current_worker(), None);
+            assert_eq!(thread::current().id() == caller, pool.mode() != Mode::Rayon);
+            let greet = |_| (meet(&everyone, pool.workers()), current_worker().unwrap()).1;
+            pool.install(|| pool.map("meet", 0..pool.workers(), greet).unwrap())
+        });
+        seen.sort_unstable();
+        assert!(seen.into_iter().eq(0..pool.workers()), "{pool:?}");
+        assert_eq!(panic_payload(|| pool.install(|| raise(7))), 7);
+        assert_eq!(pool.take_stats().runs[0].tasks(), pool.workers() as u64);
+    }
+}
+
+#[test]
 fn tasks_may_use_rayon_themselves() {
     for pool in pools() {
         let sums = pool.map("sum", 0..50, |n| (0..=n).into_par_iter().sum::<u64>());
@@ -197,11 +208,10 @@ fn several_threads_can_share_a_pool() {
             for offset in [0, 100, 200] {
                 let pool = &pool;
                 scope.spawn(move || {
-                    for _ in 0..10 {
-                        assert_eq!(
-                            pool.map("shared", 0..20, |i| i + offset),
-                            Ok((offset..offset + 20).collect())
-                        );
+                    let run = || pool.map("shared", 0..20, |i| i + offset);
+                    for turn in 0..10 {
+                        let sums = if turn % 2 == 0 { run() } else { pool.install(run) };
+                        assert_eq!(sums, Ok((offset..offset + 20).collect()));
                     }
                 });
             }
@@ -212,6 +222,7 @@ fn several_threads_can_share_a_pool() {
 
 #[test]
 fn far_more_workers_than_cpus_finish() {
+    let _deadline = deadline();
     for mode in Mode::ALL {
         let pool = Pool::new(mode, 64).unwrap();
         for _ in 0..20 {
@@ -229,13 +240,11 @@ fn progress_counts_the_current_run_only() {
 
         // One task for each worker, so that none is queued behind the one that watches.
         let total = pool.workers();
-        let everyone = Barrier::new(total);
+        let everyone = AtomicUsize::new(0);
         let watch = |i| {
             assert_eq!(handle.current().unwrap().done, 0);
-            everyone.wait();
-            while i == 0 && handle.current().unwrap().done < total - 1 {
-                thread::yield_now();
-            }
+            meet(&everyone, total);
+            wait_until(|| i > 0 || handle.current().unwrap().done == total - 1);
             handle.current()
         };
         let seen = pool.map("watched", 0..total, watch).unwrap();

@@ -1,15 +1,20 @@
 //! Who runs which task, and what the statistics say about it.
 
+mod common;
+
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
 use isogrove_scheduler::{Mode, Placement, Pool, RunSpan, Stats, TaskSpan, current_worker};
 
+use common::{deadline, meet, wait_until};
+
 const MS: Duration = Duration::from_millis(1);
 
 #[test]
 fn without_stealing_each_worker_runs_its_share_in_ascending_order() {
+    let _deadline = deadline();
     for (placement, expected) in [
         (Placement::Half, [0, 0, 0, 0, 0, 1, 1, 2, 2, 3]),
         (Placement::Even, [0, 0, 0, 1, 1, 1, 2, 2, 3, 3]),
@@ -31,13 +36,13 @@ fn without_stealing_each_worker_runs_its_share_in_ascending_order() {
 
 #[test]
 fn every_other_task_gets_done_while_one_blocks_its_worker() {
+    let _deadline = deadline();
     for mode in [Mode::Parallel, Mode::Rayon, Mode::WorkStealing] {
         let pool = Pool::builder(mode).workers(2).timeline(true).build().unwrap();
         let done = AtomicUsize::new(0);
         let task = |i| {
-            while i == 0 && done.load(SeqCst) < 99 {
-                thread::yield_now();
-            }
+            // Rayon keeps a piece of two tasks together.
+            wait_until(|| i > 0 || done.load(SeqCst) >= if mode == Mode::Rayon { 98 } else { 99 });
             done.fetch_add(1, SeqCst);
         };
         pool.map("blocked", 0..100, task).unwrap();
@@ -60,6 +65,7 @@ fn every_other_task_gets_done_while_one_blocks_its_worker() {
 
 #[test]
 fn no_superstep_starts_before_the_last_has_ended() {
+    let _deadline = deadline();
     let pool = Pool::builder(Mode::Bsp).workers(3).timeline(true).build().unwrap();
     pool.map("steps", 0..11, |i| thread::sleep(MS * u32::from(i % 4 == 0))).unwrap();
     let stats = pool.take_stats();
@@ -72,6 +78,7 @@ fn no_superstep_starts_before_the_last_has_ended() {
 
 #[test]
 fn statistics_merge_by_name_and_start_afresh_when_taken() {
+    let _deadline = deadline();
     for mode in Mode::ALL {
         let pool = Pool::new(mode, 3).unwrap();
         for _ in 0..2 {
@@ -95,6 +102,7 @@ fn statistics_merge_by_name_and_start_afresh_when_taken() {
 
 #[test]
 fn the_timeline_holds_every_task_within_its_run() {
+    let _deadline = deadline();
     for mode in Mode::ALL {
         let pool = Pool::builder(mode).workers(3).timeline(true).build().unwrap();
         let workers = pool.map("first", 0..30, |_| current_worker().unwrap());
@@ -123,7 +131,7 @@ fn overlapping_tasks_count_once_against_the_time_outside_them() {
         stolen: false,
     };
     let tasks = [(12, 15), (2, 8), (3, 4), (6, 10)].map(task).to_vec();
-    let run = RunSpan { name: "run", start: MS, end: MS * 16, tasks };
+    let run = RunSpan { name: "run", start: MS, end: MS * 16, tasks, ordered: vec![] };
     let stats = Stats { elapsed: MS * 20, runs: vec![], timeline: vec![run] };
     assert_eq!(stats.outside_tasks(), Some(MS * 9));
 }
@@ -132,7 +140,7 @@ fn overlapping_tasks_count_once_against_the_time_outside_them() {
 #[test]
 #[cfg(target_os = "linux")]
 fn idle_workers_go_to_sleep() {
-    use std::{fs, path::Path, sync::Barrier};
+    use std::{fs, path::Path};
 
     let falls_asleep = |thread: &Path| {
         let asleep = |_| {
@@ -144,9 +152,9 @@ fn idle_workers_go_to_sleep() {
     };
     for mode in [Mode::Parallel, Mode::Bsp, Mode::Rayon, Mode::WorkStealing] {
         let pool = Pool::new(mode, 2).unwrap();
-        let both = Barrier::new(2);
+        let both = AtomicUsize::new(0);
         let own_thread = |_| {
-            both.wait();
+            meet(&both, 2);
             (current_worker(), fs::read_link("/proc/thread-self").unwrap())
         };
         let (_, helper) = pool.map("meet", 0..2, own_thread).unwrap().into_iter().max().unwrap();

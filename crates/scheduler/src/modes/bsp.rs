@@ -24,21 +24,22 @@ pub(super) fn execute<J: Job>(
 
     threads.run(workers, Joining::Required, &|worker| {
         let mut part = run.on_worker(worker);
+        let mut failed = false;
         for first in (0..total).step_by(workers) {
-            if first > 0 {
+            if first > 0 && !failed {
                 barrier.wait(SpinBudget::of(worker, cpus), || part.rest());
-            }
-            // All workers leave at the same step: the barrier has shown them every failure of the
-            // earlier steps, and a failure in this one is not before `first`.
-            if run.job.failed_before(first) {
-                break;
+                // All workers give up the barrier at the same step: it has shown them every
+                // failure of the earlier steps, and a failure in this one is not before `first`.
+                failed = run.job.failed_before(first);
             }
             if first + worker < total {
-                slots.perform(&mut part, first + worker, false);
+                // SAFETY: no other step or worker has this number.
+                unsafe { slots.perform(&mut part, first + worker, false) };
             }
         }
     });
-    slots.into_outputs()
+    // SAFETY: every worker has been through every step.
+    unsafe { slots.into_outputs() }
 }
 
 /// A condition-variable barrier. Unlike the standard one it polls before it sleeps, as the other

@@ -1,14 +1,17 @@
-//! The five ways of giving tasks to threads.
+//! The ways of giving tasks to threads.
+#![allow(unsafe_code, reason = "a mode vouches to `Slots` that it runs each task once")]
 
 mod bsp;
 mod channel;
-mod rayon;
+mod counter;
+mod cyclic;
+pub(crate) mod rayon;
 mod slots;
 mod stealing;
 
-use std::io;
+use std::sync::Arc;
 
-use crate::options::{Mode, Placement};
+pub(crate) use self::stealing::Stealing;
 use crate::run::{Job, Run};
 use crate::threads::Threads;
 
@@ -16,29 +19,13 @@ pub(crate) enum Executor {
     Sequential,
     Channel(Threads),
     Bsp(Threads),
-    Rayon(::rayon::ThreadPool),
-    Stealing(stealing::Stealing),
+    Counter(Threads),
+    Rayon(Arc<::rayon::ThreadPool>),
+    Stealing(Stealing),
 }
 
 impl Executor {
-    pub(crate) fn start(
-        mode: Mode,
-        workers: usize,
-        placement: Placement,
-        stealing: bool,
-    ) -> io::Result<Self> {
-        Ok(match mode {
-            Mode::Sequential => Self::Sequential,
-            Mode::Parallel => Self::Channel(Threads::start(workers)?),
-            Mode::Bsp => Self::Bsp(Threads::start(workers)?),
-            Mode::Rayon => Self::Rayon(rayon::start(workers)?),
-            Mode::WorkStealing => {
-                Self::Stealing(stealing::Stealing::start(workers, placement, stealing)?)
-            }
-        })
-    }
-
-    /// Returns the outputs of the tasks that succeeded, in input order.
+    /// Returns the outputs in input order. They mean nothing if a task has failed.
     pub(crate) fn execute<J: Job>(
         &mut self,
         run: &Run<'_, J>,
@@ -48,7 +35,11 @@ impl Executor {
             Self::Sequential => sequential(run, inputs),
             Self::Channel(threads) => channel::execute(threads, run, inputs),
             Self::Bsp(threads) => bsp::execute(threads, run, inputs),
+            Self::Counter(threads) => counter::execute(threads, run, inputs),
             Self::Rayon(pool) => rayon::execute(pool, run, inputs),
+            Self::Stealing(Stealing { threads, enabled, .. }) if run.window.is_some() => {
+                cyclic::execute(threads, *enabled, run, inputs)
+            }
             Self::Stealing(stealing) => stealing.execute(run, inputs),
         }
     }

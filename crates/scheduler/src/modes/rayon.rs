@@ -1,18 +1,38 @@
 //! A parallel iterator on a rayon pool.
 
 use std::io;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::slots::Slots;
 use crate::run::{Job, Run, WorkerRun};
-use crate::worker::{become_worker, current_worker, thread_name};
+use crate::worker::{WorkerScope, become_worker, current_worker, thread_name};
 
-pub(super) fn start(workers: usize) -> io::Result<ThreadPool> {
-    let builder = ThreadPoolBuilder::new().num_threads(workers);
-    let builder = builder.thread_name(thread_name).start_handler(become_worker);
+/// Left alone, rayon makes two pieces for each thread, which cannot be shared once begun. That
+/// loses on uneven tasks, and single tasks lose on short ones.
+const LEAST_PIECES_PER_THREAD: usize = 32;
+
+pub(crate) fn start(workers: usize, on_start: fn(usize)) -> io::Result<ThreadPool> {
+    let builder = ThreadPoolBuilder::new().num_threads(workers).thread_name(thread_name);
+    let builder = builder.start_handler(move |worker| become_worker(worker, on_start));
     builder.build().map_err(io::Error::other)
+}
+
+/// A worker's part in the run, held for one piece of the iterator.
+enum Piece<'a, 'run, J: Job> {
+    Own(MutexGuard<'a, Option<WorkerRun<'run, J>>>),
+    /// A task that itself waits on rayon can be handed another of ours in the meantime.
+    Extra(Box<WorkerRun<'run, J>>),
+}
+
+impl<J: Job> Drop for Piece<'_, '_, J> {
+    fn drop(&mut self) {
+        if let Self::Own(part) = self {
+            part.iter_mut().for_each(WorkerRun::rest);
+        }
+    }
 }
 
 pub(super) fn execute<J: Job>(
@@ -20,25 +40,30 @@ pub(super) fn execute<J: Job>(
     run: &Run<'_, J>,
     inputs: Vec<J::Input>,
 ) -> Vec<J::Output> {
-    let parts: Vec<Mutex<Option<WorkerRun<'_, J>>>> =
-        (0..pool.current_num_threads()).map(|_| Mutex::new(None)).collect();
-
-    let perform = |(index, input)| {
-        let worker = current_worker().expect("the pool's threads are numbered at their start");
-        // A task that itself waits on rayon can be handed another of ours in the meantime.
-        let Ok(mut part) = parts[worker].try_lock() else {
-            return run.on_worker(worker).perform(index, input, false);
-        };
-        let part = part.get_or_insert_with(|| run.on_worker(worker));
-        let output = part.perform(index, input, false);
-        if pool.current_thread_has_pending_tasks() == Some(false) {
-            part.rest();
-        }
-        output
+    let (total, slots, threads) = (inputs.len(), Slots::new(inputs), pool.current_num_threads());
+    let parts = Vec::from_iter((0..threads).map(|_| Mutex::new(None)));
+    let worker = || current_worker().expect("the pool's threads are numbered");
+    let begin = || match parts[worker()].try_lock() {
+        Ok(part) => Piece::Own(part),
+        Err(_) => Piece::Extra(run.on_worker(worker()).into()),
     };
-
-    // Left alone, rayon makes a few long pieces that cannot be shared once begun.
-    let tasks = inputs.into_par_iter().enumerate().with_max_len(1);
-    let outputs: Vec<_> = pool.install(|| tasks.map(perform).collect());
-    outputs.into_iter().map_while(|output| output).collect()
+    pool.install(|| {
+        let _worker = WorkerScope::enter(pool.current_thread_index());
+        // SAFETY: both iterators give each number below `total` once.
+        let perform = |piece: &mut _, index| unsafe {
+            let part = match piece {
+                Piece::Own(part) => part.get_or_insert_with(|| run.on_worker(worker())),
+                Piece::Extra(part) => &mut **part,
+            };
+            slots.perform(part, index, false);
+        };
+        if run.window.is_some() {
+            (0..total).par_bridge().for_each_init(begin, perform);
+        } else {
+            let longest = total.div_ceil(LEAST_PIECES_PER_THREAD * threads).max(1);
+            (0..total).into_par_iter().with_max_len(longest).for_each_init(begin, perform);
+        }
+    });
+    // SAFETY: the iterator has ended.
+    unsafe { slots.into_outputs() }
 }

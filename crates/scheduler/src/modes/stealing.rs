@@ -5,10 +5,9 @@
 //! back as smaller blocks. So owners and thieves both go through tasks in ascending order, a few
 //! steals balance a whole run, and every task that has not started can still be stolen.
 
-use std::io;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam_utils::{Backoff, CachePadded};
 use rand::{RngExt, SeedableRng};
@@ -23,17 +22,18 @@ use crate::sync::lock;
 use crate::threads::{Joining, Threads};
 
 pub(crate) struct Stealing {
-    threads: Threads,
+    pub(super) threads: Threads,
+    pub(super) enabled: bool,
     lanes: Box<[Lane]>,
     placement: Placement,
-    enabled: bool,
+    /// The tasks of all runs so far. It also numbers the runs, so no lane is ever reset.
+    tasks: u64,
 }
 
 struct Lane {
-    /// Locked by the caller to place tasks, and then by the lane's worker for the run.
+    /// Locked by the lane's worker for the run.
     owner: CachePadded<Mutex<Owner>>,
-    /// Tasks that the lane's worker has started in this run.
-    started: CachePadded<AtomicUsize>,
+    counts: CachePadded<Counts>,
     stealer: Stealer,
 }
 
@@ -42,24 +42,34 @@ struct Owner {
     victims: Pcg32,
 }
 
+#[derive(Default)]
+struct Counts {
+    /// The last run in which the lane's share was claimed: by its worker, or by a thief.
+    claimed: AtomicU64,
+    /// Tasks that the lane's worker has ever started. Only that worker writes it.
+    started: AtomicU64,
+}
+
+/// One run, as a worker that looks for tasks sees it.
+#[derive(Clone, Copy)]
+struct Shares<'a> {
+    lanes: &'a [Lane],
+    placement: Placement,
+    workers: usize,
+    total: usize,
+    /// [`Stealing::tasks`], with this run's.
+    end: u64,
+}
+
 impl Stealing {
-    pub(super) fn start(workers: usize, placement: Placement, enabled: bool) -> io::Result<Self> {
+    pub(crate) fn new(threads: Threads, placement: Placement, enabled: bool) -> Self {
         let lane = |worker| {
-            let deque = Worker::new();
-            let stealer = deque.stealer();
-            let victims = Pcg32::seed_from_u64(worker as u64);
-            Lane {
-                owner: Mutex::new(Owner { deque, victims }).into(),
-                started: CachePadded::default(),
-                stealer,
-            }
+            let (deque, victims) = (Worker::new(), Pcg32::seed_from_u64(worker as u64));
+            let (stealer, counts) = (deque.stealer(), CachePadded::default());
+            Lane { owner: Mutex::new(Owner { deque, victims }).into(), counts, stealer }
         };
-        Ok(Self {
-            threads: Threads::start(workers)?,
-            lanes: (0..workers).map(lane).collect(),
-            placement,
-            enabled,
-        })
+        let lanes = (0..threads.workers_for(usize::MAX)).map(lane).collect();
+        Self { threads, enabled, lanes, placement, tasks: 0 }
     }
 
     pub(super) fn execute<J: Job>(
@@ -67,62 +77,87 @@ impl Stealing {
         run: &Run<'_, J>,
         inputs: Vec<J::Input>,
     ) -> Vec<J::Output> {
-        let total = inputs.len();
-        let slots = Slots::new(inputs);
-        let lanes = &self.lanes[..self.threads.workers_for(total)];
-        for (worker, lane) in lanes.iter().enumerate() {
-            let tasks = share(self.placement, worker, lanes.len(), total);
-            push_blocks(&mut lock(&lane.owner).deque, tasks, false);
-            lane.started.store(0, Relaxed);
-        }
+        let (total, slots) = (inputs.len(), Slots::new(inputs));
+        self.tasks += total as u64;
+        let (workers, enabled) = (self.threads.workers_for(total), self.enabled);
+        let shares = Shares {
+            lanes: &self.lanes,
+            placement: self.placement,
+            workers,
+            total,
+            end: self.tasks,
+        };
 
         // The tasks of a worker that wakes late get stolen, so nobody has to wait for it.
-        let enabled = self.enabled;
         let joining = if enabled { Joining::Optional } else { Joining::Required };
-        self.threads.run(lanes.len(), joining, &|worker| {
-            let Owner { deque, victims } = &mut *lock(&lanes[worker].owner);
-            let mut part = run.on_worker(worker);
-            for started in 1.. {
-                let next = deque.pop().map(Block).or_else(|| {
-                    part.rest();
-                    enabled.then(|| steal(lanes, worker, total, victims, &mut part.stats))?
-                });
-                let Some(block) = next else { break };
-                let Range { start, end } = block.tasks();
-                push_blocks(deque, start + 1..end, block.is_stolen());
-                lanes[worker].started.store(started, Relaxed);
-                slots.perform(&mut part, start, block.is_stolen());
+        let shared_slots = &slots;
+        self.threads.run(workers, joining, &move |worker| {
+            let Lane { owner, counts, .. } = &shares.lanes[worker];
+            let (owner, mut part) = (&mut *lock(owner), run.on_worker(worker));
+            push_blocks(&mut owner.deque, shares.claim(worker), false);
+            loop {
+                let (tasks, stolen) = match owner.deque.pop().map(Block) {
+                    Some(block) => (block.tasks(), block.is_stolen()),
+                    None if enabled => {
+                        part.rest();
+                        (shares.steal(worker, &mut owner.victims, &mut part.stats), true)
+                    }
+                    None => break,
+                };
+                if tasks.is_empty() {
+                    break;
+                }
+                push_blocks(&mut owner.deque, tasks.start + 1..tasks.end, stolen);
+                counts.started.store(counts.started.load(Relaxed) + 1, Relaxed);
+                // SAFETY: shares do not overlap and are claimed once, a deque gives each block to
+                // one worker, and that worker has put back all of it but this task.
+                unsafe { shared_slots.perform(&mut part, tasks.start, stolen) };
             }
         });
-        slots.into_outputs()
+        // SAFETY: worker 0 saw that every task had started, or else every worker emptied its own
+        // deque; and all have returned.
+        unsafe { slots.into_outputs() }
     }
 }
 
-/// Sweeps the other lanes from a random one on, until a steal succeeds or every task has started.
-///
-/// Empty deques do not prove the latter: a block is in none while it is being split.
-fn steal(
-    lanes: &[Lane],
-    thief: usize,
-    total: usize,
-    victims: &mut Pcg32,
-    stats: &mut WorkerStats,
-) -> Option<Block> {
-    let others = lanes.len() - 1;
-    let backoff = Backoff::new();
-    while lanes.iter().map(|lane| lane.started.load(Relaxed)).sum::<usize>() < total {
-        let first = victims.random_range(0..others);
-        for offset in (first..others).chain(0..first) {
-            if let Steal::Success(word) = lanes[(thief + 1 + offset) % lanes.len()].stealer.steal()
-            {
-                stats.steals += 1;
-                return Some(Block(word | Block::STOLEN));
-            }
-            stats.failed_steals += 1;
-        }
-        backoff.snooze();
+impl Shares<'_> {
+    /// The share of `lane`, or nothing if another worker was first.
+    fn claim(&self, lane: usize) -> Range<usize> {
+        let claimed = &self.lanes[lane].counts.claimed;
+        let won = claimed.load(Relaxed) != self.end && claimed.swap(self.end, Relaxed) != self.end;
+        if won { share(self.placement, lane, self.workers, self.total) } else { 0..0 }
     }
-    None
+
+    /// Sweeps the other lanes from a random one on. Returns nothing once every task has started.
+    ///
+    /// Empty deques do not prove that: a block is in none while it is being split. So the counters
+    /// are summed, but only after a whole sweep has found nothing.
+    fn steal(&self, thief: usize, victims: &mut Pcg32, stats: &mut WorkerStats) -> Range<usize> {
+        let (others, backoff) = (self.workers - 1, Backoff::new());
+        loop {
+            let (first, mut contended) = (victims.random_range(0..others.max(1)), false);
+            for offset in (first..others).chain(0..first) {
+                let victim = (thief + 1 + offset) % self.workers;
+                let outcome = self.lanes[victim].stealer.steal();
+                let tasks = match outcome {
+                    Steal::Success(word) => Block(word).tasks(),
+                    Steal::Empty => self.claim(victim),
+                    Steal::Retry => 0..0,
+                };
+                if !tasks.is_empty() {
+                    stats.steals += 1;
+                    return tasks;
+                }
+                contended |= outcome == Steal::Retry;
+                stats.failed_steals += 1;
+            }
+            let started = self.lanes.iter().map(|lane| lane.counts.started.load(Relaxed));
+            if !contended && started.sum::<u64>() == self.end {
+                return 0..0;
+            }
+            backoff.snooze();
+        }
+    }
 }
 
 /// The tasks that `worker` starts with.
