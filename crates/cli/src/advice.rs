@@ -7,9 +7,41 @@ const ENCODING: &str = "; to read it, give --encoding, such as windows-1252";
 /// An error and its causes on one line, with any advice.
 pub fn message(error: &anyhow::Error) -> String {
     let causes = error.chain().map(|cause| {
-        cause.downcast_ref().and_then(for_table_error).unwrap_or_else(|| cause.to_string())
+        let advised = cause.downcast_ref().and_then(for_table_error);
+        advised
+            .or_else(|| for_model_error(cause.downcast_ref()?))
+            .unwrap_or_else(|| cause.to_string())
     });
     Vec::from_iter(causes).join(": ")
+}
+
+fn for_model_error(error: &isogrove_detect::Error) -> Option<String> {
+    use isogrove_detect::Error::*;
+    let flag = |name: &str| format!("--{}", name.replace('_', "-"));
+    let advice = match error {
+        Table(error) => return for_table_error(error),
+        Setting { name, rule, value } => {
+            let rule = rule.replace("the share that fails", "--fail");
+            return Some(format!("{} must be {rule}, not {value}", flag(name)));
+        }
+        UnknownOption(name, detector) => {
+            return Some(format!("{} does not apply to --detector {detector}", flag(name)));
+        }
+        Unsupported { job: "explain", .. } => return Some(format!("--{error}")),
+        Unsupported { job: "map", .. } => "use --plot with detect or fit",
+        OutOfMemory(cause) if cause.to_string().contains(" trees on ") => {
+            "lower --trees or --sample"
+        }
+        NoCategories => "fit it with --category",
+        CategoriesTooSmall(_) => "check --category",
+        NotAPair(_) => "choose them with --features",
+        NotCells => "if each row is one entity, give --entities",
+        OneClass { .. } => "check --label and --anomaly-label",
+        Gap(..) => "mend it, or give --missing skip or --missing median",
+        WouldReplace(_) => "choose another path for --model",
+        _ => return None,
+    };
+    Some(format!("{error}; {advice}"))
 }
 
 /// The whole message, if there is advice to add to it.

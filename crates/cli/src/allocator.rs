@@ -1,6 +1,6 @@
 //! How memory is asked for on Linux.
 
-use isogrove_detect::HugePages;
+use isogrove_detect::data::memory::HugePages;
 
 #[global_allocator]
 static ALLOCATOR: HugePages = HugePages;

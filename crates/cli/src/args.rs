@@ -10,12 +10,16 @@ use clap::builder::{
     BoolishValueParser, PossibleValuesParser, RangedU64ValueParser, TypedValueParser,
 };
 use clap::{Arg, ArgAction};
-use isogrove_detect::{Detector, Model, Settings, Threshold};
+use isogrove_detect::files::Event;
+use isogrove_detect::{self as detect, Files, Model, Settings, Threshold};
 use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, UnknownName, available_cpus};
-use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, ReadOptions};
+use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, Notice, ReadOptions};
 
-pub use self::detector::{DetectorArgs, by_name};
-use crate::failure::WrongCall;
+pub use self::detector::DetectorArgs;
+use crate::console::Console;
+use crate::failure::UsageError;
+use crate::outputs::shown;
+use crate::{advice, show};
 
 /// Options that may stand alone or take a value, as in `-verbose` and `-header=false`.
 pub trait Switch {
@@ -99,13 +103,55 @@ pub enum Missing {
 
 impl InputArgs {
     /// For a command that needs all its rows at once.
-    pub fn only_file(&self) -> Result<&PathBuf, WrongCall> {
+    pub fn only_file(&self) -> Result<&PathBuf, UsageError> {
         match &self.input[..] {
             [file] => Ok(file),
-            _ => Err(WrongCall(
+            _ => Err(UsageError(
                 "--input takes one file here; `score`, and `fit` without --plot, take several"
                     .into(),
             )),
+        }
+    }
+
+    /// The files, for a model if there is one. The user is told what is made of them.
+    pub fn files<'a>(
+        &self,
+        options: ReadOptions,
+        model: Option<&Model>,
+        console: &'a Console,
+    ) -> Files<'a> {
+        let fills = model.map_or(self.missing == Some(Missing::Median), |model| {
+            model.missing() == detect::Missing::Median
+        });
+        let names_files = self.input.len() > 1;
+        let tell = move |event: Event| match event {
+            Event::Opened(layout) => console.notice(show::columns(layout)),
+            Event::Skipped(error) => console.notice(format_args!("note: {error}")),
+            Event::Progress(rows, estimate) => console.streamed(rows, estimate),
+            Event::Notice(path, notice) => {
+                let file = if names_files { shown(path) + ": " } else { String::new() };
+                let note = match notice {
+                    Notice::UnusableRows { unusable, rows, .. } if fills => format!(
+                        "{unusable} of {rows} rows have gaps, filled with the training medians"
+                    ),
+                    _ => advice::note(notice),
+                };
+                console.notice(format_args!("note: {file}{note}"));
+            }
+            _ => {}
+        };
+        let files = Files::new(&self.input, options).observer(tell);
+        model
+            .into_iter()
+            .fold(files.refuse_gaps(self.missing == Some(Missing::Error)), Files::for_model)
+    }
+
+    /// `settings`, with the rule for gaps if one was given.
+    pub fn apply(&self, settings: Settings) -> Settings {
+        match self.missing {
+            None => settings,
+            Some(Missing::Median) => settings.missing(detect::Missing::Median),
+            Some(Missing::Skip | Missing::Error) => settings.missing(detect::Missing::Skip),
         }
     }
 
@@ -132,7 +178,7 @@ impl InputArgs {
 /// What is flagged, and how it is explained. A model remembers these, and they can be overridden.
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Detector")]
-pub struct JudgeArgs {
+pub struct ThresholdArgs {
     /// Flag rows above this: a score (0.6), a scaled score (0.5s), a percentile of the training
     /// scores (90%), or auto for about 1% of clean rows [default: the model's, or the detector's]
     #[arg(long, allow_negative_numbers = true)]
@@ -142,20 +188,24 @@ pub struct JudgeArgs {
     cluster_size: Option<f64>,
 }
 
-impl JudgeArgs {
-    pub fn settings(&self, detector: Detector, input: &InputArgs) -> Result<Settings, WrongCall> {
-        let settings = Settings {
-            detector,
-            threshold: self.threshold,
-            cluster_size: self.cluster_size.unwrap_or(Settings::default().cluster_size),
-            fill_missing: input.missing == Some(Missing::Median),
-        };
-        settings.check().map_err(WrongCall::from_error)?;
+impl ThresholdArgs {
+    pub fn settings(
+        &self,
+        detector: &DetectorArgs,
+        input: &InputArgs,
+    ) -> Result<Settings, UsageError> {
+        let settings = self.apply(input.apply(detector.settings()?));
+        settings.check().map_err(UsageError::from_error)?;
         Ok(settings)
     }
 
-    pub fn adjust(&self, model: &mut Model) -> Result<(), WrongCall> {
-        model.adjust(self.threshold, self.cluster_size).map_err(WrongCall::from_error)
+    pub fn adjust(&self, model: &mut Model) -> Result<(), UsageError> {
+        model.adjust(|settings| self.apply(settings)).map_err(UsageError::from_error)
+    }
+
+    fn apply(&self, settings: Settings) -> Settings {
+        let settings = self.threshold.into_iter().fold(settings, Settings::threshold);
+        self.cluster_size.into_iter().fold(settings, Settings::cluster_size)
     }
 }
 

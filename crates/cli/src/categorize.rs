@@ -4,15 +4,14 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::Threshold;
+use isogrove_detect::{ScoreTable, Threshold};
 use isogrove_table::Table;
 
 use crate::args::{InputArgs, PoolArgs};
 use crate::console::Console;
-use crate::input::Input;
 use crate::outputs::{Outputs, wrote};
-use crate::sheet::{FormatArgs, Results, SheetWriter};
 use crate::summary::{Seconds, timed, write_json};
+use crate::writer::{FormatArgs, ResultWriter};
 use crate::{model_file, show};
 
 #[derive(clap::Args, Debug)]
@@ -46,39 +45,40 @@ pub fn run(args: &Args) -> Result<()> {
     let output = outputs.create(destination)?;
     let summary = outputs.create_if(args.summary.as_deref())?;
     let model = model_file::load_for(&args.input, &args.model)?;
-    let (judge, pool) = (model.judge(), &args.pool.pool()?);
-    if !judge.has_categories() {
+    let pool = &args.pool.pool()?;
+    if !model.has_categories() {
         return Err(isogrove_detect::Error::NoCategories.into());
     }
 
-    let mut input = Input::for_model(&args.input, &model);
-    input.options = format.reading(input.options);
-    input.options.saved_category = None;
-    let mut writer = SheetWriter::new(format, output);
+    let mut options = model.read_options(format.reading(args.input.read_options()));
+    options.saved_category = None;
+    let mut writer = ResultWriter::new(format, output);
     let (mut seconds, mut streaming) = (Seconds::default(), 0.0);
-    let (mut assigned, mut rows, mut unscored) = (vec![0u64; judge.groups().len()], 0, 0);
+    let (mut assigned, mut rows, mut unscored) = (vec![0u64; model.groups().len()], 0, 0);
     let work = |file: &Path, table: &Table| {
         let best =
-            timed(&mut seconds.score, || judge.categorize(table.matrix(), args.threshold, pool))?;
+            timed(&mut seconds.score, || model.categorize(&table.block(), args.threshold, pool))?;
         for &group in best.groups.iter().flatten() {
             assigned[group as usize] += 1;
         }
         rows += table.rows() as u64;
         unscored += best.scaled_scores.iter().filter(|score| score.is_nan()).count() as u64;
-        let mut results = Results::of_best_fit(judge, table, best);
-        if input.has_several_files() {
+        let mut results = ScoreTable::of_best_fit(&model, table, best);
+        if args.input.input.len() > 1 {
             results.name_file(file);
         }
         timed(&mut seconds.write, || writer.write(&results, pool))
     };
-    Console::during(pool, |console| timed(&mut streaming, || input.stream(pool, console, work)))?;
+    Console::during(pool, |console| {
+        timed(&mut streaming, || args.input.files(options, None, console).stream(pool, work))
+    })?;
     seconds.read = streaming - seconds.score - seconds.write;
     timed(&mut seconds.write, || writer.commit())?;
 
     let flagged = rows - unscored - assigned.iter().sum::<u64>();
-    let counts = || judge.groups().iter().map(|group| &group.name).zip(&assigned);
+    let counts = || model.groups().iter().map(|group| group.name()).zip(&assigned);
     if let Some(summary) = summary {
-        let entry = |(name, rows): (&Vec<u8>, _)| serde_json::json!({ "category": String::from_utf8_lossy(name), "rows": rows });
+        let entry = |(name, rows): (&[u8], _)| serde_json::json!({ "category": String::from_utf8_lossy(name), "rows": rows });
         let figures = serde_json::json!({
             "rows": rows, "unscored": unscored, "flagged": flagged,
             "categories": Vec::from_iter(counts().map(entry)), "seconds": seconds,

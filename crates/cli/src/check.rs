@@ -9,12 +9,9 @@ use isogrove_detect::{Check, Limits, Verdict};
 
 use crate::args::{InputArgs, PoolArgs};
 use crate::console::Console;
-use crate::failure::{self, WrongCall};
-use crate::input::Input;
+use crate::failure::{self, UsageError};
 use crate::outputs::{Outputs, shown};
-use crate::selection::Selection;
-use crate::strangers::Strangers;
-use crate::summary::{Seconds, Summary, SummaryArgs, timed};
+use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
 use crate::{model_file, show};
 
 const FAILED: u8 = 3;
@@ -50,38 +47,30 @@ fn share(text: &str) -> Result<f64, ParseFloatError> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let fail = args.fail.unwrap_or(Limits::default().fail);
     let warn = args.warn.unwrap_or(Limits::default().warn.min(fail));
-    let limits = Limits { warn, fail }.check().map_err(WrongCall::from_error)?;
+    let limits = Limits { warn, fail }.check().map_err(UsageError::from_error)?;
 
     let mut seconds = Seconds::default();
     let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
-    let mut check = Check::new(&model, limits).with_context(|| shown(&args.model))?;
-    let (judge, pool) = (model.judge(), &args.pool.pool()?);
-    let mut input = Input::for_model(&args.input, &model);
-    input.skips_empty = true;
+    let pool = &args.pool.pool()?;
+    let mut check = Check::new(&model, limits, pool).with_context(|| shown(&args.model))?;
 
     Console::during(pool, |console| -> Result<()> {
-        let mut strangers = Strangers::default();
+        let files = args.input.files(args.input.read_options(), Some(&model), console);
         timed(&mut seconds.read, || {
-            input.stream(pool, console, |_, table| {
-                timed(&mut seconds.score, || {
-                    let categories = Selection::all(table).categories(pool)?;
-                    strangers.add(&check.add(table.matrix(), categories.as_ref(), pool)?);
-                    Ok(())
-                })
+            (files.skip_empty(true)).stream(pool, |_, table| {
+                timed(&mut seconds.score, || check.add(&table.block(), pool))
             })
         })?;
         seconds.read -= seconds.score;
-        strangers.report(judge, console);
-        let groups = check.tally().by_group().map(|(group, _)| &judge.groups()[group]);
-        let mut blind =
-            groups.filter(|group| group.expert.as_ref().is_some_and(|expert| !expert.can_check()));
+        show::unknown_categories(&model, check.counts()).for_each(|note| console.notice(note));
+        let mut blind = check.blind_groups();
         if let Some(first) = blind.next() {
             console.notice(format_args!(
                 "note: categories with too few training rows to flag any row: {}, such as \"{}\"",
                 1 + blind.count(),
-                show::name(&first.name)
+                show::name(first.name())
             ));
         }
         Ok(())
@@ -90,7 +79,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let finding = check.finding();
     let (verdict, usual) =
         (finding.verdict, format!("{}: {}\n", finding.verdict, finding.sentence));
-    let mut summary = Summary::new(judge, check.tally(), seconds, None);
+    let mut summary = RunSummary::new(&model, check.counts(), seconds, None);
     (summary.sampled, summary.finding) = (None, Some(finding));
     let reported = args.summary.finish(&summary, summary_output, usual, pool, &outputs);
     if verdict != Verdict::Fail {

@@ -15,17 +15,16 @@ const BAR_REFRESH: Duration = Duration::from_millis(80);
 
 pub struct Console {
     bar: Option<ProgressBar>,
-    has_notices: bool,
 }
 
 impl Console {
     /// Says nothing, for a job that is repeated only to be timed.
-    pub const SILENT: Self = Self { bar: None, has_notices: false };
+    pub const SILENT: Self = Self { bar: None };
 
     /// Does `work`, showing how far `pool` has come if that takes long.
     pub fn during<T>(pool: &Pool, work: impl FnOnce(&Self) -> T) -> T {
         let bar = ProgressBar::hidden();
-        let console = Self { bar: Some(bar.clone()), has_notices: true };
+        let console = Self { bar: Some(bar.clone()) };
         thread::scope(|scope| {
             // Dropped when the work returns or panics, which ends the watcher.
             let (_working, finished) = mpsc::channel();
@@ -46,13 +45,8 @@ impl Console {
         }
     }
 
-    /// Still shows progress.
-    pub fn without_notices(&self) -> Self {
-        Self { bar: self.bar.clone(), has_notices: false }
-    }
-
     pub fn notice(&self, notice: impl Display) {
-        if let Some(bar) = self.bar.as_ref().filter(|_| self.has_notices) {
+        if let Some(bar) = &self.bar {
             // A notice that cannot be shown is no reason to stop.
             let _ = bar.suspend(|| io::stderr().write_all(format!("{notice}\n").as_bytes()));
         }

@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_detect::{Accuracy, Explainer, Judge, Model, Tally};
+use isogrove_detect::evaluation::Accuracy;
+use isogrove_detect::{Detection, ScoreTable, SummaryBuilder, files};
 use isogrove_scheduler::Pool;
 use isogrove_table::Output;
 
-use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs, Switch};
+use crate::args::{DetectorArgs, InputArgs, PoolArgs, Switch, ThresholdArgs};
 use crate::console::Console;
-use crate::input::Input;
 use crate::outputs::{Outputs, wrote};
-use crate::pictures::{Gallery, Run};
-use crate::selection::Selection;
-use crate::sheet::{ExtraArgs, FormatArgs, Results, SheetWriter};
-use crate::strangers::Strangers;
-use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, memory, show};
+use crate::pictures::{PlotSet, Run};
+use crate::show;
+use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
+use crate::writer::{ExtraArgs, FormatArgs, ResultWriter};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {
@@ -25,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     pub detector: DetectorArgs,
     #[command(flatten)]
-    judge: JudgeArgs,
+    threshold: ThresholdArgs,
 
     /// Where to write the ranked table
     #[arg(long, value_name = "FILE", default_value = "results.csv", help_heading = "Output")]
@@ -61,7 +59,7 @@ pub struct Args {
 pub struct Outcome {
     pub scores: Vec<f64>,
     pub seconds: Seconds,
-    summary: Summary,
+    summary: RunSummary,
     top_rows: String,
 }
 
@@ -70,14 +68,14 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = args.format.resolve(&args.output)?.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
-    let detector = args.detector.detector()?;
-    let gallery = (args.plot.as_deref())
-        .map(|folder| Gallery::open(folder, &detector, &mut outputs))
+    let detector = args.detector.settings()?.detector().name();
+    let plots = (args.plot.as_deref())
+        .map(|folder| PlotSet::open(folder, detector, &mut outputs))
         .transpose()?;
 
     let pool = args.pool.pool()?;
-    let outcome = Console::during(&pool, |console| job(args, output, gallery, &pool, console))?;
-    let usual = outcome.top_rows + &show::summary(&outcome.summary) + &wrote(destination);
+    let outcome = Console::during(&pool, |console| job(args, output, plots, &pool, console))?;
+    let usual = outcome.top_rows + &outcome.summary.text() + &wrote(destination);
     args.summary.finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
@@ -85,77 +83,62 @@ pub fn run(args: &Args) -> Result<()> {
 pub fn job(
     args: &Args,
     output: Output,
-    gallery: Option<Gallery>,
+    plots: Option<PlotSet>,
     pool: &Pool,
     console: &Console,
 ) -> Result<Outcome> {
-    let settings = args.judge.settings(args.detector.detector()?, &args.input)?;
     let format = args.format.resolve(&args.output)?;
+    let explains = args.extras.wants_explanation(&format);
+    let settings = args.threshold.settings(&args.detector, &args.input)?.keep_sample(explains);
     let mut seconds = Seconds::default();
 
-    let mut input = Input::new(&args.input);
-    input.options = format.reading(input.options);
-    let table = timed(&mut seconds.read, || input.read(pool, console))?;
-    let row_bytes = memory::row_bytes(table.layout(), args.extras.wants_explanation(&format));
-    memory::check_rows(table.rows() as u64, row_bytes)?;
-    memory::check_forest(&settings.detector, table.rows() as u64)?;
+    args.input.only_file()?;
+    let files = args.input.files(format.reading(args.input.read_options()), None, console);
+    let table = timed(&mut seconds.read, || files.read(pool))?;
     if args.summary.verbose {
-        console.notice(format_args!("Memory: about {row_bytes} bytes a row"));
+        console
+            .notice(format_args!("Memory: about {} bytes a row", files::row_bytes(table.layout())));
     }
-    let (rows, everything) = (input::rows(&table), Selection::all(&table));
-    let anomalies = timed(&mut seconds.read, || table.anomalies(pool))?;
-    if args.input.anomaly_label.is_some()
-        && anomalies.as_ref().is_some_and(|labels| !labels.contains(&true))
+    let labels = timed(&mut seconds.read, || table.anomalies(pool))?;
+    if args.input.anomaly_label.is_some() && labels.as_ref().is_some_and(|all| !all.contains(&true))
     {
         console.notice("note: no row has the label that --anomaly-label gives");
     }
-    let categories = timed(&mut seconds.read, || everything.categories(pool))?;
 
-    let found =
-        timed(&mut seconds.rank, || Judge::detect(settings, &rows, categories.as_ref(), pool))
-            .map_err(|error| input::located(error.into(), table.layout()))?;
-    (seconds.fit, seconds.score) = (found.fit_time.as_secs_f64(), found.score_time.as_secs_f64());
+    let Detection { model, scored, ranking, fit_time, score_time, .. } =
+        timed(&mut seconds.rank, || settings.detect(&table, pool))?;
+    (seconds.fit, seconds.score) = (fit_time.as_secs_f64(), score_time.as_secs_f64());
     seconds.rank -= seconds.fit + seconds.score;
-    let mut strangers = Strangers::default();
-    strangers.add(&found.scored);
-    strangers.report(&found.judge, console);
-    if let Some(gallery) = gallery {
-        let (table, judge, scored) = (&table, &found.judge, &found.scored);
-        gallery.fill(&Run { table, judge, scored }, pool, console)?;
+    if let Some(plots) = plots {
+        plots.fill(&Run { table: &table, model: &model, scored: &scored }, pool, console)?;
     }
 
-    let mut tally = Tally::default();
+    let mut counts = SummaryBuilder::default();
     let (results, accuracy) = timed(&mut seconds.rank, || -> Result<_> {
-        tally.add(&found.scored, pool)?;
+        counts.add(&scored, pool)?;
         let against = |labels: Vec<bool>| {
-            Accuracy::of(&found.scored.scores, &found.ranking, |row| labels[row], args.top, pool)
+            Accuracy::of(&scored.scores, &ranking, |row| labels[row], args.top, pool)
         };
-        let accuracy = anomalies.map(against).transpose()?;
-        let mut results = Results::of_scores(
-            &found.judge,
-            everything,
-            found.scored,
-            Some(found.ranking),
-            args.extras.only_anomalies,
-        );
-        if args.extras.wants_explanation(&format) {
-            let model = Model::new(
-                found.judge.clone(),
-                input::schema(table.layout()),
-                &rows,
-                categories.as_ref(),
-            )?;
-            results.explain(Some(&Explainer::new(&model)), pool)?;
+        let accuracy = labels.map(against).transpose()?;
+        let mut results = ScoreTable::new(&model, &table, scored);
+        results.show_only(ranking);
+        if args.extras.only_anomalies {
+            results.show_only_flagged();
+        }
+        if explains {
+            results.explain(pool)?;
         }
         Ok((results, accuracy))
     })?;
+    show::unknown_categories(&model, &counts).for_each(|note| console.notice(note));
 
-    let mut writer = SheetWriter::new(format, output);
+    let mut writer = ResultWriter::new(format, output);
     timed(&mut seconds.write, || writer.write(&results, pool).and_then(|()| writer.commit()))?;
     Ok(Outcome {
-        top_rows: show::fit(&found.judge) + &show::top_rows(&results, args.top),
-        summary: Summary::new(&found.judge, &tally, seconds, accuracy),
-        scores: results.scores,
+        top_rows: show::fit(&model, &results.scored().cutoffs)
+            + &show::top_rows(&model, &results, args.top),
+        summary: RunSummary::new(&model, &counts, seconds, accuracy),
+        scores: results.into_scored().scores,
         seconds,
     })
 }

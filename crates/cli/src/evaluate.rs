@@ -1,27 +1,25 @@
 //! Compares detectors on labelled tables.
 
 mod charts;
-mod sets;
-mod standings;
 mod tables;
-mod trial;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use clap::builder::{RangedU64ValueParser, Resettable};
-use isogrove_detect::Detector;
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, Resettable};
+use isogrove_detect::evaluation::{Evaluation, Refusal, TableFile, find_tables};
+use isogrove_detect::files::Event;
+use isogrove_detect::{Error, Files, Settings};
 use isogrove_scheduler::Pool;
-use serde::Serialize;
+use isogrove_table::ReadFault;
+use serde_json::{Map, json};
 
-use self::sets::Source;
-use self::standings::Standing;
-use self::trial::Trial;
-use crate::args::{DetectorArgs, InputArgs, PoolArgs, by_name};
+use crate::args::{InputArgs, PoolArgs};
 use crate::console::Console;
-use crate::failure::WrongCall;
-use crate::outputs::{Outputs, wrote};
+use crate::failure::UsageError;
+use crate::outputs::{Outputs, create_folder, shown, wrote};
 use crate::summary::write_json;
+use crate::{advice, show};
 
 const MOST_SEEDS: u64 = 1000;
 
@@ -38,8 +36,8 @@ pub struct Args {
 
     /// The detectors to compare, each with its default settings [default: all]
     #[arg(long, alias = "detectors", value_name = "NAMES", help_heading = "Detector")]
-    #[arg(num_args = 1.., value_delimiter = ',', value_parser = by_name())]
-    detector: Vec<Detector>,
+    #[arg(num_args = 1.., value_delimiter = ',', value_parser = PossibleValuesParser::new(Settings::DETECTORS))]
+    detector: Vec<String>,
     /// How many times to run each, with consecutive seeds
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = "Detector")]
     #[arg(value_parser = RangedU64ValueParser::<u64>::new().range(1..=MOST_SEEDS))]
@@ -63,21 +61,23 @@ pub struct Args {
 }
 
 impl Args {
-    /// In the order given, and each once.
-    fn detectors(&self) -> Vec<Detector> {
-        let mut detectors = Vec::new();
-        for detector in &self.detector {
-            if !detectors.contains(detector) {
-                detectors.push(detector.clone());
-            }
-        }
-        if detectors.is_empty() {
-            return Detector::all();
-        }
-        detectors
+    fn seeds(&self) -> Vec<u64> {
+        (0..self.seeds).map(|step| self.seed.wrapping_add(step)).collect()
     }
 
-    fn check(&self) -> Result<(), WrongCall> {
+    /// In the order given and each once, with its settings for each seed.
+    fn detectors(&self) -> Result<Vec<Vec<Settings>>, Error> {
+        let given = Vec::from_iter(self.detector.iter().map(String::as_str));
+        let names = if given.is_empty() { Settings::DETECTORS } else { &given };
+        let seeded = |name| {
+            let options = |seed: u64| Map::from_iter([("seed".to_owned(), seed.into())]);
+            self.seeds().into_iter().map(|seed| Settings::named(name, options(seed))).collect()
+        };
+        let firsts = (0..names.len()).filter(|&at| !names[..at].contains(&names[at]));
+        firsts.map(|at| seeded(names[at])).collect()
+    }
+
+    fn check(&self) -> Result<(), UsageError> {
         let input = &self.input;
         let unused = [
             ("keep", !input.keep.is_empty()),
@@ -85,49 +85,20 @@ impl Args {
             ("missing", input.missing.is_some()),
         ];
         match unused.into_iter().find(|&(_, is_given)| is_given) {
-            Some((option, _)) => Err(WrongCall(format!("--{option} does not apply to evaluate"))),
+            Some((option, _)) => Err(UsageError(format!("--{option} does not apply to evaluate"))),
             None => Ok(()),
         }
     }
 }
 
-/// What the detectors made of one table.
-#[derive(Serialize)]
-struct Set {
-    name: String,
-    /// Those that could be scored.
-    rows: usize,
-    features: usize,
-    anomalies: usize,
-    /// One for each detector that applies.
-    results: Vec<Trial>,
-    not_applicable: Vec<Refusal>,
-}
-
-#[derive(Serialize)]
-struct Refusal {
-    detector: &'static str,
-    reason: String,
-}
-
-#[derive(Serialize)]
-struct Evaluation {
-    seeds: Vec<u64>,
-    workers: usize,
-    sets: Vec<Set>,
-    /// The best first.
-    detectors: Vec<Standing>,
-}
-
 pub fn run(args: &Args) -> Result<()> {
     args.check()?;
-    let sources = sets::find(&args.input.input)?;
+    let sources = find_tables(&args.input.input)?;
     let mut outputs = Outputs::apart_from(sources.iter().map(|source| &source.path));
     let csv = outputs.create_if(args.output.as_deref())?;
     let json = outputs.create_if(args.summary.as_deref())?;
     let plot = args.plot.as_deref();
-    let pictures = plot.map(charts::Folder::create);
-    let pictures = pictures.transpose()?;
+    plot.map(create_folder).transpose()?;
 
     let pool = args.pool.pool()?;
     let evaluation = Console::during(&pool, |console| evaluate(args, sources, &pool, console))?;
@@ -136,55 +107,61 @@ pub fn run(args: &Args) -> Result<()> {
         tables::write_csv(&evaluation, output)?;
     }
     if let Some(output) = json {
-        write_json(&evaluation, output)?;
+        let Evaluation { sets, detectors, .. } = &evaluation;
+        let figures = json!({ "seeds": args.seeds(), "workers": pool.workers(), "sets": sets, "detectors": detectors });
+        write_json(&figures, output)?;
     }
-    let mut report = tables::report(&evaluation);
+    let mut report = tables::report(&evaluation, args.seeds as usize);
     report.extend(args.output.iter().chain(&args.summary).map(|path| wrote(path)));
-    if let Some(folder) = pictures {
-        report += &folder.draw(&evaluation, &mut outputs)?;
+    if let Some(folder) = plot {
+        report +=
+            &charts::draw(folder, &evaluation, args.seeds as usize, pool.workers(), &mut outputs)?;
     }
     outputs.print(&report)
 }
 
 fn evaluate(
     args: &Args,
-    sources: Vec<Source>,
+    sources: Vec<TableFile>,
     pool: &Pool,
     console: &Console,
 ) -> Result<Evaluation> {
-    let seeds = Vec::from_iter((0..args.seeds).map(|step| args.seed.wrapping_add(step)));
-    let (detectors, options) = (args.detectors(), args.input.read_options());
-    let mut sets = Vec::new();
-    for source in sources {
-        let Some(data) = source.read(&options, pool, console)? else {
-            continue;
-        };
-        let (mut results, mut not_applicable) = (Vec::new(), Vec::new());
-        for detector in &detectors {
-            let seeded = seeds.iter().map(|&seed| DetectorArgs::seeded(detector, seed));
-            match Trial::run(&seeded.collect::<Result<Vec<_>, _>>()?, &data, pool) {
-                Ok(trial) => results.push(trial),
-                Err(error) => not_applicable
-                    .push(Refusal { detector: detector.name(), reason: error.to_string() }),
+    let (detectors, mut evaluation) = (args.detectors()?, Evaluation::default());
+    for TableFile { path, name, is_from_folder, .. } in sources {
+        let file = shown(&path);
+        let files = Files::new([path], args.input.read_options()).observer(|event| match event {
+            Event::Opened(layout) => {
+                console
+                    .notice(format_args!("{file}: {}", show::columns(layout).replace('\n', ". ")));
             }
-        }
-        sets.push(Set {
-            name: source.name,
-            rows: data.rows,
-            features: data.table.matrix().ncols(),
-            anomalies: data.anomalies,
-            results,
-            not_applicable,
+            Event::Notice(_, own) => {
+                console.notice(format_args!("note: {file}: {}", advice::note(own)))
+            }
+            _ => {}
         });
+        let table = match files.read(pool) {
+            Err(Error::Table(isogrove_table::Error::Read {
+                fault: ReadFault::UnknownColumn { option: "label", .. },
+                ..
+            })) if is_from_folder => {
+                console
+                    .notice(format_args!("{file}: passed over, since it has no column of labels"));
+                continue;
+            }
+            table => table?,
+        };
+        let Some(labels) = table.anomalies(pool).with_context(|| file.clone())? else {
+            bail!("evaluate needs a column of labels; name it with --label");
+        };
+        evaluation.add(name, &table, &labels, &detectors, pool).with_context(|| file.clone())?;
     }
 
-    let Some(first) = sets.first() else {
+    let Some(first) = evaluation.sets.first() else {
         bail!("none of the files is a labelled table; name the column of labels with --label");
     };
-    let standings = standings::of(&detectors, &sets);
-    if standings.is_empty() {
+    if evaluation.detectors.is_empty() {
         let Refusal { detector, reason } = &first.not_applicable[0];
         bail!("--detector {detector} applies to none of the sets: {reason}");
     }
-    Ok(Evaluation { seeds, workers: pool.workers(), sets, detectors: standings })
+    Ok(evaluation)
 }

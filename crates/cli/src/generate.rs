@@ -7,7 +7,7 @@ use isogrove_table::{CountRecipe, MAX_COLUMNS, Output, Recipe, Shape};
 
 use crate::args::PoolArgs;
 use crate::console::Console;
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn wrong_call(message: &str) -> Result<()> {
-    Err(WrongCall(message.into()).into())
+    Err(UsageError(message.into()).into())
 }
 
 fn counts(args: &Args) -> Result<()> {

@@ -15,24 +15,20 @@ mod evaluate;
 mod examples;
 mod failure;
 mod generate;
-mod input;
 mod inspect;
 #[cfg(unix)]
 mod interrupt;
-mod leaders;
 mod map;
-mod memory;
 mod model_file;
 mod outputs;
 mod pictures;
+mod row_template;
 mod score;
-mod selection;
-mod sheet;
 mod show;
-mod strangers;
 mod summary;
 mod template;
 mod train;
+mod writer;
 
 use std::process::ExitCode;
 

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_detect::{Expert, Grid, Model, Threshold};
+use isogrove_detect::{Cutoff, Grid, Model, Settings, Threshold};
 use isogrove_plot::{Colour, Map, Paint};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn};
 
 use crate::args::PoolArgs;
 use crate::console::Console;
-use crate::failure::WrongCall;
-use crate::input::table_column;
+use crate::failure::UsageError;
 use crate::outputs::{Outputs, is_stream, wrote};
 use crate::{model_file, show};
 
@@ -44,8 +43,8 @@ pub struct Args {
 }
 
 /// What is found at the points of a grid.
-enum Found<'a> {
-    Scores(&'a Expert, Vec<f64>),
+enum Found {
+    Scores(Cutoff, Vec<f64>),
     /// The best category of each point, and its scaled score there.
     Categories(Vec<Option<u32>>, Vec<f64>),
 }
@@ -54,22 +53,21 @@ pub fn run(args: &Args) -> Result<()> {
     let ending = args.output.extension().unwrap_or_default().to_ascii_lowercase();
     let ending = if is_stream(&args.output) { "csv" } else { ending.to_str().unwrap_or_default() };
     if !["png", "svg", "csv"].contains(&ending) {
-        return Err(WrongCall("--output must end in .png, .svg or .csv".into()).into());
+        return Err(UsageError("--output must end in .png, .svg or .csv".into()).into());
     }
     let mut outputs = Outputs::apart_from([&args.model]);
     let mut output = outputs.create(&args.output)?;
-    let model = model_file::load(&args.model)?;
-    let (judge, pool) = (model.judge(), &args.pool.pool()?);
+    let (mut model, pool) = (model_file::load(&args.model)?, &args.pool.pool()?);
+    model.adjust(|saved| args.threshold.into_iter().fold(saved, Settings::threshold))?;
 
     let chosen = match &args.category {
-        Some(name) => Some(judge.expert_for(name.as_bytes()).ok_or_else(|| {
+        Some(name) => Some(model.find_group(name.as_bytes()).ok_or_else(|| {
             let name = show::name(name.as_bytes());
-            WrongCall(format!("--category: the model has no detector for \"{name}\"; `isogrove inspect` lists its categories"))
+            UsageError(format!("--category: the model has no detector for \"{name}\"; `isogrove inspect` lists its categories"))
         })?),
-        None => judge.expert_for(&[]),
+        None => model.find_group(&[]),
     };
-    let groups = chosen
-        .map_or_else(|| judge.experts().map(|expert| expert.0).collect(), |(group, _)| vec![group]);
+    let groups = chosen.map_or_else(|| (0..model.groups().len()).collect(), |group| vec![group]);
     Grid::suits(&model)?;
     let grid = Grid::over(
         &model,
@@ -78,46 +76,37 @@ pub fn run(args: &Args) -> Result<()> {
         args.margin,
         args.resolution,
     );
-    let grid = grid.map_err(WrongCall::from_error)?;
+    let grid = grid.map_err(UsageError::from_error)?;
 
     Console::during(pool, |_| -> Result<()> {
         let found = match chosen {
-            Some((_, expert)) => Found::Scores(
-                expert,
-                grid.visit(pool, |points| expert.fitted.score(points, pool))?.concat(),
-            ),
+            Some(group) => {
+                Found::Scores(model.cutoffs(pool)?[group], grid.scores(&model, group, pool)?)
+            }
             None => {
-                let bands =
-                    grid.visit(pool, |points| judge.categorize(points, args.threshold, pool))?;
-                let groups = bands.iter().flat_map(|band| &band.groups).copied().collect();
-                Found::Categories(
-                    groups,
-                    bands.into_iter().flat_map(|band| band.scaled_scores).collect(),
-                )
+                let best = grid.categorize(&model, args.threshold, pool)?;
+                Found::Categories(best.groups, best.scaled_scores)
             }
         };
         if ending == "csv" {
             return write_grid(&model, &grid, &found, output, pool);
         }
-        let picture = picture(&model, &grid, &groups, found, args.threshold).draw();
-        output.write_bytes(&if ending == "png" {
-            picture.png()?
-        } else {
-            picture.svg()?.into_bytes()
-        })?;
+        let picture = picture(&model, &grid, &groups, found).draw();
+        let bytes = if ending == "png" { picture.png()? } else { picture.svg()?.into_bytes() };
+        output.write_bytes(&bytes)?;
         Ok(output.commit()?)
     })?;
     outputs.print(wrote(&args.output).trim_start())
 }
 
 fn feature_name(model: &Model, feature: usize) -> String {
-    table_column(&model.schema().features[feature]).to_string()
+    model.schema().features[feature].to_string()
 }
 
-fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], WrongCall> {
+fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], UsageError> {
     let features = &model.schema().features;
     let find = |wanted: &str| {
-        let is_named = |column: &isogrove_detect::Column| {
+        let is_named = |column: &isogrove_table::Column| {
             column.name.as_ref().is_some_and(|name| name.to_lowercase() == wanted.to_lowercase())
         };
         let by_index = features.iter().position(|column| wanted.parse() == Ok(column.position));
@@ -134,58 +123,45 @@ fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], WrongCall
     }
     .ok_or_else(|| {
         let names = Vec::from_iter((0..features.len()).map(|feature| feature_name(model, feature)));
-        WrongCall(format!(
+        UsageError(format!(
             "a map needs two of the model's features; give them with --features, from {}",
             show::listed(&names)
         ))
     })
 }
 
-fn picture(
-    model: &Model,
-    grid: &Grid,
-    groups: &[usize],
-    found: Found,
-    threshold: Option<Threshold>,
-) -> Map {
-    let judge = model.judge();
-    let category = |group: usize| show::name(&judge.groups()[group].name);
+fn picture(model: &Model, grid: &Grid, groups: &[usize], found: Found) -> Map {
+    let category = |group: usize| show::name(model.groups()[group].name());
     let (title, paint) = match found {
-        Found::Scores(expert, values) => {
-            let threshold = threshold.unwrap_or(judge.settings().threshold());
-            let title = if judge.has_categories() {
+        Found::Scores(cutoff, values) => {
+            let title = if model.has_categories() {
                 format!("Anomaly scores in category {}", category(groups[0]))
             } else {
                 "Anomaly scores".into()
             };
             let paint = Paint::Values {
                 values,
-                range: expert.scale.floor()..expert.scale.ceiling(),
+                range: cutoff.range[0]..cutoff.range[1],
                 label: "Anomaly score".into(),
-                contour: Some((
-                    expert.scale.cutoff(threshold),
-                    format!("threshold {:.4}", expert.scale.cutoff(threshold)),
-                )),
+                contour: Some((cutoff.score, format!("threshold {:.4}", cutoff.score))),
             };
             (title, paint)
         }
         Found::Categories(places, _) => {
-            let names = (0..judge.groups().len()).map(category).collect();
+            let names = (0..model.groups().len()).map(category).collect();
             ("The category that fits best".into(), Paint::Regions { places, names })
         }
     };
-    let held = (0..judge.features()).filter(|feature| !grid.features.contains(feature));
+    let held = (0..grid.typical().len()).filter(|feature| !grid.features.contains(feature));
     let held = Vec::from_iter(held.map(|feature| {
         format!("{} = {:?}", feature_name(model, feature), grid.typical()[feature])
     }));
-    let mut subtitle = format!("Detector: {}.", judge.settings().detector.name());
+    let mut subtitle = format!("Detector: {}.", model.detector().name());
     if !held.is_empty() {
         subtitle += &format!(" Held at their medians: {}.", show::listed(&held));
     }
     let mut dots = Vec::new();
-    for (group, rows) in
-        model.kept_rows().enumerate().filter(|(group, _)| groups.binary_search(group).is_ok())
-    {
+    for (group, rows) in groups.iter().flat_map(|&at| Some((at, model.groups()[at].sample()?))) {
         let region = matches!(paint, Paint::Regions { .. }).then_some(group as u32);
         dots.extend(
             rows.rows().into_iter().map(|row| (grid.features.map(|feature| row[feature]), region)),
@@ -211,9 +187,9 @@ fn write_grid(
     let xs: TextColumn = up.iter().flat_map(|_| &across).collect();
     let ys: TextColumn = up.iter().flat_map(|y| std::iter::repeat_n(y, across.len())).collect();
     let (scores, colours, categories): (_, TextColumn, Option<TextColumn>) = match found {
-        Found::Scores(expert, scores) => {
+        Found::Scores(cutoff, scores) => {
             let colour =
-                |&score: &f64| format!("#{}", Colour::of_share(expert.scale.scaled(score)).hex());
+                |&score: &f64| format!("#{}", Colour::of_share(cutoff.scaled(score)).hex());
             (scores, scores.iter().map(colour).collect(), None)
         }
         Found::Categories(groups, scores) => {
@@ -224,7 +200,7 @@ fn write_grid(
                 )
             };
             let name = |group: &Option<u32>| {
-                group.map_or(&[][..], |group| &model.judge().groups()[group as usize].name)
+                group.map_or(&[][..], |group| model.groups()[group as usize].name())
             };
             (scores, groups.iter().map(colour).collect(), Some(groups.iter().map(name).collect()))
         }

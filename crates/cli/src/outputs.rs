@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use isogrove_table::{Output, printable};
 
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 
 pub struct Outputs {
     inputs: Vec<PathBuf>,
@@ -28,13 +28,13 @@ impl Outputs {
     pub fn create(&mut self, path: &Path) -> Result<Output> {
         if path.extension().is_some_and(|ending| ending == "gz") {
             let message = "would not be compressed; write to - and pipe that through gzip";
-            return Err(WrongCall(format!("{} {message}", shown(path))).into());
+            return Err(UsageError(format!("{} {message}", shown(path))).into());
         }
         let output = Output::create_apart_from(path, &self.inputs)?;
         let place = destination(path);
         // A device such as /dev/null can take any number of outputs.
         if self.claimed.contains(&place) && (place.is_file() || !place.exists()) {
-            return Err(WrongCall(format!("two outputs cannot both be {}", shown(path))).into());
+            return Err(UsageError(format!("two outputs cannot both be {}", shown(path))).into());
         }
         self.claimed.push(place);
         self.stdout_is_taken |= output.is_stdout();
@@ -59,7 +59,7 @@ impl Outputs {
 /// Makes the folder for a report or for pictures, unless it exists.
 pub fn create_folder(path: &Path) -> Result<()> {
     if is_stream(path) {
-        return Err(WrongCall("several files need a folder, and cannot go to -".into()).into());
+        return Err(UsageError("several files need a folder, and cannot go to -".into()).into());
     }
     std::fs::create_dir_all(path).with_context(|| format!("cannot make the folder {}", shown(path)))
 }

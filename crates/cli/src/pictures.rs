@@ -6,7 +6,7 @@ mod fusionrp;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::{Detector, Judge, Scored};
+use isogrove_detect::{Model, Scored};
 use isogrove_plot::{Axis, Bins, Look, Marks, Pane, Panels, Picture};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Output, Table};
@@ -17,7 +17,7 @@ use crate::outputs::{Outputs, create_folder, shown};
 /// What there is to draw.
 pub struct Run<'a> {
     pub table: &'a Table,
-    pub judge: &'a Judge,
+    pub model: &'a Model,
     /// Of every row of the table.
     pub scored: &'a Scored,
 }
@@ -32,24 +32,24 @@ impl Run<'_> {
 type Painter = fn(&Run) -> Result<Picture, &'static str>;
 
 /// The pictures of `detector`, each with the stem of its files.
-fn painters(detector: &Detector) -> Vec<(&'static str, Painter)> {
+fn painters(detector: &str) -> Vec<(&'static str, Painter)> {
     let own: &[_] = match detector {
-        Detector::Copula(_) => copula::PAINTERS,
-        Detector::FusionRp(_) => fusionrp::PAINTERS,
+        "copula" => copula::PAINTERS,
+        "fusionrp" => fusionrp::PAINTERS,
         _ => &[],
     };
     [&[("scores", scores as Painter)], own].concat()
 }
 
 /// The files of a run's pictures, opened before the long work.
-pub struct Gallery {
+pub struct PlotSet {
     folder: PathBuf,
     /// Each with its SVG and its PNG.
     pictures: Vec<(&'static str, Painter, [Output; 2])>,
 }
 
-impl Gallery {
-    pub fn open(folder: &Path, detector: &Detector, outputs: &mut Outputs) -> Result<Self> {
+impl PlotSet {
+    pub fn open(folder: &Path, detector: &str, outputs: &mut Outputs) -> Result<Self> {
         create_folder(folder)?;
         let mut pictures = Vec::new();
         for (stem, painter) in painters(detector) {
@@ -86,13 +86,13 @@ impl Gallery {
 }
 
 fn scores(run: &Run) -> Result<Picture, &'static str> {
-    let Run { judge, scored, .. } = run;
-    let mut cutoffs = Vec::from_iter(judge.experts().map(|(group, _)| scored.cutoff(group)));
+    let Run { model, scored, .. } = run;
+    let mut cutoffs = Vec::from_iter(scored.cutoffs.iter().map(|cutoff| cutoff.score));
     cutoffs.dedup();
     let threshold = (cutoffs.len() == 1).then(|| cutoffs[0]);
 
     let all = scored.scores.iter().copied().filter(|score| !score.is_nan());
-    let flagged = (0..scored.scores.len()).filter(|&row| scored.is_flagged(row));
+    let flagged = scored.flagged();
     let subtitle = format!(
         "{} of {} rows are flagged{}.",
         flagged.clone().count(),
@@ -109,7 +109,7 @@ fn scores(run: &Run) -> Result<Picture, &'static str> {
         Marks::Rule(score, Look::REFERENCES[0]).named(format!("Threshold, {score:.4}"))
     }));
     let chart = Panels {
-        title: format!("Scores of the {} detector", judge.settings().detector.name()),
+        title: format!("Scores of the {} detector", model.detector().name()),
         subtitle,
         height: 340.0,
         panes: vec![Pane {

@@ -4,20 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
-use isogrove_detect::{Explainer, Judge, Tally, Thinning};
-use isogrove_scheduler::Pool;
+use isogrove_detect::{ScoreTable, SummaryBuilder, Thinning, TopK};
 use isogrove_table::{Output, Table};
 
-use crate::args::{InputArgs, JudgeArgs, PoolArgs};
+use crate::args::{InputArgs, PoolArgs, ThresholdArgs};
 use crate::console::Console;
-use crate::failure::WrongCall;
-use crate::input::Input;
-use crate::leaders::Leaders;
+use crate::failure::UsageError;
 use crate::outputs::{Outputs, wrote};
-use crate::selection::Selection;
-use crate::sheet::{ExtraArgs, Format, FormatArgs, Results, SheetWriter};
-use crate::strangers::Strangers;
-use crate::summary::{Seconds, Summary, SummaryArgs, timed};
+use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
+use crate::writer::{ExtraArgs, Format, FormatArgs, ResultWriter};
 use crate::{model_file, show};
 
 #[derive(clap::Args, Debug)]
@@ -28,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
-    judge: JudgeArgs,
+    threshold: ThresholdArgs,
     /// Score only the first K rows and ever fewer after them, about K (ln(n/K) + 1) of n; the
     /// summary then estimates the figures of all rows
     #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<u64>::new().range(1..))]
@@ -56,7 +51,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut seconds = Seconds::default();
     let format = args.format.resolve(&args.output)?;
     if args.top.is_some() && !matches!(format, Format::Table(isogrove_table::Format::Csv)) {
-        return Err(WrongCall(
+        return Err(UsageError(
             "--top writes CSV only; give --output another ending, and leave out --format".into(),
         )
         .into());
@@ -66,98 +61,69 @@ pub fn run(args: &Args) -> Result<()> {
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let mut model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
-    args.judge.adjust(&mut model)?;
+    args.threshold.adjust(&mut model)?;
 
-    let (judge, pool) = (model.judge(), &args.pool.pool()?);
-    let mut input = Input::for_model(&args.input, &model);
-    input.options = format.reading(input.options);
-    let explainer = args.extras.wants_explanation(&format).then(|| Explainer::new(&model));
-    let mut batches = Batches {
-        judge,
-        only_flagged: args.extras.only_anomalies,
-        thinning: args.analyze_sampling.map(|least| Thinning::new(least, args.seed)),
-        tally: Tally::default(),
-        strangers: Strangers::default(),
-    };
+    let (pool, options) = (&args.pool.pool()?, format.reading(args.input.read_options()));
+    let explains = args.extras.wants_explanation(&format);
+    let mut thinning = args.analyze_sampling.map(|least| Thinning::new(least, args.seed));
+    let mut counts = SummaryBuilder::default();
     let mut sink = match args.top {
-        Some(most) => Sink::Top(Leaders::new(most), output),
-        None => Sink::All(SheetWriter::new(format, output)),
+        Some(most) => Sink::Top(TopK::new(most), output),
+        None => Sink::All(ResultWriter::new(format, output)),
     };
 
     Console::during(pool, |console| -> Result<()> {
-        let mut streaming = 0.0;
         let work = |file: &Path, table: &Table| {
-            let mut results = timed(&mut seconds.score, || batches.score(table, pool))?;
-            if input.has_several_files() || args.top.is_some() {
+            let picked = thinning.as_mut().map(|thinning| thinning.pick(table.rows() as u32));
+            let scored = timed(&mut seconds.score, || {
+                model.assess(&table.block(), picked.as_deref(), pool)
+            })?;
+            match &thinning {
+                Some(thinning) => {
+                    let first = thinning.seen() - table.rows() as u64;
+                    let weight = |row| thinning.weight(first + row as u64);
+                    counts.add_weighted(&scored, table.rows(), weight, pool)?;
+                }
+                None => counts.add(&scored, pool)?,
+            }
+            let mut results = ScoreTable::new(&model, table, scored);
+            if args.extras.only_anomalies {
+                results.show_only_flagged();
+            }
+            if args.input.input.len() > 1 || args.top.is_some() {
                 results.name_file(file);
             }
-            if let Sink::Top(leaders, _) = &sink {
-                leaders.shortlist(&mut results);
+            if let Sink::Top(top, _) = &sink {
+                top.shortlist(&mut results);
             }
-            timed(&mut seconds.score, || results.explain(explainer.as_ref(), pool))?;
-            timed(&mut seconds.write, || sink.write(&results, pool))
+            if explains {
+                timed(&mut seconds.score, || results.explain(pool))?;
+            }
+            timed(&mut seconds.write, || match &mut sink {
+                Sink::All(writer) => writer.write(&results, pool),
+                Sink::Top(top, _) => {
+                    top.add(&results);
+                    Ok(())
+                }
+            })
         };
-        timed(&mut streaming, || input.stream(pool, console, work))?;
-        seconds.read += streaming - seconds.score - seconds.write;
-        batches.strangers.report(judge, console);
-        timed(&mut seconds.write, || sink.commit(pool))
+        let files = args.input.files(options, Some(&model), console);
+        timed(&mut seconds.read, || files.stream(pool, work))?;
+        seconds.read -= seconds.score + seconds.write;
+        show::unknown_categories(&model, &counts).for_each(|note| console.notice(note));
+        timed(&mut seconds.write, || match sink {
+            Sink::All(writer) => writer.commit(),
+            Sink::Top(top, output) => Ok(top.write(output, pool)?),
+        })
     })?;
 
-    let summary = Summary::new(judge, &batches.tally, seconds, None);
-    let usual = show::summary(&summary) + &wrote(destination);
+    let summary = RunSummary::new(&model, &counts, seconds, None);
+    let usual = summary.text() + &wrote(destination);
     args.summary.finish(&summary, summary_output, usual, pool, &outputs)
-}
-
-/// What is carried from one batch to the next.
-struct Batches<'a> {
-    judge: &'a Judge,
-    only_flagged: bool,
-    thinning: Option<Thinning>,
-    tally: Tally,
-    strangers: Strangers,
-}
-
-impl<'a> Batches<'a> {
-    fn score<'t>(&mut self, table: &'t Table, pool: &Pool) -> Result<Results<'t>>
-    where
-        'a: 't,
-    {
-        let picked = self.thinning.as_mut().map(|thinning| thinning.pick(table.rows() as u32));
-        let selection = Selection { table, rows: picked.as_deref() };
-        let categories = selection.categories(pool)?;
-        let scored = self.judge.score(selection.matrix().view(), categories.as_ref(), pool)?;
-        match &self.thinning {
-            Some(thinning) => {
-                let first = thinning.seen() - table.rows() as u64;
-                let weight = |place| thinning.weight(first + selection.row(place) as u64);
-                self.tally.add_sample(&scored, table.rows(), weight, pool)?;
-            }
-            None => self.tally.add(&scored, pool)?,
-        }
-        self.strangers.add(&scored);
-        Ok(Results::of_scores(self.judge, selection, scored, None, self.only_flagged))
-    }
 }
 
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Sink {
-    All(SheetWriter),
-    Top(Leaders, Output),
-}
-
-impl Sink {
-    fn write(&mut self, results: &Results, pool: &Pool) -> Result<()> {
-        match self {
-            Self::All(writer) => writer.write(results, pool)?,
-            Self::Top(leaders, _) => leaders.add(results),
-        }
-        Ok(())
-    }
-
-    fn commit(self, pool: &Pool) -> Result<()> {
-        match self {
-            Self::All(writer) => writer.commit(),
-            Self::Top(leaders, output) => leaders.write(output, pool),
-        }
-    }
+    All(ResultWriter),
+    Top(TopK, Output),
 }

@@ -3,12 +3,8 @@
 use std::fmt::{Display, Write};
 
 use comfy_table::{CellAlignment, presets};
-use isogrove_detect::{Accuracy, Detector, Judge, Model, Threshold};
-use isogrove_scheduler::Pool;
+use isogrove_detect::{Cutoff, Group, Model, ScoreTable, SummaryBuilder, Threshold};
 use isogrove_table::{Field, Layout, printable};
-
-use crate::sheet::{Results, cell_text};
-use crate::summary::{Seconds, Summary};
 
 /// Rows under a header. The first `numbers` columns are set flush right.
 pub fn grid(
@@ -44,26 +40,26 @@ pub fn parameters(object: &serde_json::Value) -> String {
 }
 
 /// What the detector says of its fit. By category, only the notes are shown.
-pub fn fit(judge: &Judge) -> String {
+pub fn fit(model: &Model, cutoffs: &[Cutoff]) -> String {
     let mut text = String::new();
     let mut notes = Vec::new();
-    for (group, expert) in judge.experts() {
-        let report = expert.fitted.report();
-        let place = match &judge.groups()[group].name[..] {
+    for group in model.groups() {
+        let found = group.scorer().describe(0);
+        let place = match group.name() {
             [] => String::new(),
             category => format!("in category {}, ", name(category)),
         };
-        notes.extend(report.notes.iter().map(|note| format!("{place}{note}")));
-        if !judge.has_categories() {
-            text.extend(report.lines.iter().map(|line| format!("{line}\n")));
-            if !report.rows.is_empty() {
-                text += &grid(report.header, report.header.len(), report.rows.into_iter());
+        notes.extend(found.notes.iter().map(|note| format!("{place}{note}")));
+        if !model.has_categories() {
+            text.extend(found.lines.iter().map(|line| format!("{line}\n")));
+            if let Some((header, rows)) = found.table.split_first() {
+                text += &grid(header, header.len(), rows.iter().cloned());
             }
         }
     }
-    if let Threshold::Raw(score) = judge.settings().threshold()
+    if let Threshold::Raw(score) = model.threshold()
         && score > 1.0
-        && judge.experts().all(|(_, expert)| score > expert.scale.ceiling())
+        && cutoffs.iter().all(|cutoff| score > cutoff.range[1])
     {
         notes.push(format!(
             "no row is likely to score above {score}; to flag the top 5% of rows, give --threshold 95%"
@@ -79,12 +75,7 @@ pub fn fit(judge: &Judge) -> String {
 
 /// The first few of `items`, and a count of the rest.
 pub fn listed(items: &[impl Display]) -> String {
-    const SHOWN: usize = 40;
-    let shown = Vec::from_iter(items.iter().take(SHOWN).map(ToString::to_string)).join(", ");
-    match items.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    isogrove_detect::data::listed(items, 40)
 }
 
 /// The columns that are used, and those left out.
@@ -97,44 +88,44 @@ pub fn columns(layout: &Layout) -> String {
 }
 
 /// The first `top` rows of a ranking.
-pub fn top_rows(results: &Results, top: usize) -> String {
-    let shown = results.shown();
-    let rows = (0..top.min(shown.len())).map(|place| shown.row(place));
-    let rows: Vec<_> = rows.take_while(|&row| !results.scores[row].is_nan()).collect();
+pub fn top_rows(model: &Model, results: &ScoreTable, top: usize) -> String {
+    let (scores, table) = (&results.scored().scores, results.table());
+    let rows = Vec::from_iter(results.shown().take(top).take_while(|&row| !scores[row].is_nan()));
     if rows.is_empty() {
         return String::new();
     }
-    let mut columns = results.summary_columns();
-    columns.retain(|(name, _)| name != "Label" || results.table.label().is_some());
+    let mut columns = results.columns(false);
+    columns.retain(|(name, _)| name != "Label" || table.label().is_some());
     let numbers = 1 + columns
         .iter()
         .take_while(|(_, field)| !matches!(field, Field::Text(_) | Field::Word(_)))
         .count();
     // The bands are those of the textbook forest's scores.
-    let has_bands = matches!(results.judge.settings().detector, Detector::IsolationForest(_));
+    let has_bands = model.detector().name() == "iforest";
 
     let mut header = vec!["Rank".to_owned()];
     header.extend(columns.iter().map(|(name, _)| printable(name).into_owned()));
     header.insert(numbers, if has_bands { "Band" } else { "Flagged" }.to_owned());
-    header.extend(results.explanation.as_ref().map(|_| "Leading columns".to_owned()));
+    header.extend(results.explanation().map(|_| "Leading columns".to_owned()));
     let lines = rows.iter().zip(1usize..).map(|(&row, rank)| {
         let mut cells = vec![rank.to_string()];
-        cells.extend(columns.iter().map(|(_, field)| name(&cell_text(field, row))));
-        let flag = if results.is_flagged(row) { "yes" } else { "no" };
-        cells.insert(numbers, if has_bands { band(results.scores[row]) } else { flag }.to_owned());
+        cells.extend(columns.iter().map(|(_, field)| cell(field, row)));
+        let flag = if results.scored().is_flagged(row) { "yes" } else { "no" };
+        cells.insert(numbers, if has_bands { band(scores[row]) } else { flag }.to_owned());
         cells.extend(leading_columns(results, row));
         cells
     });
-    format!(
-        "Top {} of {} rows\n{}\n",
-        rows.len(),
-        results.table.rows(),
-        grid(&header, numbers, lines)
-    )
+    format!("Top {} of {} rows\n{}\n", rows.len(), table.rows(), grid(&header, numbers, lines))
 }
 
-fn leading_columns(results: &Results, row: usize) -> Option<String> {
-    let (table, explanation) = (results.table, results.explanation.as_ref()?);
+fn cell(field: &Field, row: usize) -> String {
+    let mut text = Vec::new();
+    field.push(&mut text, row);
+    name(&text)
+}
+
+fn leading_columns(results: &ScoreTable, row: usize) -> Option<String> {
+    let (table, explanation) = (results.table(), results.explanation()?);
     let leading = explanation.ranked(row).into_iter().take(3).map(|feature| {
         let (value, score) = (table.matrix()[[row, feature]], explanation.scores[feature][row]);
         format!("{} = {value:?} ({score:.3})", table.layout().features[feature])
@@ -150,89 +141,46 @@ fn band(score: f64) -> &'static str {
     }
 }
 
-/// The counts, and the accuracy if it is known.
-pub fn summary(summary: &Summary) -> String {
-    let figures = summary.figures;
-    let scored = figures.rows.saturating_sub(figures.unscored);
-    let share = 100.0 * figures.flagged as f64 / scored.max(1) as f64;
-    let threshold = figures
-        .threshold
-        .map_or("their category's threshold".to_owned(), |score| format!("{score:.6}"));
-    let count = |(word, rows): &(_, _)| format!("{rows} {word}");
-    let words = match Vec::from_iter(summary.words.iter().map(count)).join(", ") {
-        words if words.is_empty() => words,
-        words => format!("By direction: {words}\n"),
-    };
-    let usual = ["unchanged", "clean"][usize::from(summary.expects_by_theory)];
-    let mut text = format!(
-        "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n{words}\
-         Expected on {usual} data: {:.0}; mean score {}\n",
-        figures.flagged,
-        figures.expected_flagged,
-        figure(figures.mean_score),
-    );
-    if figures.unscored > 0 {
-        let _ = writeln!(text, "Unscored rows: {}", figures.unscored);
-    }
-    if let Some(sampled) = summary.sampled {
-        let _ = writeln!(text, "These are estimates from a sample of {sampled} rows");
-    }
-    text + &summary.accuracy.as_ref().map(accuracy).unwrap_or_default()
-}
-
 /// A line for each of a model's groups.
-pub fn groups(model: &Model) -> String {
-    let judge = model.judge();
+pub fn groups(model: &Model, cutoffs: &[Cutoff]) -> String {
     let header = ["Rows seen", "Rows kept", "Lowest score", "Threshold", "Ceiling", "Category"];
-    let header = &header[..header.len() - usize::from(!judge.has_categories())];
-    let lines = judge.groups().iter().zip(model.kept_rows()).map(|(group, kept)| {
-        let scale = group.expert.as_ref().map(|expert| &expert.scale);
-        let scores = scale.map(|scale| {
-            [scale.floor(), scale.cutoff(judge.settings().threshold()), scale.ceiling()]
-        });
-        let mut cells = vec![group.rows_seen.to_string(), kept.nrows().to_string()];
-        cells.extend(scores.map_or(["", "too few rows", ""].map(String::from), |all| {
-            all.map(|score| format!("{score:.6}"))
+    let header = &header[..header.len() - usize::from(!model.has_categories())];
+    let lines = all_groups(model, cutoffs).into_iter().map(|(group, cutoff)| {
+        let kept = group.sample().map_or(0, |rows| rows.nrows());
+        let mut cells = vec![group.rows_seen().to_string(), kept.to_string()];
+        cells.extend(cutoff.map_or(["", "too few rows", ""].map(String::from), |own| {
+            [own.range[0], own.score, own.range[1]].map(|score| format!("{score:.6}"))
         }));
-        cells.extend(judge.has_categories().then(|| name(&group.name)));
+        cells.extend(model.has_categories().then(|| name(group.name())));
         cells
     });
     grid(header, 5, lines)
 }
 
-fn figure(value: Option<f64>) -> String {
-    value.map_or("undefined".to_owned(), |value| format!("{value:.4}"))
+/// In order of name, each with its cutoff unless it is too small to have one.
+pub fn all_groups<'a>(model: &'a Model, cutoffs: &[Cutoff]) -> Vec<(&'a Group, Option<Cutoff>)> {
+    let fitted = model.groups().iter().zip(cutoffs).map(|(group, &own)| (&**group, Some(own)));
+    let mut all = Vec::from_iter(fitted.chain(model.small_groups().iter().map(|own| (own, None))));
+    all.sort_by_key(|(group, _)| group.name());
+    all
 }
 
-fn accuracy(accuracy: &Accuracy) -> String {
-    let lines = [
-        ("Labelled anomalies".to_owned(), accuracy.anomalies.to_string()),
-        (format!("Precision at {}", accuracy.top), figure(accuracy.precision)),
-        (format!("Recall at {}", accuracy.top), figure(accuracy.recall)),
-        ("ROC-AUC".to_owned(), figure(accuracy.roc_auc)),
-        ("Average precision".to_owned(), figure(accuracy.average_precision)),
-    ];
-    let lines = lines.map(|(name, value)| format!("{:<20}{value}\n", name + ": "));
-    format!("\n{}", lines.concat())
-}
-
-/// What `--verbose` adds.
-pub fn speed(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
-    let milliseconds = |seconds: f64| format!("{:.2}", seconds * 1e3);
-    let phases = seconds.phases().map(|(name, time)| format!("{name} {} ms", milliseconds(time)));
-    let header =
-        ["Worker", "Tasks", "Steals", "Stolen tasks", "Failed steals", "Busy ms", "Waiting ms"];
-    let workers = pool.take_stats().worker_totals();
-    let rows = (0..).zip(workers).map(|(worker, stats)| {
-        let counts = [worker, stats.tasks, stats.steals, stats.stolen_tasks, stats.failed_steals];
-        let times = [stats.busy, stats.waiting].map(|time| milliseconds(time.as_secs_f64()));
-        counts.iter().map(u64::to_string).chain(times).collect()
+/// Notes on the rows that were left unscored because of their category.
+pub fn unknown_categories(model: &Model, counts: &SummaryBuilder) -> impl Iterator<Item = String> {
+    let (named, others) = counts.unknown_categories();
+    let named = named.iter().map(|(category, &rows)| {
+        let why = match model.small_groups().iter().find(|group| group.name() == category) {
+            _ if category.is_empty() => "the category cell is empty".to_owned(),
+            Some(group) => format!(
+                "category \"{}\" is too small: it has {} training rows of the {} needed",
+                name(category),
+                group.rows_seen(),
+                Group::LEAST_ROWS
+            ),
+            None => format!("category \"{}\" is unknown to the model", name(category)),
+        };
+        (why, rows)
     });
-    format!(
-        "\nPhases: {}\nKernel: {kernel}\nMode: {}, workers: {}\n{}",
-        phases.join(", "),
-        pool.mode(),
-        pool.workers(),
-        grid(&header, header.len(), rows),
-    )
+    let others = (others > 0).then(|| ("more categories are unknown or too small".into(), others));
+    named.chain(others).map(|(why, rows)| format!("note: {why}; rows left unscored: {rows}"))
 }

@@ -1,10 +1,12 @@
 //! A run's figures: as JSON, through a template, or with the details of its speed.
 
+use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use isogrove_detect::{Accuracy, Figures, Finding, Judge, Tally};
+use isogrove_detect::evaluation::Accuracy;
+use isogrove_detect::{Finding, Model, Summary, SummaryBuilder};
 use isogrove_scheduler::Pool;
 use isogrove_table::Output;
 use serde::Serialize;
@@ -41,11 +43,11 @@ pub fn timed<T>(phase: &mut f64, work: impl FnOnce() -> T) -> T {
 }
 
 #[derive(Serialize)]
-pub struct Summary {
+pub struct RunSummary {
     #[serde(flatten)]
     pub finding: Option<Finding>,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: Summary,
     /// How many rows the figures are estimated from, if not from all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampled: Option<u64>,
@@ -73,38 +75,74 @@ fn as_map<S: serde::Serializer>(counts: &[(&str, u64)], to: S) -> Result<S::Ok, 
 struct OfCategory {
     category: String,
     #[serde(flatten)]
-    figures: Figures,
+    figures: Summary,
 }
 
-impl Summary {
-    pub fn new(judge: &Judge, tally: &Tally, seconds: Seconds, accuracy: Option<Accuracy>) -> Self {
-        let (figures, fitted) = (tally.figures(), &judge.first_expert().fitted);
-        let mut model = if judge.has_categories() {
-            serde_json::json!({ "categories": judge.experts().count() })
+impl RunSummary {
+    pub fn new(
+        model: &Model,
+        counts: &SummaryBuilder,
+        seconds: Seconds,
+        accuracy: Option<Accuracy>,
+    ) -> Self {
+        let figures = counts.summary();
+        let found = model.groups()[0].scorer().describe(counts.examined() as usize);
+        let mut parameters = if model.has_categories() {
+            serde_json::json!({ "categories": model.groups().len() })
         } else {
-            fitted.parameters()
+            found.parameters
         };
-        model["detector"] = fitted.name().into();
+        parameters["detector"] = model.detector().name().into();
         let of_category = |(group, figures): (usize, _)| OfCategory {
-            category: String::from_utf8_lossy(&judge.groups()[group].name).into_owned(),
+            category: String::from_utf8_lossy(model.groups()[group].name()).into_owned(),
             figures,
         };
         Self {
             finding: None,
             figures,
-            sampled: Some(tally.examined()).filter(|&examined| examined < figures.rows),
-            words: tally.words(),
-            expects_by_theory: judge.clean_share().is_some(),
+            sampled: Some(counts.examined()).filter(|&examined| examined < figures.rows),
+            words: counts.words(),
+            expects_by_theory: model.clean_share().is_some(),
             seconds,
-            model,
-            categories: tally
+            model: parameters,
+            categories: counts
                 .by_group()
-                .filter(|_| judge.has_categories())
+                .filter(|_| model.has_categories())
                 .map(of_category)
                 .collect(),
             accuracy,
-            kernel: fitted.kernel(tally.examined() as usize),
+            kernel: found.kernel,
         }
+    }
+
+    /// The counts, and the accuracy if it is known.
+    pub fn text(&self) -> String {
+        let figures = self.figures;
+        let scored = figures.rows.saturating_sub(figures.unscored);
+        let share = 100.0 * figures.flagged as f64 / scored.max(1) as f64;
+        let threshold = figures
+            .threshold
+            .map_or("their category's threshold".to_owned(), |score| format!("{score:.6}"));
+        let count = |(word, rows): &(_, _)| format!("{rows} {word}");
+        let words = match Vec::from_iter(self.words.iter().map(count)).join(", ") {
+            words if words.is_empty() => words,
+            words => format!("By direction: {words}\n"),
+        };
+        let usual = ["unchanged", "clean"][usize::from(self.expects_by_theory)];
+        let mut text = format!(
+            "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n{words}\
+         Expected on {usual} data: {:.0}; mean score {}\n",
+            figures.flagged,
+            figures.expected_flagged,
+            figure(figures.mean_score),
+        );
+        if figures.unscored > 0 {
+            let _ = writeln!(text, "Unscored rows: {}", figures.unscored);
+        }
+        if let Some(sampled) = self.sampled {
+            let _ = writeln!(text, "These are estimates from a sample of {sampled} rows");
+        }
+        text + &self.accuracy.as_ref().map(accuracy).unwrap_or_default()
     }
 }
 
@@ -159,7 +197,7 @@ impl SummaryArgs {
     /// Writes the JSON, and prints the template or else the `usual` report.
     pub fn finish(
         &self,
-        summary: &Summary,
+        summary: &RunSummary,
         json: Option<Output>,
         usual: String,
         pool: &Pool,
@@ -171,13 +209,13 @@ impl SummaryArgs {
         let mut report =
             self.summary_format.as_ref().map_or(usual, |template| rendered(template, summary));
         if self.verbose {
-            report += &show::speed(&summary.seconds, &summary.kernel, pool);
+            report += &speed(&summary.seconds, &summary.kernel, pool);
         }
         outputs.print(&report)
     }
 }
 
-fn rendered(template: &Template<Directive>, summary: &Summary) -> String {
+fn rendered(template: &Template<Directive>, summary: &RunSummary) -> String {
     let mut lines: Vec<_> =
         summary.categories.iter().map(|of| (&of.category[..], of.figures)).collect();
     if lines.is_empty() {
@@ -201,4 +239,41 @@ fn rendered(template: &Template<Directive>, summary: &Summary) -> String {
         text.push(b'\n');
     }
     String::from_utf8_lossy(&text).into_owned()
+}
+
+fn figure(value: Option<f64>) -> String {
+    value.map_or("undefined".to_owned(), |value| format!("{value:.4}"))
+}
+
+fn accuracy(accuracy: &Accuracy) -> String {
+    let lines = [
+        ("Labelled anomalies".to_owned(), accuracy.anomalies.to_string()),
+        (format!("Precision at {}", accuracy.top), figure(accuracy.precision)),
+        (format!("Recall at {}", accuracy.top), figure(accuracy.recall)),
+        ("ROC-AUC".to_owned(), figure(accuracy.roc_auc)),
+        ("Average precision".to_owned(), figure(accuracy.average_precision)),
+    ];
+    let lines = lines.map(|(name, value)| format!("{:<20}{value}\n", name + ": "));
+    format!("\n{}", lines.concat())
+}
+
+/// What `--verbose` adds.
+fn speed(seconds: &Seconds, kernel: &str, pool: &Pool) -> String {
+    let milliseconds = |seconds: f64| format!("{:.2}", seconds * 1e3);
+    let phases = seconds.phases().map(|(name, time)| format!("{name} {} ms", milliseconds(time)));
+    let header =
+        ["Worker", "Tasks", "Steals", "Stolen tasks", "Failed steals", "Busy ms", "Waiting ms"];
+    let workers = pool.take_stats().worker_totals();
+    let rows = (0..).zip(workers).map(|(worker, stats)| {
+        let counts = [worker, stats.tasks, stats.steals, stats.stolen_tasks, stats.failed_steals];
+        let times = [stats.busy, stats.waiting].map(|time| milliseconds(time.as_secs_f64()));
+        counts.iter().map(u64::to_string).chain(times).collect()
+    });
+    format!(
+        "\nPhases: {}\nKernel: {kernel}\nMode: {}, workers: {}\n{}",
+        phases.join(", "),
+        pool.mode(),
+        pool.workers(),
+        show::grid(&header, header.len(), rows),
+    )
 }

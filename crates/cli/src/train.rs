@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::{Detector, Model, Tally};
+use isogrove_detect::{Dataset, Model, SummaryBuilder};
 use isogrove_scheduler::Pool;
 
-use crate::args::{DetectorArgs, InputArgs, JudgeArgs, PoolArgs};
+use crate::args::{DetectorArgs, InputArgs, PoolArgs, ThresholdArgs};
 use crate::console::Console;
-use crate::input::{Input, Passes};
 use crate::outputs::{Outputs, wrote};
-use crate::pictures::{Gallery, Run};
-use crate::selection::Selection;
-use crate::summary::{Seconds, Summary, SummaryArgs, timed};
-use crate::{input, memory, model_file, show};
+use crate::pictures::{PlotSet, Run};
+use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
+use crate::{model_file, show};
 
 #[derive(clap::Args, Debug)]
 pub struct FitArgs {
@@ -46,7 +44,7 @@ pub struct UpdateArgs {
 #[derive(clap::Args, Debug)]
 struct Common {
     #[command(flatten)]
-    judge: JudgeArgs,
+    threshold: ThresholdArgs,
     #[command(flatten)]
     summary: SummaryArgs,
     #[command(flatten)]
@@ -54,70 +52,67 @@ struct Common {
 }
 
 pub fn fit(args: &FitArgs) -> Result<()> {
-    let detector = args.detector.detector()?;
-    let settings = args.common.judge.settings(detector.clone(), &args.input)?;
-    train(
-        &args.input,
-        &Input::new(&args.input),
-        &args.model,
-        &args.common,
-        args.plot.as_deref().map(|folder| (folder, &detector)),
-        |passes, pool| {
-            memory::check_forest(&settings.detector, passes.estimated_rows.unwrap_or(u64::MAX))?;
-            Model::fit_from(settings, input::schema(&passes.layout), passes, pool)
-        },
-    )
+    let settings = args.common.threshold.settings(&args.detector, &args.input)?;
+    let settings = settings.exact_thresholds(true);
+    let plot = args.plot.as_deref().map(|folder| (folder, settings.detector().name()));
+    train(&args.input, None, &args.model, &args.common, plot, |_, data, pool| {
+        Ok(settings.fit_on(data, pool)?)
+    })
 }
 
 pub fn update(args: &UpdateArgs) -> Result<()> {
     let mut model = model_file::load_for(&args.input, &args.model)?;
-    args.common.judge.adjust(&mut model)?;
-    let input = Input::for_model(&args.input, &model);
-    train(&args.input, &input, &args.model, &args.common, None, |passes, pool| {
-        model.update_from(passes, pool)?;
+    args.common.threshold.adjust(&mut model)?;
+    train(&args.input, Some(model), &args.model, &args.common, None, |model, data, pool| {
+        let mut model = model.expect("it was given");
+        model.update_on(data, pool)?;
         Ok(model)
     })
 }
 
 fn train(
-    files: &InputArgs,
-    input: &Input,
+    input: &InputArgs,
+    earlier: Option<Model>,
     path: &Path,
     args: &Common,
-    plot: Option<(&Path, &Detector)>,
-    learn: impl FnOnce(&mut Passes, &Pool) -> Result<Model>,
+    plot: Option<(&Path, &str)>,
+    learn: impl FnOnce(Option<Model>, &dyn Dataset, &Pool) -> Result<Model>,
 ) -> Result<()> {
-    let mut outputs = Outputs::apart_from(&files.input);
+    let mut outputs = Outputs::apart_from(&input.input);
     let output = model_file::create(path, &mut outputs)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
-    let gallery = plot.map(|(folder, detector)| Gallery::open(folder, detector, &mut outputs));
-    let mut gallery = gallery.transpose()?;
-    let pool = &args.pool.pool()?;
+    let plots = plot.map(|(folder, detector)| PlotSet::open(folder, detector, &mut outputs));
+    let (plots, pool) = (plots.transpose()?, &args.pool.pool()?);
 
-    let (mut seconds, mut tally) = (Seconds::default(), Tally::default());
+    let (mut seconds, mut counts) = (Seconds::default(), SummaryBuilder::default());
     let model = Console::during(pool, |console| -> Result<_> {
-        let mut passes =
-            timed(&mut seconds.fit, || Passes::open(input, gallery.is_some(), pool, console))?;
-        let model = timed(&mut seconds.fit, || learn(&mut passes, pool));
-        let model = model.map_err(|error| input::located(error, &passes.layout))?;
-        seconds.fit -= passes.seconds_reading;
-        if args.summary.wants_figures() || gallery.is_some() {
-            passes.each_batch(|table| {
-                let (judge, categories) = (model.judge(), Selection::all(table).categories(pool)?);
-                let scored = &timed(&mut seconds.score, || {
-                    judge.score(table.matrix(), categories.as_ref(), pool)
-                })?;
-                tally.add(scored, pool)?;
-                let run = Run { table, judge, scored };
-                gallery.take().map_or(Ok(()), |gallery| gallery.fill(&run, pool, console))
-            })?;
+        let files = input.files(input.read_options(), earlier.as_ref(), console);
+        if let Some(plots) = plots {
+            input.only_file()?;
+            let table = &timed(&mut seconds.read, || files.read(pool))?;
+            let model = timed(&mut seconds.fit, || learn(earlier, table, pool))?;
+            let scored = &timed(&mut seconds.score, || model.assess(&table.block(), None, pool))?;
+            counts.add(scored, pool)?;
+            plots.fill(&Run { table, model: &model, scored }, pool, console)?;
+            return Ok(model);
         }
-        seconds.read = passes.seconds_reading;
+        let data = timed(&mut seconds.fit, || files.open(pool))?;
+        let model = timed(&mut seconds.fit, || learn(earlier, &data, pool))?;
+        seconds.fit -= data.reading_time().as_secs_f64();
+        if args.summary.wants_figures() {
+            let counted = data.for_each_block(pool, &mut |block| {
+                let scored = timed(&mut seconds.score, || model.assess(block, None, pool))?;
+                Ok(counts.add(&scored, pool)?)
+            });
+            counted.map_err(isogrove_detect::Error::from)?;
+        }
+        seconds.read = data.reading_time().as_secs_f64();
         Ok(model)
     })?;
-    timed(&mut seconds.write, || model_file::save(&model, output))?;
+    timed(&mut seconds.write, || model.save_to(output, pool))?;
 
-    let summary = Summary::new(model.judge(), &tally, seconds, None);
-    let usual = show::fit(model.judge()) + &show::groups(&model) + &wrote(path);
+    let (summary, cutoffs) =
+        (RunSummary::new(&model, &counts, seconds, None), model.cutoffs(pool)?);
+    let usual = show::fit(&model, &cutoffs) + &show::groups(&model, &cutoffs) + &wrote(path);
     args.summary.finish(&summary, summary_output, usual, pool, &outputs)
 }

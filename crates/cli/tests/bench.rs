@@ -70,8 +70,7 @@ fn a_sweep_covers_every_workload() {
 #[test]
 fn every_detector_can_be_timed() {
     let folder = with_data();
-    let names =
-        Vec::from_iter(isogrove_detect::Detector::all().iter().map(|detector| detector.name()));
+    let names = isogrove_detect::Settings::DETECTORS.to_vec();
     folder.run("generate --shape fusionrp --rows 2000 --output counts.csv");
     let (of_counts, of_points): (Vec<_>, _) =
         names.into_iter().partition(|&name| name == "fusionrp");

@@ -128,7 +128,7 @@ proptest! {
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         if let Ok(model) = Model::from_reader(&bytes[..]) {
             let rows = Array2::from_shape_fn((70, model.schema().features.len()), |(row, _)| row as f64 / 9.0);
-            let _ = model.judge().score(rows.view(), None, &Pool::sequential());
+            let _ = model.flag(&rows);
         }
     }
 }

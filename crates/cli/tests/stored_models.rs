@@ -8,15 +8,15 @@ use std::fs;
 use std::path::Path;
 
 use common::Folder;
-use isogrove_detect::{Detector, FORMAT_VERSION};
+use isogrove_detect::Settings;
 
 #[test]
 fn every_stored_model_scores_as_it_did() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models");
     let folder = Folder::new();
     folder.write("rows.csv", fs::read(fixtures.join("rows.csv")).unwrap());
-    for detector in Detector::all() {
-        assert!(fixtures.join(format!("v{FORMAT_VERSION}-{}.iso", detector.name())).exists());
+    for detector in Settings::DETECTORS {
+        assert!(fixtures.join(format!("v1-{detector}.iso")).exists());
     }
     let files = fs::read_dir(&fixtures).unwrap().map(|entry| entry.unwrap().path());
     for model in files.filter(|path| path.extension().unwrap() == "iso") {

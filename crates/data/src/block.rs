@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::fmt::Debug;
+use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, CowArray, Ix2};
+use isogrove_scheduler::{Cancelled, Pool};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder};
 
-use crate::TextColumn;
+use crate::matrix::copy_rows;
+use crate::{TextColumn, incomplete_rows_on};
 
 /// Marks a cell that holds something, but nothing of its column's [`Kind`](crate::Kind): text among
 /// numbers, for instance. It is a NaN, so it is a gap to whatever does not ask [`is_invalid`].
@@ -19,7 +22,6 @@ pub fn is_invalid(value: f64) -> bool {
 
 /// A block's features: a row for each row, and NaN for a gap.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Values<'a> {
     /// Read in place, whatever its strides.
     Double(CowArray<'a, f64, Ix2>),
@@ -91,9 +93,59 @@ impl<'a> Block<'a> {
         Self { text: Some(text), ..self }
     }
 
+    /// Only the first `count` rows, of a block without categories.
+    #[must_use]
+    pub fn first_rows(mut self, count: usize) -> Self {
+        let rows = (..count.min(self.dim().0)).into();
+        match &mut self.values {
+            Values::Double(values) => values.slice_axis_inplace(Axis(0), rows),
+            Values::Single(values) => values.slice_axis_inplace(Axis(0), rows),
+        }
+        self.incomplete =
+            self.incomplete.map(|all| &all[..all.partition_point(|&row| row < count)]);
+        self
+    }
+
     /// The features.
-    pub fn values(&self) -> &Values<'a> {
-        &self.values
+    pub fn into_values(self) -> Values<'a> {
+        self.values
+    }
+
+    /// The same rows, for a shorter time.
+    pub fn reborrow(&self) -> Block<'_> {
+        let values = match &self.values {
+            Values::Double(values) => values.view().into(),
+            Values::Single(values) => values.view().into(),
+        };
+        let Self { incomplete, levels, categories, text, .. } = *self;
+        Block { values, incomplete, levels, categories, text: text.map(|text| text as _) }
+    }
+
+    /// Whether [`rows`](Self::rows) copies nothing.
+    pub fn is_in_place(&self) -> bool {
+        matches!(self.values, Values::Double(_))
+    }
+
+    /// The features of consecutive rows.
+    pub fn rows(&self, rows: Range<usize>) -> CowArray<'_, f64, Ix2> {
+        match &self.values {
+            Values::Double(values) => values.slice_axis(Axis(0), rows.into()).into(),
+            Values::Single(values) => {
+                let rows = values.slice_axis(Axis(0), rows.into());
+                let by_column = rows.stride_of(Axis(0)).abs() < rows.stride_of(Axis(1)).abs();
+                let mut wide = Array2::zeros(rows.dim().set_f(by_column));
+                wide.zip_mut_with(&rows, |wide, &narrow| *wide = narrow.into());
+                wide.into()
+            }
+        }
+    }
+
+    /// Copies the features of any `rows` into `places`, which must be row-major.
+    pub fn copy_rows(&self, rows: &[usize], places: ArrayViewMut2<f64>) {
+        match &self.values {
+            Values::Double(values) => copy_rows(values.view(), rows, places),
+            Values::Single(values) => copy_rows(values.view(), rows, places),
+        }
     }
 
     /// The number of rows, and of features.
@@ -120,8 +172,12 @@ impl<'a> Block<'a> {
         self.text?.cell_text(row, feature)
     }
 
-    /// The rows with a value that is not finite, if the source knows them.
-    pub fn known_incomplete(&self) -> Option<&'a [usize]> {
-        self.incomplete
+    /// The rows with a value that is not finite, ascending.
+    pub fn incomplete(&self, pool: &Pool) -> Result<Cow<'a, [usize]>, Cancelled> {
+        Ok(match (self.incomplete, &self.values) {
+            (Some(known), _) => known.into(),
+            (None, Values::Double(values)) => incomplete_rows_on(values.view(), pool)?.into(),
+            (None, Values::Single(values)) => incomplete_rows_on(values.view(), pool)?.into(),
+        })
     }
 }

@@ -1,6 +1,8 @@
-//! The one form in which rows reach a detector.
+//! The one form in which rows reach a detector: a [`Dataset`] has a [`Schema`], and gives its rows in
+//! [`Block`]s. Here too are the sampling, statistics and memory guard that all detectors share.
 
 mod block;
+mod dataset;
 pub mod math;
 mod matrix;
 pub mod memory;
@@ -12,9 +14,10 @@ mod stats;
 mod text;
 
 pub use block::{Block, CellText, INVALID, Values, is_invalid};
+pub use dataset::{BoxError, Dataset, InMemory, Visit};
 pub use matrix::{Value, gather, gather_on, incomplete_rows, incomplete_rows_on};
 pub use population::{Population, Strata};
 pub use random::draw_members;
 pub use schema::{Column, Kind, Schema};
 pub use stats::{EMPTY_RANGE, column_ranges, cover, median, merge_ranges, order_statistic};
-pub use text::{TextColumn, excerpt, printable};
+pub use text::{TextColumn, excerpt, listed, printable};

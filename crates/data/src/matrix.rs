@@ -7,22 +7,10 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use crate::simd::prefetch_row;
 
 /// A float that widens to `f64` exactly.
-pub trait Value: Copy + PartialEq + Into<f64> + Send + Sync {
-    /// The same rows, if they need no widening.
-    fn as_wide(rows: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>>;
-}
+pub trait Value: Copy + PartialEq + Into<f64> + Send + Sync {}
 
-impl Value for f32 {
-    fn as_wide(_: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>> {
-        None
-    }
-}
-
-impl Value for f64 {
-    fn as_wide(rows: ArrayView2<'_, Self>) -> Option<ArrayView2<'_, f64>> {
-        Some(rows)
-    }
-}
+impl Value for f32 {}
+impl Value for f64 {}
 
 /// The rows that hold a value that is not finite, in order.
 #[inline(always)]
@@ -93,7 +81,7 @@ pub fn gather_on<T: Value>(
     Ok(copy)
 }
 
-fn copy_rows<T: Value>(matrix: ArrayView2<T>, rows: &[usize], copy: ArrayViewMut2<f64>) {
+pub(crate) fn copy_rows<T: Value>(matrix: ArrayView2<T>, rows: &[usize], copy: ArrayViewMut2<f64>) {
     const AHEAD: usize = 16;
     let places = copy.into_slice().expect("the copy is row-major");
     for (index, places) in places.chunks_exact_mut(matrix.ncols().max(1)).enumerate() {

@@ -157,3 +157,9 @@ pub fn excerpt(text: &str) -> String {
         None => format!("\"{}\"", printable(text)),
     }
 }
+
+/// The first `most` of `items`, and a count of the rest, for a message.
+pub fn listed(items: &[impl std::fmt::Display], most: usize) -> String {
+    let shown = Vec::from_iter(items.iter().take(most).map(ToString::to_string)).join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}

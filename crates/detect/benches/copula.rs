@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use isogrove_detect::{Copula, Detector, Family, Rows};
+use isogrove_detect::detectors::{Copula, Family};
 use isogrove_scheduler::Pool;
 use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
@@ -18,20 +18,16 @@ fn copula(criterion: &mut Criterion) {
         [shared + 0.7 * x, shared + 0.7 * y]
     });
     let matrix = Array2::from(Vec::from_iter(pairs));
-    let rows = Rows::scan(matrix.view(), &pool).unwrap();
-    let fit = |family| {
-        let settings = Copula { family, ..Copula::default() };
-        Detector::Copula(settings).fit(&rows, &pool).unwrap()
-    };
+    let fit = |copula: Copula| copula.fit_on(&matrix, &pool).unwrap();
 
     let mut group = criterion.benchmark_group("copula");
     group.throughput(Throughput::Elements(ROWS as u64));
     group.sample_size(20);
-    group.bench_function("fit", |bencher| bencher.iter(|| fit(None)));
+    group.bench_function("fit", |bencher| bencher.iter(|| fit(Copula::new())));
     for family in Family::ALL {
-        let fitted = fit(Some(family));
+        let fitted = fit(Copula::new().family(family));
         group.bench_function(format!("score/{}", family.name()), |bencher| {
-            bencher.iter(|| fitted.score(matrix.view(), &pool))
+            bencher.iter(|| fitted.score_on(&matrix, &pool))
         });
     }
 }

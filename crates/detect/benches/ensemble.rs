@@ -4,7 +4,7 @@
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use isogrove_data::Population;
 use isogrove_data::simd::InstructionSet;
-use isogrove_detect::{Ensemble, NeighbourEnsemble};
+use isogrove_detect::detectors::{Ensemble, NeighbourEnsemble};
 use isogrove_scheduler::Pool;
 use isogrove_table::Recipe;
 use ndarray::s;

@@ -7,14 +7,15 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use isogrove_detect::{Detector, Rows};
+use isogrove_detect::Settings;
 use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::ReadOptions;
 use serde_json::{Map, Value, json};
 
 #[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: isogrove_detect::HugePages = isogrove_detect::HugePages;
+static ALLOCATOR: isogrove_detect::data::memory::HugePages =
+    isogrove_detect::data::memory::HugePages;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -26,27 +27,21 @@ fn main() -> Outcome<()> {
     let [path, name, workers, changes @ ..] = &words[..] else {
         return Err("usage: time TABLE DETECTOR WORKERS [SETTINGS]".into());
     };
-    let usual = Detector::all().into_iter().find(|detector| detector.name() == name);
-    let mut settings = json!(usual.ok_or("unknown detector")?);
-    for change in changes {
-        for (key, value) in serde_json::from_str::<Map<String, Value>>(change)? {
-            settings[name][key] = value;
-        }
-    }
+    let mut options: Map<String, Value> =
+        serde_json::from_str(changes.first().map_or("{}", |all| all))?;
     let pool = Pool::new(Mode::WorkStealing, workers.parse()?)?;
     let table = isogrove_table::read(path, &ReadOptions::default(), &pool)?;
-    let rows = Rows::with_unusable(table.matrix(), table.unusable());
 
     let (mut fitting, mut scoring, start) = (Vec::new(), Vec::new(), Instant::now());
     while fitting.len() < LEAST_RUNS || start.elapsed() < SPELL {
         // With one seed, every fit would draw the same rows and find them in the cache.
-        settings[name]["seed"] = fitting.len().into();
-        let detector: Detector = serde_json::from_value(settings.clone())?;
+        options.insert("seed".into(), fitting.len().into());
+        let settings = Settings::named(name, options.clone())?.keep_sample(false);
         let clock = Instant::now();
-        let fitted = detector.fit(&rows, &pool)?;
+        let fitted = settings.fit_on(&table, &pool)?;
         fitting.push(clock.elapsed());
         let clock = Instant::now();
-        black_box(fitted.score(table.matrix(), &pool)?);
+        black_box(fitted.score_on(&table, &pool)?);
         scoring.push(clock.elapsed());
     }
     let [fit, score] = [fitting, scoring].map(|mut times| {

@@ -1,12 +1,11 @@
 //! The cutoff that about 1% of new, clean rows exceed.
 
-use isogrove_data::draw_members;
+use isogrove_data::{draw_members, gather};
 use isogrove_scheduler::Pool;
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use crate::detectors::{Method, Scorer};
-use crate::rows::gather;
-use crate::{Error, Rows};
+use crate::Error;
 
 /// The share of clean rows that [`Threshold::Auto`](crate::Threshold::Auto) aims to flag.
 pub(crate) const CLEAN_SHARE: f64 = 0.01;
@@ -18,10 +17,11 @@ const FOLDS: usize = 5;
 
 /// A cutoff for rows that were not trained on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Calibration {
-    pub(crate) cutoff: f64,
-    /// The chance that a clean row scores above it.
-    pub(crate) share: f64,
+pub struct Calibration {
+    /// The score that a row must exceed.
+    pub cutoff: f64,
+    /// The chance that a clean row does.
+    pub share: f64,
 }
 
 impl Calibration {
@@ -78,35 +78,29 @@ impl Calibration {
     }
 }
 
-/// The score of each usable row by `method` fitted on four fifths of the others. `None` if there
-/// are more than `most_rows`, or too few to divide.
+/// The score of each row when `fit_and_score` is fitted on four fifths of the others. `None` if they
+/// are too few to divide.
 pub(crate) fn cross_validated(
-    method: &(impl Method + Sync),
-    rows: &Rows,
-    most_rows: usize,
+    rows: ArrayView2<f64>,
+    seed: u64,
     pool: &Pool,
+    fit_and_score: impl Fn(ArrayView2<f64>, ArrayView2<f64>) -> Result<Vec<f64>, Error> + Sync,
 ) -> Result<Option<Vec<f64>>, Error> {
-    let population = rows.population()?;
-    if !(FOLDS..=most_rows).contains(&population.len()) {
+    if rows.nrows() < FOLDS {
         return Ok(None);
     }
     // The folds are random, because the order of the rows may follow a pattern.
-    let mut left = Vec::from_iter(0..population.len());
+    let mut left = Vec::from_iter(0..rows.nrows());
     let folds = (1..=FOLDS).rev().map(|folds| {
-        let drawn = draw_members(left.len() / folds, left.len(), method.seed(), folds as u64);
+        let drawn = draw_members(left.len() / folds, left.len(), seed, folds as u64);
         let fold = Vec::from_iter(drawn.into_iter().map(|place| left[place]));
-        left.retain(|member| fold.binary_search(member).is_err());
+        left.retain(|row| fold.binary_search(row).is_err());
         fold
     });
     let scores = pool.try_map("calibrate", folds, |fold| {
-        let part = |is_held_out: bool| {
-            let members = (0..population.len())
-                .filter(|member| fold.binary_search(member).is_ok() == is_held_out);
-            let members = Vec::from_iter(members.map(|member| population.row(member)));
-            gather(rows.matrix(), members.into_iter())
-        };
-        let scorer = method.fit(&Rows::all(part(false).view()), pool)?;
-        scorer.score(part(true).view(), pool)
+        let others =
+            Vec::from_iter((0..rows.nrows()).filter(|row| fold.binary_search(row).is_err()));
+        fit_and_score(gather(rows, &others).view(), gather(rows, &fold).view())
     })?;
     Ok(Some(scores.concat()))
 }

@@ -1,52 +1,56 @@
 //! Giving rows the category that they fit best.
 
+use isogrove_data::Block;
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, Axis};
 
-use crate::{Error, Job, Judge, Threshold};
+use crate::rows::ensure_room;
+use crate::{Error, Model, Threshold};
 
 /// Few enough rows to stay in the cache while every category scores them.
 const TASK_ROWS: usize = 4096;
 
 /// For each row, the category in which its scaled score is lowest.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct BestFit {
-    /// A place among [`Judge::groups`], or `None` for a row that is not finite or beyond the limit.
+    /// A place among [`Model::groups`], or `None` for a row that is not finite or beyond the limit.
     pub groups: Vec<Option<u32>>,
     /// That lowest scaled score, from 0 to 1, or NaN for a row that is not finite.
     pub scaled_scores: Vec<f64>,
 }
 
-impl Judge {
-    /// Scores `rows` in every category. Of equal fits, the first by name wins. A row gets no
+impl Model {
+    /// Scores a block's rows in every category. Of equal fits, the first by name wins. A row gets no
     /// category if `limit` would flag it in the one that fits best.
     pub fn categorize(
         &self,
-        rows: ArrayView2<f64>,
+        block: &Block,
         limit: Option<Threshold>,
         pool: &Pool,
     ) -> Result<BestFit, Error> {
-        self.settings.detector.allow(Job::Categorize)?;
+        self.allow("categorize")?;
         if !self.has_categories() {
             return Err(Error::NoCategories);
         }
-        limit.map(Threshold::check).transpose()?;
-        let mut best =
-            BestFit { groups: vec![None; rows.nrows()], scaled_scores: vec![0.0; rows.nrows()] };
+        let (rows, features) = block.dim();
+        Error::check_width(self.schema.features.len(), features)?;
+        ensure_room(rows, 2, "for the results")?;
+        let limit = limit.map_or(Ok(Threshold::Raw(f64::INFINITY)), Threshold::check)?;
+        let cutoffs = Vec::from_iter(self.quantiles(pool)?.iter().map(|own| own.cutoff(limit)));
+        let mut best = BestFit { groups: vec![None; rows], scaled_scores: vec![0.0; rows] };
         let results =
             best.groups.chunks_mut(TASK_ROWS).zip(best.scaled_scores.chunks_mut(TASK_ROWS));
-        let tasks = rows.axis_chunks_iter(Axis(0), TASK_ROWS).zip(results);
-        pool.try_map("categorize", tasks, |(rows, (groups, lowest))| {
+        let tasks = (0..).step_by(TASK_ROWS).zip(results);
+        pool.try_map("categorize", tasks, |(first, (groups, lowest))| {
             // Told of several workers, a detector would cut these rows finer than it scores best.
-            let alone = Pool::sequential();
+            let (rows, alone) = (block.rows(first..first + groups.len()), Pool::sequential());
             lowest.fill(f64::NAN);
-            for (group, expert) in self.experts() {
-                let cutoff = limit.map_or(f64::INFINITY, |limit| expert.scale.cutoff(limit));
-                let scores = expert.score(rows, &alone)?;
+            for (group, cutoff) in cutoffs.iter().enumerate() {
+                let scores = self.groups[group].score(rows.view(), self.missing(), &alone)?;
                 for ((best, lowest), score) in groups.iter_mut().zip(&mut *lowest).zip(scores) {
-                    let scaled = expert.scale.scaled(score);
+                    let scaled = cutoff.scaled(score);
                     let wins = (scaled < *lowest) | lowest.is_nan();
-                    let choice = (score <= cutoff).then_some(group as u32);
+                    let choice = (score <= cutoff.score).then_some(group as u32);
                     (*best, *lowest) =
                         std::hint::select_unpredictable(wins, (choice, scaled), (*best, *lowest));
                 }

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use isogrove_data::{Block, column_ranges};
 use isogrove_scheduler::Pool;
-use ndarray::ArrayView2;
 use serde::Serialize;
 
-use crate::calibration::Calibration;
-use crate::fence::Fence;
-use crate::{Categories, Error, Expert, Model, Scored, Tally, Threshold};
+use crate::{Cutoff, Error, FittedGroup, Model, SummaryBuilder, Threshold};
+
+/// How many times its range a value must lie beyond it to be unusual whatever its score. Even a
+/// heavy tail seldom gets that far, and most detectors cannot tell such a value from one just outside.
+const RANGES: f64 = 3.0;
 
 /// The shares of a batch from which it gets a worse verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -32,7 +34,7 @@ impl Limits {
             let rule = "above 0 and at most 1, or a percentage such as 5%";
             Error::check_setting(share > 0.0 && share <= 1.0, option, rule, share)?;
         }
-        let rule = format_args!("at most --fail, which is {}", self.fail);
+        let rule = format_args!("at most the share that fails, which is {}", self.fail);
         Error::check_setting(self.warn <= self.fail, "warn", rule, self.warn)?;
         Ok(self)
     }
@@ -69,6 +71,7 @@ impl fmt::Display for Verdict {
 
 /// What a [`Check`] comes to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// By `fraction` and `limits`.
     pub verdict: Verdict,
@@ -87,62 +90,85 @@ pub struct Check<'a> {
     model: &'a Model,
     limits: Limits,
     /// For each group.
-    fences: Vec<Fence>,
-    tally: Tally,
+    cutoffs: Vec<Cutoff>,
+    /// For each group and feature, the lowest and the highest value that are not far out.
+    bounds: Vec<Vec<[f64; 2]>>,
+    counts: SummaryBuilder,
 }
 
 impl<'a> Check<'a> {
     /// Refuses a model by which no batch could fail.
-    pub fn new(model: &'a Model, limits: Limits) -> Result<Self, Error> {
-        if model.judge.experts().all(|(_, expert)| !expert.can_check()) {
+    pub fn new(model: &'a Model, limits: Limits, pool: &Pool) -> Result<Self, Error> {
+        let cutoffs = model.groups.iter().zip(model.quantiles(pool)?).map(|(group, quantiles)| {
+            let usual = quantiles.cutoff(Threshold::Auto);
+            let own = group.scorer.as_batch_scorer().map(|own| own.calibration());
+            own.map_or(usual, |own| Cutoff {
+                score: own.cutoff,
+                expected_share: own.share,
+                ..usual
+            })
+        });
+        let widened = |[low, high]: [f64; 2]| {
+            let reach = if low < high { RANGES * (high - low) } else { f64::INFINITY };
+            [low - reach, high + reach]
+        };
+        let bounds = |group: &FittedGroup| {
+            Vec::from_iter(group.sample().into_iter().flat_map(column_ranges).map(widened))
+        };
+        let (cutoffs, bounds) =
+            (Vec::from_iter(cutoffs), model.groups.iter().map(bounds).collect());
+        if cutoffs.iter().all(|cutoff| cutoff.expected_share == 0.0) {
             return Err(Error::CannotCheck);
         }
-        let fences = model.kept_rows().map(Fence::around).collect();
-        Ok(Self { model, limits: limits.check()?, fences, tally: Tally::default() })
+        Ok(Self { model, limits: limits.check()?, cutoffs, bounds, counts: Default::default() })
     }
 
-    /// Counts `rows`, and returns the scores that they were judged by, without details. A model that
-    /// was fitted by category needs their `categories`.
-    pub fn add(
-        &mut self,
-        rows: ArrayView2<f64>,
-        categories: Option<&Categories>,
-        pool: &Pool,
-    ) -> Result<Scored, Error> {
-        let judge = &self.model.judge;
-        let mut columns = judge.by_expert(rows, categories, 2, pool, |group, expert, rows| {
-            Ok(match expert.fitted.scorer().screen() {
-                Some(screen) => screen.scores_and_weights(rows, pool)?,
-                None => {
-                    let mut scores = expert.fitted.score(rows, pool)?;
-                    let flagged = expert.check_calibration().cutoff.next_up();
-                    self.fences[group].raise(rows, &mut scores, flagged, pool)?;
-                    vec![scores, vec![1.0; rows.nrows()]]
+    /// Counts the rows of a block whose features are in the model's order.
+    pub fn add(&mut self, block: &Block, pool: &Pool) -> Result<(), Error> {
+        let mut scored = self.model.assign_groups(block, None, pool)?;
+        let mut columns = self.model.by_group(block, &scored, 2, pool, |part| {
+            let group = &self.model.groups[part.group];
+            let rows = group.encode(part.rows, self.model.missing(), part.pool)?;
+            if let Some(own) = group.scorer.as_batch_scorer() {
+                return own.scores_and_weights(rows.view(), part.pool);
+            }
+            let mut scores = group.scorer.score(rows.view(), part.pool)?;
+            let (bounds, flagged) =
+                (&self.bounds[part.group], self.cutoffs[part.group].score.next_up());
+            for (row, score) in rows.outer_iter().zip(&mut scores) {
+                let is_outside =
+                    |(value, [low, high]): (&f64, &[f64; 2])| (value < low) | (value > high);
+                if *score < flagged && row.iter().zip(bounds).any(is_outside) {
+                    *score = flagged;
                 }
-            })
+            }
+            Ok(vec![scores, vec![1.0; rows.nrows()]])
         })?;
-        let mut scored = Scored::new(judge, columns.swap_remove(0), Vec::new(), categories);
-        for (group, expert) in judge.experts() {
-            let Calibration { cutoff, share } = expert.check_calibration();
-            scored.cutoffs[group] = (cutoff, share);
-        }
+        (scored.scores, scored.cutoffs) = (columns.swap_remove(0), self.cutoffs.clone());
         let weight =
             |row: usize| Some(columns[0][row]).filter(|weight| !weight.is_nan()).unwrap_or(1.0);
-        let total: f64 = (0..rows.nrows()).map(weight).sum();
-        self.tally.add_sample(&scored, total as usize, weight, pool)?;
-        Ok(scored)
+        let total: f64 = (0..scored.scores.len()).map(weight).sum();
+        self.counts.add_weighted(&scored, total as usize, weight, pool)
     }
 
     /// The counts so far.
-    pub fn tally(&self) -> &Tally {
-        &self.tally
+    pub fn counts(&self) -> &SummaryBuilder {
+        &self.counts
+    }
+
+    /// The categories in the batch that had so few training rows that clean ones often get the
+    /// highest score there is. Only those of their rows that are far out of range are flagged.
+    pub fn blind_groups(&self) -> impl Iterator<Item = &'a FittedGroup> {
+        let groups = self.counts.by_group().map(|(group, _)| group);
+        let blind = groups.filter(|&group| self.cutoffs[group].expected_share == 0.0);
+        blind.map(|group| &self.model.groups[group])
     }
 
     /// The verdict so far.
     pub fn finding(&self) -> Finding {
-        let (figures, limits) = (self.tally.figures(), self.limits);
+        let (figures, limits) = (self.counts.summary(), self.limits);
         let (rows, flagged, unscored) = (figures.rows, figures.flagged, figures.unscored);
-        let fraction = match (rows, self.tally.examined()) {
+        let fraction = match (rows, self.counts.examined()) {
             (0, 0) => 0.0,
             (0, _) => 1.0,
             _ => flagged.saturating_add(unscored) as f64 / rows as f64,
@@ -150,8 +176,8 @@ impl<'a> Check<'a> {
         let verdict = limits.verdict(fraction);
 
         let percent = |share: f64| (share * 1e4 + 1e-6).floor() / 100.0;
-        let screen = self.model.judge.first_expert().fitted.scorer().screen();
-        let units = screen.map_or("rows", |screen| screen.units());
+        let own = self.model.groups[0].scorer.as_batch_scorer();
+        let units = own.map_or("rows", |own| own.units());
         let found = match unscored {
             0 => format!("{flagged} of {rows} {units} are unusual"),
             _ => format!("{flagged} of {rows} {units} are unusual and {unscored} cannot be scored"),
@@ -172,38 +198,5 @@ impl<'a> Check<'a> {
             ),
         };
         Finding { verdict, fraction, limits, sentence }
-    }
-}
-
-/// What a batch is checked by, for a detector whose own scores would not do.
-pub(crate) trait Screen {
-    /// What the weights count, in the plural.
-    fn units(&self) -> &'static str;
-
-    fn calibration(&self) -> Calibration;
-
-    /// Two columns: a score for each row, and the whole number of units that the row stands for.
-    fn scores_and_weights(
-        &self,
-        rows: ArrayView2<f64>,
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error>;
-}
-
-impl Expert {
-    fn check_calibration(&self) -> Calibration {
-        match self.fitted.scorer().screen() {
-            Some(screen) => screen.calibration(),
-            None => Calibration {
-                cutoff: self.scale.cutoff(Threshold::Auto),
-                share: self.scale.expected_share(Threshold::Auto),
-            },
-        }
-    }
-
-    /// False if it had so few rows that clean ones often get the highest score there is. A
-    /// [`Check`] then flags only those of its rows that are far out of range.
-    pub fn can_check(&self) -> bool {
-        self.check_calibration().share > 0.0
     }
 }

@@ -1,85 +1,118 @@
-//! Finds the anomalous rows of a matrix.
-//!
-//! A [`Detector`] is a method with its settings. Fitting it gives a [`Judge`], which scores and
-//! flags rows, by category if there are any. A [`Model`] is a judge that also remembers its columns
-//! and a sample of its training rows, so that it can be saved, updated, explained and mapped.
+//! Finds the anomalous rows of a table.
 //!
 //! ```
-//! use isogrove_detect::{Judge, Model, Rows, Schema, Settings};
-//! use isogrove_scheduler::{Mode, Pool};
-//! use ndarray::{Array2, array};
+//! use isogrove_detect::{IsolationForest, Model};
 //!
-//! let mut matrix = Array2::from_shape_fn((200, 2), |(row, column)| (row % (5 + column)) as f64);
-//! matrix[[17, 0]] = 60.0;
-//! matrix[[3, 1]] = f64::NAN;
+//! let mut x = Vec::from_iter((0..200).map(|row| [f64::from(row % 5), f64::from(row % 7)]));
+//! x[17] = [60.0, 3.0];
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("m.iso");
 //!
-//! let pool = Pool::new(Mode::WorkStealing, 2)?;
-//! let rows = Rows::scan(matrix.view(), &pool)?;
-//! let found = Judge::detect(Settings::default(), &rows, None, &pool)?;
-//! assert_eq!((found.ranking[0], found.ranking[199]), (17, 3));
+//! let model = IsolationForest::new().trees(200).fit(&x)?;
+//! let scores = model.score(&x)?;
+//! model.save(&path)?;
 //!
-//! let saved = Model::new(found.judge, Schema::unnamed(2), &rows, None)?.to_bytes();
-//! let model = Model::from_reader(&saved[..])?;
-//! let scored = model.judge().score(array![[2.0, 3.0], [55.0, 0.0]].view(), None, &pool)?;
-//! assert!(!scored.is_flagged(0) && scored.is_flagged(1));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! assert!(scores.iter().all(|&score| score <= scores[17]));
+//! assert_eq!(Model::load(&path)?.score(&x)?, scores);
+//! # Ok::<(), isogrove_detect::Error>(())
 //! ```
+//!
+//! A [`Dataset`] is rows in memory, [`Files`], or a source of your own. [`Settings`] hold a
+//! [`Detector`], and fitting them gives a [`Model`]. `docs/library.md` is the guide.
 
+/// Builder methods, each of which sets one field.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty) => $($field:tt).+ = $value:expr;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, $argument: $type) -> Self {
+            self.$($field).+ = $value;
+            self
+        }
+    )*};
+}
+
+mod built_in;
 mod calibration;
-mod categories;
 mod categorize;
 mod centres;
 mod check;
-mod detectors;
-mod draft;
+mod detector;
+pub mod detectors;
+mod encoder;
 mod error;
+pub mod evaluation;
 mod explain;
-mod fence;
-mod file;
-mod judge;
+pub mod extend {
+    //! What a detector of your own implements.
+    pub use crate::calibration::Calibration;
+    pub use crate::centres::Centres;
+    pub use crate::detector::{
+        BatchScorer, Columns, Description, Detail, Details, Detector, Explain, HeldOut, Policy,
+        Scorer,
+    };
+    pub use crate::rows::Rows;
+}
+pub mod files;
+mod fit;
+mod group;
+mod grouping;
 mod map;
-mod medians;
-mod metrics;
 mod model;
+mod quantiles;
 mod ranking;
-mod reservoir;
 mod rows;
-mod scale;
-mod source;
-mod spool;
-mod tally;
+mod score;
+mod score_table;
+mod scored;
+mod settings;
+mod stored;
+mod summary;
 mod thinning;
 mod threshold;
+mod top_k;
 
-pub use categories::Categories;
+use std::sync::{LazyLock, OnceLock};
+
 pub use categorize::BestFit;
 pub use check::{Check, Finding, Limits, Verdict};
-pub use detectors::*;
-pub use draft::Draft;
+pub use detectors::{Copula, Ensemble, ExtendedIsolationForest, FusionRp, Hbos, IsolationForest};
 pub use error::Error;
-pub use explain::{Explainer, Explanation};
-pub use file::FORMAT_VERSION;
-pub use isogrove_data::Value;
-#[cfg(target_os = "linux")]
-pub use isogrove_data::memory::HugePages;
-pub use judge::{Detection, Expert, Group, Judge, LEAST_CATEGORY_ROWS, Scored, Settings};
-pub use map::{Grid, MAX_RESOLUTION};
-pub use metrics::{Accuracy, Curves};
-pub use model::{Column, Model, Schema};
+pub use explain::Explanation;
+use extend::*;
+pub use files::Files;
+pub use fit::Detection;
+pub use group::{FittedGroup, Group};
+pub use isogrove_data::Dataset;
+pub use isogrove_scheduler::{Mode, Pool};
+pub use map::Grid;
+pub use model::Model;
+use quantiles::ScoreQuantiles;
 pub use ranking::rank;
-pub use rows::Rows;
-pub use scale::Scale;
-pub use source::{Source, Visit};
-pub use tally::{Figures, Tally};
+pub use score_table::ScoreTable;
+pub use scored::Scored;
+pub use settings::{Missing, Settings};
+pub use summary::{Summary, SummaryBuilder};
 pub use thinning::Thinning;
-pub use threshold::Threshold;
+pub use threshold::{Cutoff, Threshold};
+pub use top_k::TopK;
+pub use {isogrove_data as data, isogrove_table as table, ndarray};
 
 /// The rows in a task that does a nanosecond or two of work on each.
 const LIGHT_TASK_ROWS: usize = 1 << 15;
 
+/// Work stealing on every CPU, for the calls that are given no pool.
+fn default_pool() -> &'static Pool {
+    static POOL: LazyLock<Pool> = LazyLock::new(|| {
+        let pool = Pool::builder(Mode::WorkStealing).statistics(false).build();
+        pool.unwrap_or_else(|_| Pool::sequential())
+    });
+    &POOL
+}
+
 /// Two tasks may both make the value. One waiting for the other could stall the pool.
 fn get_or_try_init<T>(
-    cell: &std::sync::OnceLock<T>,
+    cell: &OnceLock<T>,
     make: impl FnOnce() -> Result<T, Error>,
 ) -> Result<&T, Error> {
     match cell.get() {

@@ -17,6 +17,7 @@ use crate::Error;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Threshold {
     /// A score.
     Raw(f64),
@@ -25,7 +26,7 @@ pub enum Threshold {
     /// The training score that this percentage of the training rows do not exceed.
     Percentile(f64),
     /// The score that about 1% of clean rows exceed. For the training rows themselves, as
-    /// [`Judge::detect`](crate::Judge::detect) flags them, that is their 99th percentile. New rows
+    /// [`Settings::detect`](crate::Settings::detect) flags them, that is their 99th percentile. New rows
     /// tend to score higher, so their cutoff comes from rows that were held out.
     Auto,
 }
@@ -68,5 +69,24 @@ impl fmt::Display for Threshold {
             Self::Percentile(percent) => write!(f, "{percent}%"),
             Self::Auto => f.write_str("auto"),
         }
+    }
+}
+
+/// What a [`Threshold`] comes to for one fitted detector.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cutoff {
+    /// The score that a row must exceed to be flagged.
+    pub score: f64,
+    /// The share of unchanged rows that are expected above it.
+    pub expected_share: f64,
+    /// The lowest training score, and about the highest that any row can get.
+    pub range: [f64; 2],
+}
+
+impl Cutoff {
+    /// Where `score` lies in the range, from 0 to 1. It can lie a little beyond them.
+    pub fn scaled(&self, score: f64) -> f64 {
+        (score - self.range[0]) / (self.range[1] - self.range[0]).max(f64::MIN_POSITIVE)
     }
 }

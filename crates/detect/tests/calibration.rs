@@ -12,24 +12,18 @@ fn normal(rows: usize, features: usize, rng: &mut Pcg64) -> Array2<f64> {
 }
 
 /// For each of `trials` references, the shares of a clean batch that are flagged and expected.
-fn clean_shares(detector: &Detector, rows: usize, trials: u64) -> Vec<[f64; 2]> {
+fn clean_shares(detector: &str, rows: usize, trials: u64) -> Vec<[f64; 2]> {
     const BATCH: usize = 1000;
     let pool = &Pool::sequential();
-    let features = if detector.name() == "copula" { 2 } else { 3 };
+    let features = if detector == "copula" { 2 } else { 3 };
     let trial = |seed| {
         let rng = &mut Pcg64::seed_from_u64(seed);
-        let settings = Settings {
-            detector: detector.clone(),
-            threshold: Some(Threshold::Auto),
-            ..Settings::default()
-        };
-        let reference = normal(rows, features, rng);
-        let reference = Rows::scan(reference.view(), pool).unwrap();
-        let judge = Judge::fit(settings, &reference, None, pool).unwrap();
-        let scored = judge.score(normal(BATCH, features, rng).view(), None, pool);
-        let mut tally = Tally::default();
+        let settings = Settings::named(detector, Default::default()).unwrap();
+        let model = settings.threshold(Threshold::Auto).fit(&normal(rows, features, rng)).unwrap();
+        let scored = model.flag(&normal(BATCH, features, rng));
+        let mut tally = SummaryBuilder::default();
         tally.add(&scored.unwrap(), pool).unwrap();
-        let figures = tally.figures();
+        let figures = tally.summary();
         [figures.flagged as f64, figures.expected_flagged].map(|count| count / BATCH as f64)
     };
     (0..trials).map(trial).collect()
@@ -37,21 +31,20 @@ fn clean_shares(detector: &Detector, rows: usize, trials: u64) -> Vec<[f64; 2]> 
 
 #[test]
 fn clean_rows_are_flagged_about_once_in_a_hundred_however_small_the_reference() {
-    let for_real_numbers = |detector: &Detector| detector.name() != "fusionrp";
-    for detector in Detector::all().into_iter().filter(for_real_numbers) {
+    for detector in Settings::DETECTORS.iter().filter(|&&name| name != "fusionrp") {
         for (rows, trials, allowed) in [
             (30, 30, 0.0..0.03),
             (100, 30, 0.003..0.02),
             (1000, 10, 0.005..0.015),
             (10_000, 5, 0.007..0.015),
         ] {
-            let shares = clean_shares(&detector, rows, trials);
+            let shares = clean_shares(detector, rows, trials);
             let [flagged, expected] =
                 [0, 1].map(|at| shares.iter().map(|pair| pair[at]).sum::<f64>() / trials as f64);
             let warnings = shares.iter().filter(|pair| pair[0] >= 0.05).count();
             let case = format!(
                 "{}, {rows} rows: {flagged:.4}, {expected:.4} expected, {warnings} warnings",
-                detector.name()
+                detector
             );
             println!("{case}");
             assert!(allowed.contains(&flagged), "{case}");
@@ -65,9 +58,8 @@ fn clean_rows_are_flagged_about_once_in_a_hundred_however_small_the_reference() 
 fn a_model_made_from_a_detection_is_calibrated_as_a_fitted_one() {
     let pool = &Pool::sequential();
     let matrix = normal(200, 2, &mut Pcg64::seed_from_u64(1));
-    let (rows, schema) = (Rows::scan(matrix.view(), pool).unwrap(), Schema::unnamed(2));
-    let found = Judge::detect(Settings::default(), &rows, None, pool).unwrap();
-    let made = Model::new(found.judge, schema.clone(), &rows, None).unwrap();
-    let fitted = Model::fit(Settings::default(), schema, &rows, None, pool).unwrap();
-    assert!(made.to_bytes() == fitted.to_bytes());
+    let settings = Settings::new(IsolationForest::new());
+    let made = settings.detect(&matrix, pool).unwrap().model;
+    let fitted = settings.exact_thresholds(true).fit(&matrix).unwrap();
+    assert!(made.to_bytes(pool).unwrap() == fitted.to_bytes(pool).unwrap());
 }

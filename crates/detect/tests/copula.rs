@@ -1,5 +1,6 @@
 //! The copula detector, against the values of R, pyvinecopulib and mpmath in `fixtures/copula.json`.
 
+use isogrove_detect::detectors::*;
 use isogrove_detect::*;
 use isogrove_scheduler::{Mode, Pool};
 use ndarray::{Array2, ArrayView2, array, s};
@@ -30,27 +31,26 @@ fn related(rows: usize, weight: f64, seed: u64) -> Array2<f64> {
 }
 
 fn detect_on(matrix: ArrayView2<f64>, copula: Copula, pool: &Pool) -> Result<Detection, Error> {
-    let settings = Settings { detector: Detector::Copula(copula), ..Settings::default() };
-    Judge::detect(settings, &Rows::scan(matrix, pool)?, None, pool)
+    Settings::new(copula).detect(&matrix, pool)
 }
 
 fn detect(matrix: &Array2<f64>, family: Option<Family>) -> Detection {
-    let copula = Copula { family, ..Copula::default() };
+    let copula = family.into_iter().fold(Copula::new(), Copula::family);
     detect_on(matrix.view(), copula, &Pool::sequential()).unwrap()
 }
 
 fn copula(found: &Detection) -> &FittedCopula {
-    found.judge.first_expert().fitted.copula().unwrap()
+    found.model.groups()[0].scorer_as().unwrap()
 }
 
-fn column<'a>(judge: &Judge, scored: &'a Scored, name: &str) -> &'a [f64] {
-    let place = judge.details().iter().position(|d| d.name == name);
+fn column<'a>(model: &Model, scored: &'a Scored, name: &str) -> &'a [f64] {
+    let place = model.details().iter().position(|d| d.name() == name);
     &scored.details[place.unwrap()]
 }
 
 /// The low rows and the high rows, which must be the flagged ones and lead the ranking.
 fn directions(found: &Detection) -> [Vec<usize>; 2] {
-    let words = column(&found.judge, &found.scored, "Direction");
+    let words = column(&found.model, &found.scored, "Direction");
     let with = |word| Vec::from_iter((0..words.len()).filter(|&row| words[row] == word));
     let both = [0.0, 1.0].map(with);
     let all = both.concat();
@@ -99,7 +99,7 @@ fn every_fit_and_its_flags_are_those_of_the_references() {
             assert_near(ours.log_likelihood, theirs.log_likelihood, 1e-6);
 
             let [u, v, lower, upper, conditional] = ["U", "V", "LowerV", "UpperV", "Conditional"]
-                .map(|name| column(&found.judge, &found.scored, name));
+                .map(|name| column(&found.model, &found.scored, name));
             for (&ours, &theirs) in conditional.iter().zip(&theirs.conditionals) {
                 assert_near(ours, theirs, 1e-6);
             }
@@ -175,13 +175,13 @@ fn negating_the_second_column_swaps_low_and_high() {
 #[test]
 fn clean_rows_are_flagged_at_the_level() {
     for (level, weight) in [(0.05, 1.0), (0.01, -2.0), (0.2, 0.0)] {
-        let settings = Copula { level, ..Copula::default() };
-        let (pool, mut tally) = (Pool::sequential(), Tally::default());
+        let settings = Copula::new().level(level);
+        let (pool, mut tally) = (Pool::sequential(), SummaryBuilder::default());
         let found = detect_on(related(10_000, weight, 1).view(), settings, &pool).unwrap();
         let fresh = related(10_000, weight, 2);
-        let scored = found.judge.score(fresh.view(), None, &pool).unwrap();
+        let scored = found.model.flag(&fresh).unwrap();
         tally.add(&scored, &pool).unwrap();
-        let (figures, words) = (tally.figures(), tally.words());
+        let (figures, words) = (tally.summary(), tally.words());
         assert_eq!(figures.expected_flagged, level * 1e4);
         assert_near(figures.flagged as f64, level * 1e4, 4.0 * (level * 1e4).sqrt());
         assert_eq!(words[0].1 + words[1].1, figures.flagged);
@@ -193,9 +193,8 @@ fn new_values_are_ranked_against_the_training_values() {
     let found = detect(&array![[1.0, 2.0], [2.0, 1.0], [2.0, 4.0], [5.0, 3.0]], None);
     let new =
         Array2::from([-1e300, 1.0, 1.5, 2.0, 5.0, 6.0, f64::INFINITY].map(|x| [x, 2.0]).to_vec());
-    let pool = Pool::sequential();
-    let scored = found.judge.score(new.view(), None, &pool).unwrap();
-    let us = column(&found.judge, &scored, "U");
+    let scored = found.model.flag(&new).unwrap();
+    let us = column(&found.model, &scored, "U");
     assert_eq!(us[..6], [0.1, 0.2, 0.3, 0.5, 0.8, 0.9]);
     assert!(scored.scores[6].is_nan() && scored.details.iter().all(|all| all[6].is_nan()));
 }
@@ -215,10 +214,8 @@ fn neither_the_pool_nor_a_file_nor_the_batch_changes_a_bit() {
         assert_eq!(copula(&found).fits(), copula(&first).fits());
         assert!(bits(&found.scored, 0) == bits(&first.scored, 0));
 
-        let rows = Rows::scan(matrix.view(), &pool).unwrap();
-        let saved = Model::new(found.judge, Schema::unnamed(2), &rows, None).unwrap();
-        let model = Model::from_reader(&saved.to_bytes()[..]).unwrap();
-        let last = model.judge().score(matrix.slice(s![8901.., ..]), None, &pool);
+        let model = Model::from_reader(&found.model.to_bytes(&pool).unwrap()[..]).unwrap();
+        let last = model.flag(&matrix.slice(s![8901.., ..]));
         assert!(bits(&last.unwrap(), 0) == bits(&first.scored, 8901));
     }
 }
@@ -232,9 +229,9 @@ fn degenerate_tables_give_numbers() {
             let found = detect(&matrix, Some(family));
             let numbers = found.scored.details[..6].iter().chain([&found.scored.scores]);
             assert!(numbers.flatten().all(|number| number.is_finite()));
-            let fitted = &found.judge.first_expert().fitted;
-            assert!(!fitted.parameters().to_string().contains("null"));
-            assert!(!fitted.report().notes.is_empty(), "{}", fitted.parameters());
+            let fitted = found.model.groups()[0].scorer().describe(0);
+            assert!(!fitted.parameters.to_string().contains("null"));
+            assert!(!fitted.notes.is_empty(), "{}", fitted.parameters);
         }
     }
     let perfect = detect(&line(2.0), None);
@@ -259,5 +256,5 @@ fn tables_that_have_no_copula_are_refused() {
     assert!(matches!(error(Array2::eye(3)), Error::NotAPair(3)));
     assert!(matches!(error(array![[1.0], [2.0]]), Error::NotAPair(1)));
     let constant = array![[1.0, 0.0], [2.0, -0.0], [f64::NAN, 7.0]];
-    assert!(matches!(error(constant), Error::Constant { feature: 1, .. }));
+    assert!(matches!(error(constant), Error::Feature { column, .. } if column.position == 1));
 }

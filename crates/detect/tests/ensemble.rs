@@ -2,7 +2,7 @@
 
 use isogrove_data::Population;
 use isogrove_data::simd::InstructionSet;
-use isogrove_detect::{Ensemble, NeighbourEnsemble};
+use isogrove_detect::detectors::{Ensemble, NeighbourEnsemble};
 use isogrove_scheduler::{Mode, Pool};
 use ndarray::{Array2, Axis, array, s};
 use rand::SeedableRng;

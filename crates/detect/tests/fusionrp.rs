@@ -1,5 +1,7 @@
 //! FusionRP, against SciPy and the process that it models.
 
+use isogrove_detect::data::InMemory;
+use isogrove_detect::detectors::FittedFusionRp;
 use isogrove_detect::*;
 use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::{CountRecipe, ReadOptions, Reader};
@@ -21,11 +23,11 @@ fn generated(entities: usize, s: f64, alpha: &[f64], seed: u64) -> Array2<f64> {
 }
 
 fn settings(entities: bool) -> Settings {
-    Settings { detector: Detector::FusionRp(FusionRp { entities }), ..Settings::default() }
+    Settings::new(FusionRp::new().entities(entities))
 }
 
 fn try_detect(entities: bool, matrix: ArrayView2<f64>, pool: &Pool) -> Result<Detection, Error> {
-    Judge::detect(settings(entities), &Rows::scan(matrix, pool)?, None, pool)
+    settings(entities).detect(&matrix, pool)
 }
 
 fn detect(cells: ArrayView2<f64>) -> Detection {
@@ -33,15 +35,13 @@ fn detect(cells: ArrayView2<f64>) -> Detection {
 }
 
 fn fitted(found: &Detection) -> &FittedFusionRp {
-    found.judge.first_expert().fitted.fusionrp().unwrap()
+    found.model.groups()[0].scorer_as().unwrap()
 }
 
 /// Saved and loaded.
 fn model(entities: bool, matrix: ArrayView2<f64>) -> Model {
-    let (pool, schema) = (&Pool::sequential(), Schema::unnamed(matrix.ncols()));
-    let model =
-        Model::fit(settings(entities), schema, &Rows::scan(matrix, pool).unwrap(), None, pool);
-    Model::from_reader(&model.unwrap().to_bytes()[..]).unwrap()
+    let saved = settings(entities).fit(&matrix).unwrap().to_bytes(&Pool::sequential());
+    Model::from_reader(&saved.unwrap()[..]).unwrap()
 }
 
 /// For each entity, the row of its cell.
@@ -62,7 +62,7 @@ fn parameters_expected_counts_and_flags_match_scipy() {
         for (found, expected) in fitted(&found).alpha().iter().zip(list("alpha")) {
             assert!((found / expected - 1.0).abs() < 1e-8, "{name}: {found} for {expected}");
         }
-        let parameters = found.judge.first_expert().fitted.parameters();
+        let parameters = found.model.groups()[0].scorer().describe(0).parameters;
         let figure = |of: &serde_json::Value, key| of[key].as_f64().unwrap();
         assert!(
             (figure(&parameters, "log_likelihood") - figure(expected, "log_likelihood")).abs()
@@ -123,14 +123,10 @@ fn repeated_cells_are_added_up_and_empty_ones_left_out() {
     let (tidy, found) = (detect(cells.view()).scored.scores, detect(untidy.view()));
     let (usual, added) = found.scored.scores.split_at(cells.nrows());
     assert!(usual == tidy && added[0] == tidy[0] && added[1].is_nan() && added[2].is_nan());
-    assert!(found.judge.first_expert().fitted.report().notes[0].contains("all-zero cell"));
+    assert!(found.model.groups()[0].scorer().describe(0).notes[0].contains("all-zero cell"));
 
     // In a new batch, a row's count is its own.
-    let scored = model(false, untidy.view()).judge().score(
-        array![[0.0, 1.0, 35.0]].view(),
-        None,
-        &Pool::sequential(),
-    );
+    let scored = model(false, untidy.view()).flag(&[[0.0, 1.0, 35.0]]);
     assert_eq!(scored.unwrap().details[0], [35.0]);
 }
 
@@ -142,7 +138,7 @@ fn an_alpha_without_a_maximum_is_bounded_and_reported() {
         (array![[5.0, 0.0, 0.0, 9.0], [1.0, 0.0, 2.0, 20.0], [0.0, 0.0, 4.0, 7.0]], "all zero"),
     ] {
         let found = detect(cells.view());
-        let notes = found.judge.first_expert().fitted.report().notes;
+        let notes = found.model.groups()[0].scorer().describe(0).notes;
         assert!(notes.len() == 1 && notes[0].contains(words), "{notes:?}");
         assert!(found.scored.scores.iter().all(|score| (0.0..=2.0).contains(score)));
     }
@@ -157,7 +153,7 @@ fn bad_counts_are_refused_with_their_cause() {
         (array![[0.0, 0.0, 3.0]], "all-zero cell"),
         (array![[1.0, 0.0, 3.0], [0.0, 1.0, 4.0]], "exactly one event"),
         (array![[1.0, 0.0, 3.0], [2.0, 0.0, 4.0]], "one column"),
-        (array![[1.0, 2.0]], "--entities"),
+        (array![[1.0, 2.0]], "a last column of counts"),
     ] {
         let error = try_detect(false, cells.view(), &Pool::sequential()).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
@@ -175,8 +171,8 @@ fn a_clean_batch_of_any_size_passes_a_check_in_either_form() {
         for reference in [200, 20_000] {
             let model = model(by_entity, form(generated(reference, 0.3, &alpha, 1)).view());
             let finding = |batch: Array2<f64>| {
-                let mut check = Check::new(&model, Limits::default()).unwrap();
-                check.add(form(batch).view(), None, &Pool::sequential()).unwrap();
+                let mut check = Check::new(&model, Limits::default(), &Pool::sequential()).unwrap();
+                check.add(&form(batch).block(), &Pool::sequential()).unwrap();
                 check.finding()
             };
             for entities in [1000, 50_000] {

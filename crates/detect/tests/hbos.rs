@@ -1,5 +1,7 @@
 //! The histogram-based outlier score, against other implementations and its definition.
 
+use isogrove_detect::data::InMemory;
+use isogrove_detect::detectors::Bins;
 use isogrove_detect::*;
 use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::{ReadOptions, Reader};
@@ -16,21 +18,19 @@ fn fixture(name: &str) -> Array2<f64> {
 }
 
 fn settings(bins: usize) -> Settings {
-    let detector = Detector::Hbos(Hbos { bins: Bins::Count(bins), ..Hbos::default() });
-    Settings { detector, ..Settings::default() }
+    Settings::new(Hbos::new().bins(Bins::Count(bins))).exact_thresholds(true)
 }
 
 fn detect(bins: usize, matrix: ArrayView2<f64>, pool: &Pool) -> Detection {
-    Judge::detect(settings(bins), &Rows::scan(matrix, pool).unwrap(), None, pool).unwrap()
+    settings(bins).detect(&matrix, pool).unwrap()
 }
 
 fn fit(bins: usize, matrix: ArrayView2<f64>, pool: &Pool) -> Model {
-    let (rows, schema) = (Rows::scan(matrix, pool).unwrap(), Schema::unnamed(matrix.ncols()));
-    Model::fit(settings(bins), schema, &rows, None, pool).unwrap()
+    settings(bins).fit_on(&matrix, pool).unwrap()
 }
 
 fn score(model: &Model, matrix: ArrayView2<f64>) -> Scored {
-    model.judge().score(matrix, None, &Pool::sequential()).unwrap()
+    model.flag(&matrix).unwrap()
 }
 
 #[track_caller]
@@ -52,7 +52,7 @@ fn scores_and_the_training_threshold_match_the_reference_values() {
         let reference = fixture(&format!("{stem}_reference"));
         let found = detect(bins, reference.view(), pool);
         assert_close(&found.scored.scores, &list("reference_scores"));
-        assert_close(&[found.scored.cutoff(0)], &[expected["threshold"].as_f64().unwrap()]);
+        assert_close(&[found.scored.cutoffs[0].score], &[expected["threshold"].as_f64().unwrap()]);
 
         let mut current = list("current_scores");
         if case == "edges" {
@@ -108,7 +108,10 @@ fn neither_the_pool_nor_the_layout_nor_unusable_rows_change_a_bit() {
         let by_columns = dirty.t().as_standard_layout().into_owned().reversed_axes();
         for mode in Mode::ALL {
             let pool = &Pool::new(mode, 3).unwrap();
-            assert!(fit(20, dirty.view(), pool).to_bytes() == expected.to_bytes());
+            assert!(
+                fit(20, dirty.view(), pool).to_bytes(pool).unwrap()
+                    == expected.to_bytes(pool).unwrap()
+            );
             let mut found = detect(20, by_columns.view(), pool).scored.scores;
             assert!(found.drain(99..101).all(f64::is_nan) && found == scores);
         }
@@ -119,7 +122,7 @@ fn neither_the_pool_nor_the_layout_nor_unusable_rows_change_a_bit() {
 fn contributions_add_up_to_the_score_exactly() {
     let (pool, batch) = (&Pool::sequential(), fixture("hbos_current"));
     let model = fit(20, fixture("hbos_reference").view(), pool);
-    let terms = Explainer::new(&model).explain(batch.view(), None, pool).unwrap().scores;
+    let terms = model.explain(&batch.block(), None, pool).unwrap().scores;
     let sums = (0..batch.nrows()).map(|row| terms.iter().map(|column| column[row]).sum::<f64>());
     assert!(sums.eq(score(&model, batch.view()).scores));
 }

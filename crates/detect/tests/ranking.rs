@@ -1,6 +1,6 @@
 //! Rankings and metrics against their definitions.
 
-use isogrove_detect::{Accuracy, Threshold, rank};
+use isogrove_detect::{Threshold, evaluation::Accuracy, rank};
 use isogrove_scheduler::{Mode, Pool};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

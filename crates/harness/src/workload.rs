@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use isogrove_detect::{Detector, Rows};
+use isogrove_detect::Settings;
 use isogrove_scheduler::Pool;
 use isogrove_table::Table;
-use ndarray::s;
 
 use crate::{Case, Kind};
 
@@ -39,7 +38,7 @@ pub struct Data {
     /// The rows.
     pub table: Table,
     /// What is fitted.
-    pub detector: Detector,
+    pub detector: Settings,
     /// The detector's settings, in words.
     pub settings: String,
 }
@@ -48,20 +47,19 @@ impl Data {
     /// Its description in the results.
     pub fn case(&self, workload: Kind, name: &str) -> Case {
         let ((size, features), settings) = (self.table.matrix().dim(), self.settings.clone());
-        let detector = self.detector.name().into();
+        let detector = self.detector.detector().name().into();
         Case { workload, data: name.into(), size, features, detector, settings }
     }
 }
 
 impl Workload for Data {
     fn run(&self, size: usize, pool: &Pool) -> Result<Outcome, Failure> {
-        let matrix = self.table.matrix().slice_move(s![..size.min(self.table.rows()), ..]);
-        let unusable = self.table.unusable();
-        let unusable = &unusable[..unusable.partition_point(|&row| row < size)];
+        let schema = isogrove_detect::data::Schema::new(self.table.layout().features.clone(), None);
+        let rows = (&schema, self.table.block().with_categories(None).first_rows(size));
         let start = Instant::now();
-        let fitted = self.detector.fit(&Rows::with_unusable(matrix, unusable), pool)?;
+        let fitted = self.detector.clone().keep_sample(false).fit_on(&rows, pool)?;
         let fit = start.elapsed();
-        let scores = fitted.score(matrix, pool)?;
+        let scores = fitted.score_on(&rows, pool)?;
         let phases = vec![("fit", fit), ("score", start.elapsed() - fit)];
         Ok(Outcome { scores, phases })
     }

@@ -94,7 +94,7 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
             rows = self._rows(X, reset=earlier is None)
             names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
             threads = self._threads(rows)
-            self._engine = Engine.fit(json.dumps({self._name: self._settings(rows)}), rows, names, earlier, threads)
+            self._engine = Engine.fit((self._name, json.dumps(self._settings(rows))), rows, (names, None), earlier, threads)
             self._offset = None
             if share is not None:
                 self._offset = float(np.nanpercentile(self._engine.score(rows, threads), 100 * share))
@@ -102,6 +102,14 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
             # After an error or Ctrl-C, the earlier fit stays whole.
             self.__dict__ = before
             raise
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Adds the rows of `X` to the training rows, as `isogrove update` does. The first call is `fit`."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        rows = self._rows(X)
+        self._engine = self._engine.updated(rows, self._threads(rows))
         return self
 
     def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -181,7 +189,7 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
     def model_(self) -> dict[str, Any]:
         """What was fitted, such as a copula's `family` and `theta`, or FusionRP's `s` and `alpha`."""
         check_is_fitted(self)
-        fitted: dict[str, Any] = json.loads(self._engine.describe())[2]
+        fitted: dict[str, Any] = json.loads(self._engine.describe())[3]
         return fitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -231,8 +239,8 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
 def load(path: str | PathLike[str]) -> Detector:
     """Opens a model that `Detector.save` or `isogrove fit` wrote, as the detector that it holds."""
     engine = Engine.load(path)
-    named_settings, names, _ = json.loads(engine.describe())
-    [(name, settings)] = named_settings.items()
+    name, settings, schema, _ = json.loads(engine.describe())
+    names = [column["name"] for column in schema["features"]]
     kind = next(kind for kind in Detector.__subclasses__() if kind._name == name)
     detector: Detector = kind(**kind._parameters(settings))
     detector._engine, detector.n_features_in_ = engine, len(names)

@@ -1,40 +1,32 @@
-//! A fitted detector, as Python holds it.
+//! A model, as Python holds it.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-use isogrove_detect::{
-    Check, Column, Detector, Draft, Error, Explainer, Fitted, Limits, Model, Schema, Settings,
-    Threshold,
-};
-use isogrove_scheduler::Pool;
+use isogrove_detect::data::Block;
+use isogrove_detect::{Check, Error, Limits, Missing, Model, Settings, Threshold};
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray1, PyArray2};
-use pyo3::exceptions::{PyFileExistsError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyType;
 use serde_json::json;
 
 use crate::failure::exception;
-use crate::matrix::{Array, Matrix};
+use crate::rows::Rows;
 use crate::threads::Threads;
 
 /// A call that reads fewer values, in a forest of the default size, is over before anyone could
 /// press Ctrl-C.
 const BRIEF_VALUES: usize = 1 << 20;
 
+type Scores<'py> = Bound<'py, PyArray1<f64>>;
+
+/// Pickles name this class, and hold its model file.
 #[pyclass(frozen, module = "isogrove._native")]
 pub struct Engine {
-    detector: Detector,
-    schema: Schema,
-    /// What `fit` makes. It becomes a model only if it must.
-    draft: Option<Draft>,
-    /// It always fills gaps, since scikit-learn scores every row.
-    model: OnceLock<Model>,
-    /// Whether its file does: only if it was trained that way.
-    file_fills_gaps: bool,
+    model: Model,
+    /// How many times a default forest's work it does for each value.
+    effort: usize,
 }
 
 #[pymethods]
@@ -42,201 +34,159 @@ impl Engine {
     /// Opens the content of a model file.
     #[new]
     fn new(content: &[u8]) -> PyResult<Self> {
-        Self::read(content)
+        Self::opened(Model::from_reader(content))
     }
 
-    fn __getnewargs__(&self, py: Python) -> PyResult<(Vec<u8>,)> {
-        Ok((Threads::ONE
-            .run(py, false, |pool| Ok(self.filling(self.file_fills_gaps, pool)?.to_bytes()))?,))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        Ok((
+            py.get_type::<Self>(),
+            (Threads::ONE.run(py, false, |pool| self.model.to_bytes(pool))?,),
+        ))
     }
 
     #[staticmethod]
     fn load(path: PathBuf) -> PyResult<Self> {
-        Self::read(File::open(&path).map_err(|error| located(error, &path))?)
+        Self::opened(Model::load(&path).map_err(|error| located(error, &path)))
     }
 
-    /// `detector` is in JSON. A plain forest keeps the trees of `earlier`.
+    /// `detector` is a name, with options in JSON. A plain forest keeps the trees of `earlier`.
     #[staticmethod]
     fn fit(
         py: Python,
-        detector: &str,
-        rows: Array,
-        names: Option<Vec<String>>,
+        detector: (String, String),
+        rows: Rows,
+        columns: (Option<Vec<String>>, Option<usize>),
         earlier: Option<&Self>,
         threads: Threads,
     ) -> PyResult<Self> {
-        let detector: Detector = serde_json::from_str(detector)
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        detector.check().map_err(exception)?;
-        let rows = rows.matrix();
-        let column = |position| Column {
-            position,
-            name: names.as_ref().and_then(|names| names.get(position).cloned()),
-        };
-        let schema = Schema { features: (0..rows.dim().1).map(column).collect(), category: None };
-        threads.run(py, is_long(&detector, rows), |pool| {
-            let earlier = earlier.map(|engine| engine.fitted(pool)).transpose()?;
-            let draft = match rows {
-                Matrix::Double(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
-                Matrix::Single(rows) => Draft::fit(detector.clone(), rows, earlier, pool),
-            }?;
-            let file_fills_gaps = draft.had_gaps();
-            Ok(Self {
-                detector,
-                schema,
-                draft: Some(draft),
-                model: OnceLock::new(),
-                file_fills_gaps,
-            })
+        let options = serde_json::from_str(&detector.1);
+        let options = options.map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let settings = Settings::named(&detector.0, options).map_err(exception)?;
+        let (schema, effort) = (rows.schema(columns.0, columns.1), effort(settings.detector()));
+        let data = (&schema, rows.block());
+        threads.run(py, is_long(effort, &data.1), |pool| {
+            let mut model = settings.missing(Missing::Median).fit_on(&data, pool)?;
+            earlier.map(|earlier| model.keep_trees_of(&earlier.model)).transpose()?;
+            Ok(Self { model, effort })
         })
     }
 
+    /// A model that has also seen `rows`.
+    fn updated(&self, py: Python, rows: Rows, threads: Threads) -> PyResult<Self> {
+        let (data, mut model) = ((self.model.schema(), rows.block()), self.model.clone());
+        threads.run(py, true, |pool| model.update_on(&data, pool))?;
+        Ok(Self { model, ..*self })
+    }
+
     /// Lower is more anomalous.
-    fn score<'py>(
-        &self,
-        py: Python<'py>,
-        rows: Array,
-        threads: Threads,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let rows = rows.matrix();
-        let scores = threads.run(py, is_long(&self.detector, rows), |pool| {
-            rows.negated(pool, |rows| match &self.draft {
-                Some(draft) => draft.score(rows, pool),
-                None => self.model(pool)?.judge().first_expert().score(rows, pool),
-            })
+    fn score<'py>(&self, py: Python<'py>, rows: Rows, threads: Threads) -> PyResult<Scores<'py>> {
+        let data = (self.model.schema(), rows.block());
+        let scores = threads.run(py, is_long(self.effort, &data.1), |pool| {
+            Ok(Vec::from_iter(self.model.score_on(&data, pool)?.into_iter().map(|score| -score)))
         })?;
         Ok(scores.into_pyarray(py))
+    }
+
+    /// For each row, its category's threshold less its score.
+    fn margins<'py>(&self, py: Python<'py>, rows: Rows, threads: Threads) -> PyResult<Scores<'py>> {
+        let block = rows.block();
+        let scored = threads.run(py, true, |pool| self.model.assess(&block, None, pool))?;
+        let cutoff = |row| scored.group(row).map_or(f64::NAN, |group| scored.cutoffs[group].score);
+        let margins = scored.scores.iter().enumerate().map(|(row, score)| cutoff(row) - score);
+        Ok(Vec::from_iter(margins).into_pyarray(py))
     }
 
     fn explain<'py>(
         &self,
         py: Python<'py>,
-        rows: Array,
+        rows: Rows,
         threads: Threads,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let rows = rows.matrix();
-        let scores = threads.run(py, true, |pool| {
-            let mut values = rows.widened();
-            if values.iter().any(|value| value.is_infinite()) {
-                values.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
-            }
-            let found = Explainer::new(self.model(pool)?).explain(values.view(), None, pool)?;
-            let (count, features) = rows.dim();
-            let by_feature = Array2::from_shape_vec((features, count), found.scores.concat());
-            Ok(by_feature.expect("each feature has a score a row").reversed_axes())
-        })?;
-        Ok(scores.into_pyarray(py))
+        let block = rows.block();
+        let found = threads.run(py, true, |pool| self.model.explain(&block, None, pool))?;
+        let by_feature =
+            Array2::from_shape_vec((found.scores.len(), block.dim().0), found.scores.concat());
+        Ok(by_feature.expect("each feature has a score a row").reversed_axes().into_pyarray(py))
     }
 
     /// The finding and its figures, in JSON.
     fn check(
         &self,
         py: Python,
-        rows: Array,
+        rows: Rows,
         warn: f64,
         fail: f64,
         fills_gaps: bool,
         threads: Threads,
     ) -> PyResult<String> {
-        let rows = rows.matrix();
-        threads.run(py, is_long(&self.detector, rows), |pool| {
-            let model = self.filling(fills_gaps, pool)?;
-            let mut check = Check::new(&model, Limits { warn, fail })?;
-            rows.each_batch(|rows| check.add(rows, None, pool).map(drop))?;
-            Ok(json!([check.finding(), check.tally().figures()]).to_string())
+        let (block, missing) =
+            (rows.block(), if fills_gaps { Missing::Median } else { Missing::Skip });
+        threads.run(py, true, |pool| {
+            self.model.cutoffs(pool)?;
+            let mut model = self.model.clone();
+            model.adjust(|settings| settings.missing(missing))?;
+            let mut check = Check::new(&model, Limits { warn, fail }, pool)?;
+            check.add(&block, pool)?;
+            Ok(json!([check.finding(), check.counts().summary()]).to_string())
         })
     }
 
-    /// The score above which the model's own threshold flags a row.
+    /// The score above which the model's own threshold flags a row of its first group.
     fn cutoff(&self, py: Python, threads: Threads) -> PyResult<f64> {
-        match self.model.get() {
-            Some(model) => Ok(cutoff(model)),
-            None => threads.run(py, true, |pool| self.model(pool).map(cutoff)),
-        }
+        threads.run(py, false, |pool| Ok(self.model.cutoffs(pool)?[0].score))
     }
 
-    /// The detector's settings, the names of the features and what was fitted, in JSON.
-    fn describe(&self, py: Python) -> PyResult<String> {
-        let names = Vec::from_iter(self.schema.features.iter().map(|column| &column.name));
-        let parameters = Threads::ONE.run(py, false, |pool| Ok(self.fitted(pool)?.parameters()))?;
-        Ok(json!([self.detector, names, parameters]).to_string())
+    /// The detector with its options, the schema and what was fitted, in JSON.
+    fn describe(&self) -> String {
+        let (detector, fitted) =
+            (self.model.detector(), self.model.groups()[0].scorer().describe(0));
+        json!([detector.name(), detector.options(), self.model.schema(), fitted.parameters])
+            .to_string()
     }
 
-    /// Writes a model that flags the rows above `threshold`, whole or not at all.
-    fn save(&self, py: Python, path: PathBuf, threshold: f64, threads: Threads) -> PyResult<()> {
-        if !Model::may_replace(&path)? {
-            let message = format!("{} is not a model, so it will not be replaced", path.display());
-            return Err(PyFileExistsError::new_err(message));
-        }
+    /// Writes the model, whole or not at all, with any `threshold` in place of its own.
+    fn save(
+        &self,
+        py: Python,
+        path: PathBuf,
+        threshold: Option<f64>,
+        threads: Threads,
+    ) -> PyResult<()> {
         threads.run(py, true, |pool| {
-            let mut model = self.filling(self.file_fills_gaps, pool)?;
-            if threshold != cutoff(&model) {
-                model.adjust(Some(Threshold::Raw(threshold)), None)?;
-            }
-            let mut file = AtomicWriteFile::open(&path).map_err(|error| located(error, &path))?;
-            file.write_all(&model.to_bytes())?;
-            Ok(file.commit()?)
+            let own = self.model.cutoffs(pool)?[0].score;
+            let (mut model, other) = (self.model.clone(), threshold.filter(|&given| given != own));
+            model.adjust(|saved| {
+                other.map(Threshold::Raw).into_iter().fold(saved, Settings::threshold)
+            })?;
+            model.save(&path)
         })
     }
 }
 
 impl Engine {
-    fn read(reader: impl io::Read) -> PyResult<Self> {
-        let mut model = Model::from_reader(reader).map_err(exception)?;
-        if model.judge().has_categories() {
-            let message = "the model was fitted by category, which only the command line supports";
-            return Err(PyValueError::new_err(message));
-        }
-        let Settings { detector, fill_missing, .. } = model.judge().settings().clone();
-        model.set_fill_missing(true).map_err(exception)?;
-        let schema = model.schema().clone();
-        Ok(Self {
-            detector,
-            schema,
-            draft: None,
-            model: model.into(),
-            file_fills_gaps: fill_missing,
-        })
-    }
-
-    /// A copy of the model that fills gaps, or does not.
-    fn filling(&self, fills_gaps: bool, pool: &Pool) -> Result<Model, Error> {
-        let mut model = self.model(pool)?.clone();
-        model.set_fill_missing(fills_gaps)?;
-        Ok(model)
-    }
-
-    fn model(&self, pool: &Pool) -> Result<&Model, Error> {
-        if let (None, Some(draft)) = (self.model.get(), &self.draft) {
-            // Another thread may have been quicker, with an equal model.
-            let _ = self.model.set(draft.finish(self.schema.clone(), pool)?);
-        }
-        Ok(self.model.get().expect("an engine without a draft has a model"))
-    }
-
-    fn fitted(&self, pool: &Pool) -> Result<&Fitted, Error> {
-        match &self.draft {
-            Some(draft) => Ok(draft.fitted()),
-            None => Ok(&self.model(pool)?.judge().first_expert().fitted),
-        }
+    /// It always fills gaps, since scikit-learn scores every row.
+    fn opened(model: Result<Model, Error>) -> PyResult<Self> {
+        let mut model = model.map_err(exception)?;
+        model.adjust(|settings| settings.missing(Missing::Median)).map_err(exception)?;
+        Ok(Self { effort: effort(model.detector()), model })
     }
 }
 
-fn cutoff(model: &Model) -> f64 {
-    let judge = model.judge();
-    judge.first_expert().scale.cutoff(judge.settings().threshold())
+fn effort(detector: &dyn isogrove_detect::extend::Detector) -> usize {
+    let count = |option| detector.options()[option].as_u64().unwrap_or(1) as usize;
+    count("trees").div_ceil(100).saturating_mul(count("sample").div_ceil(256))
 }
 
-fn is_long(detector: &Detector, rows: Matrix) -> bool {
-    let (trees, sample) = match detector {
-        Detector::IsolationForest(forest) => (forest.trees, forest.sample),
-        Detector::ExtendedIsolationForest(forest) => (forest.trees, forest.sample),
-        _ => (0, 0),
-    };
-    let drawn = trees.saturating_mul(sample.min(rows.dim().0));
-    rows.values().saturating_mul(trees.div_ceil(100).max(1)).max(drawn) > BRIEF_VALUES
+fn is_long(effort: usize, rows: &Block) -> bool {
+    let (count, features) = rows.dim();
+    (count * features).max(1024).saturating_mul(effort) > BRIEF_VALUES
 }
 
-fn located(error: io::Error, path: &std::path::Path) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+fn located(error: Error, path: &Path) -> Error {
+    match error {
+        Error::Io(cause) => {
+            std::io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into()
+        }
+        other => other,
+    }
 }

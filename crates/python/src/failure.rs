@@ -1,19 +1,20 @@
-use isogrove_detect::Error;
+use isogrove_detect::{Error, table};
 use pyo3::PyErr;
-use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::exceptions::{PyFileExistsError, PyMemoryError, PyValueError};
 
-/// The exception for `error`, which names settings as the command line spells them.
+/// The exception that Python's users expect for `error`.
 pub fn exception(error: Error) -> PyErr {
-    PyValueError::new_err(match error {
-        Error::Io(error) | Error::Spool(error) => return error.into(),
-        Error::OutOfMemory { .. } => return PyMemoryError::new_err(error.to_string()),
-        Error::Setting { option, rule, value } => {
-            format!("{} must be {}, not {value}", option.replace('-', "_"), rule.replace("--", ""))
+    let message = error.to_string();
+    match error {
+        Error::Io(cause) | Error::TemporaryFile(cause) => cause.into(),
+        Error::Table(table::Error::Write { cause, .. }) => {
+            std::io::Error::new(cause.kind(), message).into()
         }
-        Error::NotAPair(features) => format!("a copula needs exactly two features, not {features}"),
-        Error::Constant { feature, .. } | Error::NotACount { feature, .. } => {
-            format!("column {feature}: {error}")
+        Error::OutOfMemory(_) => PyMemoryError::new_err(message),
+        Error::WouldReplace(_) => PyFileExistsError::new_err(message),
+        Error::NotCells => {
+            PyValueError::new_err(message + "; if each row is one entity, set entities=True")
         }
-        _ => error.to_string().replace("--", ""),
-    })
+        _ => PyValueError::new_err(message),
+    }
 }

@@ -3,12 +3,13 @@
 
 mod engine;
 mod failure;
-mod matrix;
+mod rows;
 mod threads;
 
 #[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: isogrove_detect::HugePages = isogrove_detect::HugePages;
+static ALLOCATOR: isogrove_detect::data::memory::HugePages =
+    isogrove_detect::data::memory::HugePages;
 
 #[pyo3::pymodule]
 mod _native {

@@ -6,12 +6,7 @@ pub(crate) use isogrove_data::{TextColumn, excerpt, printable};
 
 /// The first few `items`, for a message.
 pub(crate) fn listed(items: &[impl Display]) -> String {
-    const SHOWN: usize = 12;
-    let shown: Vec<_> = items.iter().take(SHOWN).map(ToString::to_string).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    isogrove_data::listed(items, 12)
 }
 
 pub(crate) fn lossy(bytes: &[u8]) -> String {

@@ -1,17 +1,22 @@
 //! The options that choose a detector and its settings.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use isogrove_detect::{Detector, Family};
+use isogrove_detect::Settings;
+use isogrove_detect::detectors::{Bins, Family};
+use serde_json::{Map, json};
 
 use super::Switch;
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 
-#[derive(clap::Args, Clone, Debug, Default)]
+/// Each option is named as the library's detectors name it.
+#[derive(clap::Args, Clone, Debug, serde::Serialize)]
 #[command(next_help_heading = "Detector")]
 pub struct DetectorArgs {
     /// The method of finding anomalies
-    #[arg(long, value_name = "NAME", default_value = Detector::default().name(), value_parser = by_name())]
-    detector: Detector,
+    #[arg(long, value_name = "NAME", default_value = Settings::DETECTORS[0])]
+    #[arg(value_parser = PossibleValuesParser::new(Settings::DETECTORS))]
+    #[serde(skip)]
+    detector: String,
     /// The number of trees [default: 100]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     trees: Option<usize>,
@@ -35,20 +40,13 @@ pub struct DetectorArgs {
     level: Option<f64>,
     /// For hbos: the bins of each column, or sqrt for the square root of the rows [default: 20]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    bins: Option<isogrove_detect::Bins>,
+    bins: Option<Bins>,
     /// For fusionrp: a row is one entity, rather than a cell with a last column of counts
     #[arg(long, switch())]
     entities: Option<bool>,
     /// Decides every random choice: the same seed gives the same output
     #[arg(long, value_name = "N", default_value_t = 42, allow_negative_numbers = true)]
     pub seed: u64,
-}
-
-/// Gives the detector of that name, with its default settings.
-pub fn by_name() -> impl TypedValueParser<Value = Detector> {
-    let find = |name: String| Detector::all().into_iter().find(|detector| detector.name() == name);
-    PossibleValuesParser::new(Detector::all().iter().map(Detector::name))
-        .try_map(move |name| find(name).ok_or("unknown detector"))
 }
 
 fn family_by_name() -> impl TypedValueParser<Value = Family> {
@@ -58,78 +56,20 @@ fn family_by_name() -> impl TypedValueParser<Value = Family> {
     })
 }
 
-/// Moves `option` into `setting`, if it was given.
-fn apply<T>(option: &mut Option<T>, setting: &mut T) {
-    if let Some(value) = option.take() {
-        *setting = value;
-    }
-}
-
 impl DetectorArgs {
-    /// `detector`, as `--seed` alone would leave it.
-    pub fn seeded(detector: &Detector, seed: u64) -> Result<Detector, WrongCall> {
-        let args = Self { detector: detector.clone(), seed, ..Self::default() };
-        args.detector()
-    }
-
     /// Takes the settings that a sweep varies.
-    pub fn vary(&mut self, variant: &isogrove_harness::Variant) -> Result<(), WrongCall> {
-        if let Some(name) = &variant.detector {
-            let names = Vec::from_iter(Detector::all().iter().map(Detector::name)).join(", ");
-            let found = Detector::all().into_iter().find(|detector| detector.name() == name);
-            self.detector = found
-                .ok_or(WrongCall(format!("unknown detector {name:?}; choose from {names}")))?;
-        }
+    pub fn vary(&mut self, variant: &isogrove_harness::Variant) -> Result<(), UsageError> {
+        self.detector = variant.detector.clone().unwrap_or(self.detector.clone());
         (self.trees, self.sample) = (variant.trees.or(self.trees), variant.sample.or(self.sample));
-        self.detector().map(drop)
+        self.settings().map(drop)
     }
 
-    pub fn detector(&self) -> Result<Detector, WrongCall> {
-        let (mut detector, mut left) = (self.detector.clone(), self.clone());
-        match &mut detector {
-            Detector::IsolationForest(forest) => {
-                apply(&mut left.trees, &mut forest.trees);
-                apply(&mut left.sample, &mut forest.sample);
-                forest.seed = self.seed;
-            }
-            Detector::ExtendedIsolationForest(forest) => {
-                apply(&mut left.trees, &mut forest.trees);
-                apply(&mut left.sample, &mut forest.sample);
-                apply(&mut left.auto_scale, &mut forest.auto_scale);
-                apply(&mut left.nearest, &mut forest.nearest);
-                forest.extension_level = left.extension_level.take();
-                forest.seed = self.seed;
-            }
-            Detector::Copula(copula) => {
-                apply(&mut left.level, &mut copula.level);
-                copula.family = left.family.take();
-                copula.seed = self.seed;
-            }
-            Detector::Hbos(hbos) => {
-                apply(&mut left.bins, &mut hbos.bins);
-                hbos.seed = self.seed;
-            }
-            Detector::FusionRp(fusionrp) => apply(&mut left.entities, &mut fusionrp.entities),
-            Detector::Ensemble(ensemble) => ensemble.seed = self.seed,
-        }
-        let unused = [
-            ("entities", left.entities.is_some()),
-            ("bins", left.bins.is_some()),
-            ("family", left.family.is_some()),
-            ("level", left.level.is_some()),
-            ("trees", left.trees.is_some()),
-            ("sample", left.sample.is_some()),
-            ("extension-level", left.extension_level.is_some()),
-            ("auto-scale", left.auto_scale.is_some()),
-            ("nearest", left.nearest.is_some()),
-        ];
-        if let Some((option, _)) = unused.into_iter().find(|&(_, is_left)| is_left) {
-            return Err(WrongCall(format!(
-                "--{option} does not apply to --detector {}",
-                detector.name()
-            )));
-        }
-        detector.check().map_err(WrongCall::from_error)?;
-        Ok(detector)
+    pub fn settings(&self) -> Result<Settings, UsageError> {
+        let mut options: Map<_, _> = serde_json::from_value(json!(self)).unwrap_or_default();
+        // JSON has no NaN or infinity, which would otherwise pass as options that were not given.
+        options
+            .extend(self.level.map(|level| ("level".into(), json!(level.max(-1.0).min(f64::MAX)))));
+        options.retain(|_, value| !value.is_null());
+        Settings::named(&self.detector, options).map_err(UsageError::from_error)
     }
 }

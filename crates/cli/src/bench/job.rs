@@ -10,16 +10,16 @@ use isogrove_scheduler::Pool;
 use isogrove_table::{Output, Reader, printable};
 
 use crate::console::Console;
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 use crate::outputs::{is_stream, shown};
-use crate::{detect, input, show};
+use crate::{detect, show};
 
 /// With the user's options in words, for the results.
 #[derive(Clone)]
 pub struct Detect(pub detect::Args, pub String);
 
 impl Detect {
-    pub fn for_part(part: &Part, options: &[String]) -> Result<Self, WrongCall> {
+    pub fn for_part(part: &Part, options: &[String]) -> Result<Self, UsageError> {
         let command = clap::Command::new("detect").no_binary_name(true).disable_help_flag(true);
         let command =
             detect::Args::augment_args(command).mut_arg("input", |arg| arg.required(false));
@@ -29,7 +29,7 @@ impl Detect {
                 let message = error.to_string();
                 let fault =
                     message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-                WrongCall(Vec::from_iter(fault.split_whitespace().map(printable)).join(" "))
+                UsageError(Vec::from_iter(fault.split_whitespace().map(printable)).join(" "))
             })?;
         args.detector.vary(&part.variant)?;
         let words =
@@ -45,7 +45,7 @@ impl Detect {
                     "bench reads its input many times, so {} must be an ordinary file",
                     shown(path)
                 );
-                return Err(WrongCall(fault).into());
+                return Err(UsageError(fault).into());
             }
             Reader::open(path, &self.0.input.read_options())?;
         }
@@ -61,10 +61,11 @@ impl Detect {
 
 impl Job for Detect {
     fn read(&self, input: &Path, pool: &Pool) -> Result<Data, Failure> {
-        let (args, detector) = (self.on(input), self.0.detector.detector()?);
-        let table =
-            Console::during(pool, |console| input::Input::new(&args.input).read(pool, console))?;
-        let settings = show::parameters(&serde_json::json!(detector)[detector.name()]) + &self.1;
+        let (args, detector) = (self.on(input), self.0.detector.settings()?);
+        let table = Console::during(pool, |console| {
+            args.input.files(args.input.read_options(), None, console).read(pool)
+        })?;
+        let settings = show::parameters(&detector.detector().options()) + &self.1;
         Ok(Data { table, detector, settings })
     }
 

@@ -11,7 +11,7 @@ use isogrove_harness::{Error, Folder, Recorder, Report};
 use isogrove_table::printable;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 use crate::outputs::shown;
 
 /// One that shows its progress. The first signal ends it in good order, and a second at once.
@@ -51,8 +51,8 @@ pub fn publish(report: &Report, folder: &Folder, text: &str) -> Result<()> {
 pub fn explained(error: anyhow::Error) -> anyhow::Error {
     match error.downcast() {
         Ok(Error::During(what, cause)) => explained((*cause).into()).context(what),
-        Ok(Error::Setting(name, rule)) => WrongCall(format!("--{name} {rule}")).into(),
-        Ok(Error::Plan(fault)) => WrongCall(fault).into(),
+        Ok(Error::Setting(name, rule)) => UsageError(format!("--{name} {rule}")).into(),
+        Ok(Error::Plan(fault)) => UsageError(fault).into(),
         Ok(Error::Table(error)) => error.into(),
         Ok(Error::Interrupted) => anyhow!(
             "interrupted; any finished rounds are saved, and `isogrove bench --resume` goes on from them"

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use isogrove_harness::{Folder, Report, Results, merge};
 
 use super::output::publish;
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let tolerance = args.tolerance;
     if !(0.0..f64::INFINITY).contains(&tolerance) {
-        return Err(WrongCall(format!("--tolerance must be 0 or more, but is {tolerance}")).into());
+        return Err(UsageError(format!("--tolerance must be 0 or more, but is {tolerance}")).into());
     }
     let mut files = Vec::from_iter(args.results.iter().map(|path| Results::locate(path)));
     let runs = merge(files.iter().map(|file| Results::load(file)).collect::<Result<Vec<_>, _>>()?);

@@ -12,7 +12,7 @@ use super::job::Detect;
 use super::output::{publish, recorder};
 use crate::args::Switch;
 use crate::detect;
-use crate::failure::WrongCall;
+use crate::failure::UsageError;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -136,7 +136,7 @@ pub fn run(args: Args) -> Result<()> {
     let parts = match args.part {
         None => &all[..],
         Some(part) => all.get(part..=part).ok_or_else(|| {
-            WrongCall(format!("--part must be from 0 to {}, but is {part}", all.len() - 1))
+            UsageError(format!("--part must be from 0 to {}, but is {part}", all.len() - 1))
         })?,
     };
     parts.iter().try_for_each(|(job, part)| job.check(part))?;
@@ -155,9 +155,9 @@ pub fn run(args: Args) -> Result<()> {
 pub fn compare_modes(args: &detect::Args) -> Result<()> {
     if args.summary.summary.is_some() || args.input.category.is_some() {
         let advice = "--benchmark takes neither --summary nor --category; its figures go to summary.csv in --plot";
-        return Err(WrongCall(advice.into()).into());
+        return Err(UsageError(advice.into()).into());
     }
-    args.detector.detector()?;
+    args.detector.settings()?;
     let _ =
         writeln!(io::stderr(), "--benchmark times fitting and scoring only, and writes no ranking");
     let (file, pool) = (args.input.only_file()?, Pool::builder(Mode::WorkStealing).build()?);

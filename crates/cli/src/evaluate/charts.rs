@@ -1,63 +1,52 @@
 //! The pictures of an evaluation.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use isogrove_detect::Detector;
+use anyhow::Result;
+use isogrove_detect::Settings;
+use isogrove_detect::evaluation::{Evaluation, Set, Trial};
 use isogrove_plot::{Axis, Line, LineChart, Look, Point};
 use isogrove_table::printable;
 
 use super::tables::counted;
-use super::trial::Trial;
-use super::{Evaluation, Set};
-use crate::failure::WrongCall;
-use crate::outputs::{Outputs, is_stream, shown};
+use crate::outputs::{Outputs, shown};
 
-pub struct Folder(PathBuf);
-
-impl Folder {
-    /// Makes the folder before the long work.
-    pub fn create(path: &Path) -> Result<Self> {
-        if is_stream(path) {
-            return Err(WrongCall("--plot needs a folder, and cannot go to -".into()).into());
+/// Returns a line that tells the user where to look.
+pub fn draw(
+    folder: &Path,
+    evaluation: &Evaluation,
+    seeds: usize,
+    workers: usize,
+    outputs: &mut Outputs,
+) -> Result<String> {
+    let mut write = |stem: &str, chart: LineChart| -> Result<()> {
+        let picture = chart.draw();
+        for (ending, bytes) in [("svg", picture.svg()?.into_bytes()), ("png", picture.png()?)] {
+            let mut output = outputs.create(&folder.join(format!("{stem}.{ending}")))?;
+            output.write_bytes(&bytes)?;
+            output.commit()?;
         }
-        fs::create_dir_all(path)
-            .with_context(|| format!("cannot make the folder {}", shown(path)))?;
-        Ok(Self(path.to_owned()))
-    }
-
-    /// Returns a line that tells the user where to look.
-    pub fn draw(&self, evaluation: &Evaluation, outputs: &mut Outputs) -> Result<String> {
-        let mut write = |stem: &str, chart: LineChart| -> Result<()> {
-            let picture = chart.draw();
-            for (ending, bytes) in [("svg", picture.svg()?.into_bytes()), ("png", picture.png()?)] {
-                let mut output = outputs.create(&self.0.join(format!("{stem}.{ending}")))?;
-                output.write_bytes(&bytes)?;
-                output.commit()?;
-            }
-            Ok(())
-        };
-        write("accuracy-time", accuracy_against_time(evaluation))?;
-        let mut stems = Vec::new();
-        for set in &evaluation.sets {
-            let plain = |letter: char| letter.is_alphanumeric() || letter == '-';
-            let mut stem = set.name.replace(|letter| !plain(letter), "_");
-            // Some file systems ignore case.
-            while stems.contains(&stem.to_lowercase()) {
-                stem.push('_');
-            }
-            stems.push(stem.to_lowercase());
-            write(&format!("roc-{stem}"), roc(set))?;
-            write(&format!("precision-recall-{stem}"), precision_recall(set))?;
+        Ok(())
+    };
+    write("accuracy-time", accuracy_against_time(evaluation, seeds, workers))?;
+    let mut stems = Vec::new();
+    for set in &evaluation.sets {
+        let plain = |letter: char| letter.is_alphanumeric() || letter == '-';
+        let mut stem = set.name.replace(|letter| !plain(letter), "_");
+        // Some file systems ignore case.
+        while stems.contains(&stem.to_lowercase()) {
+            stem.push('_');
         }
-        Ok(format!("\nWrote the pictures in {}\n", shown(&self.0)))
+        stems.push(stem.to_lowercase());
+        write(&format!("roc-{stem}"), roc(set))?;
+        write(&format!("precision-recall-{stem}"), precision_recall(set))?;
     }
+    Ok(format!("\nWrote the pictures in {}\n", shown(folder)))
 }
 
 /// A detector looks the same in every picture.
 fn look(detector: &str) -> Look {
-    let place = Detector::all().iter().position(|it| it.name() == detector);
+    let place = Settings::DETECTORS.iter().position(|&name| name == detector);
     Look::SERIES[place.unwrap_or(0) % Look::SERIES.len()]
 }
 
@@ -112,7 +101,7 @@ fn precision_recall(set: &Set) -> LineChart {
 }
 
 /// Means over different sets cannot be compared, so it shows the detectors that ran on them all.
-fn accuracy_against_time(evaluation: &Evaluation) -> LineChart {
+fn accuracy_against_time(evaluation: &Evaluation, seeds: usize, workers: usize) -> LineChart {
     let sets = evaluation.sets.len();
     let complete = evaluation.detectors.iter().filter(|it| it.sets == sets);
     let times = complete.clone().map(|it| it.measures.seconds.mean);
@@ -129,8 +118,8 @@ fn accuracy_against_time(evaluation: &Evaluation) -> LineChart {
         subtitle: format!(
             "Means over {} and {}, on {}. Bars: one standard deviation over the seeds.",
             counted(sets, "set"),
-            counted(evaluation.seeds.len(), "seed"),
-            counted(evaluation.workers, "worker"),
+            counted(seeds, "seed"),
+            counted(workers, "worker"),
         ),
         // A logarithmic axis has ticks only at the powers of ten, and needs two to be read.
         x: if ratio >= 100.0 { Axis::logarithmic(time_label) } else { Axis::from_zero(time_label) },

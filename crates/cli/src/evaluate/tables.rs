@@ -1,11 +1,10 @@
 //! An evaluation as text for a person, and as CSV.
 
 use anyhow::Result;
+use isogrove_detect::evaluation::{Evaluation, Measures, Set, Spread};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn, printable};
 
-use super::trial::{Measures, Spread};
-use super::{Evaluation, Set};
 use crate::show::{grid, listed};
 
 const HEADINGS: [&str; 4] = ["ROC-AUC", "Avg. precision", "Precision at N", "Time (ms)"];
@@ -43,7 +42,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn report(evaluation: &Evaluation) -> String {
+pub fn report(evaluation: &Evaluation, seeds: usize) -> String {
     let trials = evaluation.sets.iter().flat_map(|set| {
         set.results.iter().map(|trial| {
             let names = [printable(&set.name).into_owned(), trial.detector.into()];
@@ -63,7 +62,7 @@ pub fn report(evaluation: &Evaluation) -> String {
     let header = [&["Detector", "Sets"][..], &HEADINGS, &["Mean rank", "Wins"]].concat();
     text += &format!(
         "\nMeans over the sets, with {}. Ranks and wins are by ROC-AUC.\n{}",
-        counted(evaluation.seeds.len(), "seed"),
+        counted(seeds, "seed"),
         grid(&header, header.len(), standings),
     );
     text + &refusals(&evaluation.sets)

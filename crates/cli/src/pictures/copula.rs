@@ -1,6 +1,6 @@
 //! The two columns of a copula: each alone, together, and as ranks.
 
-use isogrove_detect::{FittedCopula, Margin};
+use isogrove_detect::detectors::{FittedCopula, Margin};
 use isogrove_plot::{Axis, Bins, Colour, Layer, Look, Marker, Marks, Pane, Panels, Picture, Unit};
 
 use super::{Painter, Run};
@@ -17,12 +17,12 @@ const GREY: Colour = Colour(0x8c, 0x8c, 0x8c);
 
 impl Run<'_> {
     fn copula(&self) -> Result<&FittedCopula, &'static str> {
-        let copula = self.judge.first_expert().fitted.copula();
-        (copula.filter(|_| !self.judge.has_categories())).ok_or("each category has its own copula")
+        let copula = self.model.groups()[0].scorer_as();
+        (copula.filter(|_| !self.model.has_categories())).ok_or("each category has its own copula")
     }
 
     fn detail(&self, name: &str) -> &[f64] {
-        let place = self.judge.details().iter().position(|d| d.name == name);
+        let place = self.model.details().iter().position(|d| d.name() == name);
         &self.scored.details[place.expect("a copula has this column")]
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isogrove_detect::FittedFusionRp;
+use isogrove_detect::detectors::FittedFusionRp;
 use isogrove_plot::{Axis, Colour, Look, Marker, Marks, Pane, Panels, Picture};
 
 use super::{Painter, Run};
@@ -35,9 +35,9 @@ fn expected_density(fitted: &FittedFusionRp, across: &Range<f64>, up: &Range<f64
 }
 
 fn contours(run: &Run) -> Result<Picture, &'static str> {
-    let fitted = run.judge.first_expert().fitted.fusionrp();
+    let fitted = run.model.groups()[0].scorer_as::<FittedFusionRp>();
     let fitted =
-        fitted.filter(|_| !run.judge.has_categories()).ok_or("each category has its own fit")?;
+        fitted.filter(|_| !run.model.has_categories()).ok_or("each category has its own fit")?;
     if fitted.alpha().len() != 2 {
         return Err("contours need exactly two columns of events");
     }
@@ -45,7 +45,7 @@ fn contours(run: &Run) -> Result<Picture, &'static str> {
     let rows = (0..matrix.nrows()).filter(|&row| !run.scored.scores[row].is_nan());
     let cell = |row: usize| [matrix[[row, 0]], matrix[[row, 1]]];
     let entities = |row: usize| {
-        if fitted.settings().entities { 1.0 } else { matrix[[row, 2]] }
+        if fitted.takes_entities() { 1.0 } else { matrix[[row, 2]] }
     };
 
     let mut reaches =

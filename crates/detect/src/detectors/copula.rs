@@ -19,22 +19,33 @@ pub use self::family::{Family, Law};
 pub use self::likelihood::FamilyFit;
 pub use self::margin::Margin;
 use self::margin::Ranked;
-use super::{Detail, Form, Method, Needs, Report, Scorer};
-use crate::calibration::cross_validated;
-use crate::{Error, Rows, Threshold};
+use crate::rows::{ensure_room, fill_columns};
+use crate::{
+    Columns, Description, Detail, Details, Detector, Error, Policy, Rows, Scorer, Threshold,
+};
 
 /// The rows in a task that evaluates a few special functions for each.
 const TASK_ROWS: usize = 4096;
+/// The numbers that fitting holds for each row: the values, ranks and sorting of both columns.
+const WORKING_COLUMNS: usize = 14;
 
 /// The settings of the copula detector, which takes exactly two features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Copula {
-    /// `None`, the default, takes the family with the highest likelihood.
-    pub family: Option<Family>,
-    /// The band runs from this conditional quantile to one minus it. 0.05 by default.
-    pub level: f64,
-    /// Decides which rows a model keeps, if it cannot keep them all.
-    pub seed: u64,
+    family: Option<Family>,
+    level: f64,
+    seed: u64,
+}
+
+impl Copula {
+    setters! {
+        /// By default, the family with the highest likelihood is taken.
+        family(family: Family) => family = Some(family);
+        /// The band runs from this conditional quantile to one minus it. 0.05 by default.
+        level(level: f64) => level = level;
+        /// Decides which rows a model keeps, if it cannot keep them all.
+        seed(seed: u64) => seed = seed;
+    }
 }
 
 impl Default for Copula {
@@ -53,53 +64,32 @@ fn edge_score(level: f64) -> f64 {
     Tail::of(level).surprise()
 }
 
-impl Method for Copula {
-    type Scorer = FittedCopula;
+impl Detector for Copula {
+    built_in!("copula");
 
-    fn check(&self) -> Result<(), Error> {
-        check_level(self.level)
+    fn policy(&self, features: usize) -> Result<Policy, Error> {
+        check_level(self.level)?;
+        Ok(Policy {
+            threshold: Threshold::Raw(edge_score(self.level)),
+            // Each half of the first column's ranks can leave the band on one side.
+            clean_share: Some(self.level),
+            seed: self.seed,
+            // Ranks are among all the rows.
+            sample_limit: usize::MAX,
+            rows_to_keep: 1 << 20,
+            ..Policy::new(features)
+        })
     }
 
-    fn default_threshold(&self) -> Threshold {
-        Threshold::Raw(edge_score(self.level))
-    }
-
-    fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    fn rows_to_keep(&self) -> usize {
-        1 << 20
-    }
-
-    /// Ranks are among all the rows.
-    fn needs(&self, _: usize) -> Needs {
-        Needs::Reads(usize::MAX)
-    }
-
-    /// Among few rows, the chosen family and its parameter follow the very rows that they score.
-    fn held_out_scores(
-        &self,
-        _: &FittedCopula,
-        rows: &Rows,
-        pool: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
-        match cross_validated(self, rows, 2000, pool) {
-            // A fold can be degenerate though the whole is not.
-            Err(Error::Constant { .. } | Error::NoConvergence(_)) => Ok(None),
-            scores => scores,
+    fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
+        let (count, features) = rows.dim();
+        if features != 2 {
+            return Err(Error::NotAPair(features));
         }
-    }
-
-    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<FittedCopula, Error> {
-        let (matrix, population) = (rows.matrix(), rows.population()?);
-        if matrix.ncols() != 2 {
-            return Err(Error::NotAPair(matrix.ncols()));
-        }
+        ensure_room(count, WORKING_COLUMNS, "to fit a copula")?;
+        let rows = rows.matrix()?;
         let columns = pool.try_map("rank", 0..2, |feature| {
-            let members = 0..population.len();
-            let values = members.map(|member| matrix[[population.row(member), feature]]);
-            Ranked::new(values.collect(), feature, pool)
+            Ranked::new(rows.column(feature).to_vec(), feature, pool)
         })?;
         let [x, y] = <[Ranked; 2]>::try_from(columns).expect("there are two columns");
         let correlations = Correlations::of(&x, &y, pool)?;
@@ -108,13 +98,13 @@ impl Method for Copula {
         let candidates = fits.iter().rev();
         let best = candidates.max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
         let best = best.expect("there are four families").law.family();
-        Ok(FittedCopula {
+        Ok(Box::new(FittedCopula {
             margins: [x.margin, y.margin],
             correlations,
             fits,
             family: self.family.unwrap_or(best),
             level: self.level,
-        })
+        }))
     }
 }
 
@@ -136,6 +126,10 @@ fn checked_level<'de, D: serde::Deserializer<'de>>(from: D) -> Result<f64, D::Er
 }
 
 impl FittedCopula {
+    pub(crate) fn features(&self) -> usize {
+        self.margins.len()
+    }
+
     /// The training values of each column.
     pub fn margins(&self) -> &[Margin; 2] {
         &self.margins
@@ -199,26 +193,17 @@ impl FittedCopula {
     }
 }
 
-const fn share(name: &'static str) -> Detail {
-    let form = Form::Decimals(6);
-    Detail { name, form }
-}
-
 const DETAILS: &[Detail] = &[
-    share("U"),
-    share("V"),
-    share("LowerV"),
-    share("MedianV"),
-    share("UpperV"),
-    share("Conditional"),
-    Detail { name: "Direction", form: Form::Words(&["low", "high"]) },
+    Detail::Number("U", 6),
+    Detail::Number("V", 6),
+    Detail::Number("LowerV", 6),
+    Detail::Number("MedianV", 6),
+    Detail::Number("UpperV", 6),
+    Detail::Number("Conditional", 6),
+    Detail::Word("Direction", &["low", "high"]),
 ];
 
 impl Scorer for FittedCopula {
-    fn features(&self) -> usize {
-        2
-    }
-
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let (mut scores, judge) = (vec![f64::NAN; rows.nrows()], self.judge());
         let parts = rows.axis_chunks_iter(Axis(0), TASK_ROWS);
@@ -242,57 +227,37 @@ impl Scorer for FittedCopula {
         Ok(scores.into_iter().fold(0.0, f64::max))
     }
 
-    fn parameters(&self) -> serde_json::Value {
-        report::parameters(self)
+    fn describe(&self, _: usize) -> Description {
+        report::describe(self)
     }
 
-    fn report(&self) -> Report {
-        report::report(self)
+    fn as_details(&self) -> Option<&dyn Details> {
+        Some(self)
     }
+}
 
-    /// Each half of the first column's ranks can leave the band on one side.
-    fn clean_share(&self) -> Option<f64> {
-        Some(self.level)
-    }
-
-    fn details(&self) -> &'static [Detail] {
+impl Details for FittedCopula {
+    fn headings(&self) -> &'static [Detail] {
         DETAILS
     }
 
-    fn detail_values(
-        &self,
-        rows: ArrayView2<f64>,
-        _: &[f64],
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
+    fn values(&self, rows: ArrayView2<f64>, _: &[f64], pool: &Pool) -> Result<Columns, Error> {
         let (judge, edge) = (self.judge(), edge_score(self.level));
-        let mut columns: [_; DETAILS.len()] = std::array::from_fn(|_| vec![0.0; rows.nrows()]);
-        let mut pieces = columns.each_mut().map(|all| all.chunks_mut(TASK_ROWS));
-        let parts = rows.axis_chunks_iter(Axis(0), TASK_ROWS).map(|rows| {
-            let next = pieces.each_mut().map(|pieces| pieces.next());
-            (rows, next.map(|piece| piece.expect("there is a value a row")))
-        });
-        pool.map("describe", parts, |(rows, mut columns)| {
-            let [us, vs] = self.ranks(rows);
-            let bands = self.chosen().law.quantiles(self.levels(), &us);
-            for (row, (u, v)) in us.into_iter().zip(vs).enumerate() {
-                let mut values = [f64::NAN; DETAILS.len()];
-                if !u.is_nan() {
-                    let (tail, score) = judge(u, v);
-                    let [lower, median, upper] = bands.each_ref().map(|band| band[row]);
-                    let word = (score > edge).then_some(f64::from(!tail.is_low));
-                    let word = word.unwrap_or(f64::NAN);
-                    values = [u, v, lower, median, upper, tail.below(), word];
+        fill_columns("describe", rows.nrows(), DETAILS.len(), TASK_ROWS, pool, |part| {
+            let [us, vs] = self.ranks(rows.slice_axis(Axis(0), part.into()));
+            let [mut lower, mut median, mut upper] =
+                self.chosen().law.quantiles(self.levels(), &us);
+            let [mut below, mut words] = [(); 2].map(|()| vec![f64::NAN; us.len()]);
+            for (row, (&u, &v)) in us.iter().zip(&vs).enumerate() {
+                if u.is_nan() {
+                    [lower[row], median[row], upper[row]] = [f64::NAN; 3];
+                    continue;
                 }
-                for (column, value) in columns.iter_mut().zip(values) {
-                    column[row] = value;
-                }
+                let (tail, score) = judge(u, v);
+                below[row] = tail.below();
+                words[row] = if score > edge { f64::from(!tail.is_low) } else { f64::NAN };
             }
-        })?;
-        Ok(columns.into())
-    }
-
-    fn kernel(&self, _: usize) -> String {
-        format!("{} copula on ranks", self.family.name())
+            Ok(vec![us, vs, lower, median, upper, below, words])
+        })
     }
 }

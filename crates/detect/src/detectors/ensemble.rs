@@ -5,49 +5,25 @@ mod samples;
 use isogrove_data::simd::InstructionSet;
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
+use serde_json::json;
 
 use self::neighbours::SURVEY_ROWS;
 pub use self::neighbours::{Ensemble, NeighbourEnsemble};
-use super::{Method, Scorer};
-use crate::calibration::cross_validated;
-use crate::{Error, Rows, Threshold};
+use crate::{Description, Detector, Error, Policy, Rows, Scorer};
 
-impl Method for Ensemble {
-    type Scorer = NeighbourEnsemble;
+impl Detector for Ensemble {
+    built_in!("ensemble");
 
-    fn default_threshold(&self) -> Threshold {
-        Threshold::Auto
+    fn policy(&self, features: usize) -> Result<Policy, Error> {
+        Ok(Policy { seed: self.seed, rows_to_keep: SURVEY_ROWS, ..Policy::new(features) })
     }
 
-    fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    fn rows_to_keep(&self) -> usize {
-        SURVEY_ROWS
-    }
-
-    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<NeighbourEnsemble, Error> {
-        NeighbourEnsemble::fit(rows.population()?, *self, pool)
-    }
-
-    /// A training row does not find itself, but one of few helps to set the units.
-    fn held_out_scores(
-        &self,
-        _: &NeighbourEnsemble,
-        rows: &Rows,
-        pool: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
-        const MOST_ROWS: usize = 2000;
-        cross_validated(self, rows, MOST_ROWS, pool)
+    fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
+        Ok(Box::new(rows.with_doubles(|rows| NeighbourEnsemble::fit(rows, *self, pool))??))
     }
 }
 
 impl Scorer for NeighbourEnsemble {
-    fn features(&self) -> usize {
-        self.features()
-    }
-
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         self.score(rows, pool)
     }
@@ -56,15 +32,12 @@ impl Scorer for NeighbourEnsemble {
         Ok(1.0)
     }
 
-    fn parameters(&self) -> serde_json::Value {
-        serde_json::json!({
+    fn describe(&self, _: usize) -> Description {
+        let figures = json!({
             "samples": self.samples(),
             "sample": self.sample(),
             "typical_distance": self.typical_distance(),
-        })
-    }
-
-    fn kernel(&self, _: usize) -> String {
-        format!("nearest-row {}", InstructionSet::best().name())
+        });
+        Description::new(figures, format_args!("nearest-row {}", InstructionSet::best().name()))
     }
 }

@@ -12,15 +12,16 @@ use isogrove_data::math::{exp, ln};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-pub(crate) use self::census::GREATEST_COUNT;
 use self::census::{Census, Entry, TASK_ROWS};
 use self::estimate::{CONCENTRATIONS, LEAST_ALPHA};
 use self::law::{Law, Parameters};
-use super::{Detail, Form, Job, Method, Needs, Report, Scorer};
-use crate::calibration::Calibration;
-use crate::check::Screen;
-use crate::{Error, Rows, Threshold};
+use crate::rows::fill_columns;
+use crate::{
+    BatchScorer, Calibration, Columns, Description, Detail, Details, Detector, Error, HeldOut,
+    Policy, Rows, Scorer, Threshold,
+};
 
 /// The standard normal's 99.5% point.
 const DEVIATIONS: f64 = 2.575_829_303_548_900_4;
@@ -29,72 +30,57 @@ const HALF_SURPRISE: f64 = 10.0;
 /// Entities are counted exactly up to here.
 const MOST_ENTITIES: f64 = (1u64 << 53) as f64;
 
-const fn number(name: &'static str, decimals: u8) -> Detail {
-    Detail { name, form: Form::Decimals(decimals) }
-}
-
 const DETAILS: &[Detail] = &[
-    number("Observed", 0),
-    number("Expected", 6),
-    number("Lower", 6),
-    number("Upper", 6),
-    number("Surprise", 4),
-    Detail { name: "Direction", form: Form::Words(&["excess", "deficit"]) },
+    Detail::Number("Observed", 0),
+    Detail::Number("Expected", 6),
+    Detail::Number("Lower", 6),
+    Detail::Number("Upper", 6),
+    Detail::Number("Surprise", 4),
+    Detail::Word("Direction", &["excess", "deficit"]),
 ];
 
 /// The settings of FusionRP.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FusionRp {
-    /// Whether a row is one entity. By default it is a cell, and its last feature counts the
-    /// entities in it.
-    pub entities: bool,
+    entities: bool,
 }
 
-impl Method for FusionRp {
-    type Scorer = FittedFusionRp;
-
-    /// A score is above 1 exactly when the expected count is outside the interval.
-    fn default_threshold(&self) -> Threshold {
-        Threshold::Raw(1.0)
+impl FusionRp {
+    setters! {
+        /// Whether a row is one entity. By default it is a cell, and its last feature counts the
+        /// entities in it.
+        entities(on: bool) => entities = on;
     }
+}
 
-    fn seed(&self) -> u64 {
-        0
-    }
+const UNSUPPORTED: &[(&str, &str)] = &[
+    ("explain", "it judges a cell's count as a whole; see the Observed and Expected columns"),
+    ("map", "it scores whole counts, not points of a plane"),
+    ("update", "a sample of the earlier rows would give wrong counts; fit again on all rows"),
+    ("categorize", "it judges how many entities share a cell, not where one belongs"),
+];
 
-    fn rows_to_keep(&self) -> usize {
-        0
-    }
+impl Detector for FusionRp {
+    built_in!("fusionrp");
 
-    fn needs(&self, _: usize) -> Needs {
-        Needs::Reads(usize::MAX)
-    }
-
-    fn objection(&self, job: Job) -> Option<&'static str> {
-        Some(match job {
-            Job::Explain => {
-                "it judges a cell's count as a whole; see the Observed and Expected columns"
-            }
-            Job::Map => {
-                "it scores whole counts, not points of a plane; use --plot with detect or fit"
-            }
-            Job::Update => {
-                "a sample of the earlier rows would give wrong counts; fit again on all rows"
-            }
-            Job::Categorize => "it judges how many entities share a cell, not where one belongs",
+    fn policy(&self, features: usize) -> Result<Policy, Error> {
+        Ok(Policy {
+            // A score is above 1 exactly when the expected count is outside the interval.
+            threshold: Threshold::Raw(1.0),
+            seed: 0,
+            sample_limit: usize::MAX,
+            rows_to_keep: 0,
+            unsupported: UNSUPPORTED,
+            ..Policy::new(features)
         })
     }
 
-    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<FittedFusionRp, Error> {
-        let unfit = |why| Err(Error::UnfitCounts(why));
-        let matrix = rows.members()?;
-        if self.dimensions(matrix.ncols()) < 2 {
-            return unfit(match self.entities {
-                true => "it needs two or more columns of events",
-                false => {
-                    "it needs two or more columns of events and a last column of counts; if each row is one entity, give --entities"
-                }
-            });
+    fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
+        let (matrix, unfit) = (rows.matrix()?, |why| Err(Error::UnfitCounts(why)));
+        match (self.dimensions(matrix.ncols()), self.entities) {
+            (2.., _) => {}
+            (_, true) => return unfit("it needs two or more columns of events"),
+            (_, false) => return Err(Error::NotCells),
         }
         let census = Census::take(*self, matrix.view(), pool)?;
         let (entities, events) = (census.totals.entities(), census.totals.events());
@@ -114,7 +100,7 @@ impl Method for FusionRp {
         let law = Law::try_from(Parameters { s, alpha, tabled })
             .map_err(|_| Error::NoConvergence("FusionRP"))?;
         let (log_likelihood, rarity) = rarity::survey(*self, &law, matrix.view(), pool)?;
-        Ok(FittedFusionRp {
+        Ok(Box::new(FittedFusionRp {
             form: *self,
             law,
             is_bounded,
@@ -125,14 +111,7 @@ impl Method for FusionRp {
             log_likelihood,
             rarity,
             repeated: census.repeated,
-        })
-    }
-
-    /// The training rows of a cell were added up, but a new row's count is its own.
-    fn turn_to_new_rows(&self, fitted: &mut FittedFusionRp) {
-        if !self.entities {
-            fitted.repeated.clear();
-        }
+        }))
     }
 }
 
@@ -189,9 +168,13 @@ impl Comparison {
 }
 
 impl FittedFusionRp {
-    /// What it was fitted with.
-    pub fn settings(&self) -> FusionRp {
-        self.form
+    /// Whether a row is one entity.
+    pub fn takes_entities(&self) -> bool {
+        self.form.entities
+    }
+
+    pub(crate) fn features(&self) -> usize {
+        self.alpha().len() + usize::from(!self.form.entities)
     }
 
     /// The chance that an event founds an entity.
@@ -228,32 +211,42 @@ impl FittedFusionRp {
         rows: ArrayView2<f64>,
         pool: &Pool,
         values: impl Fn(Entry, &mut Vec<u64>) -> Option<[f64; N]> + Sync,
-    ) -> Result<Vec<Vec<f64>>, Error> {
-        let mut columns: [_; N] = std::array::from_fn(|_| vec![0.0; rows.nrows()]);
-        let mut parts = columns.each_mut().map(|column| column.chunks_mut(TASK_ROWS));
-        let tasks = rows.axis_chunks_iter(Axis(0), TASK_ROWS).map(|rows| {
-            (rows, parts.each_mut().map(|parts| parts.next().expect("a column has a value a row")))
-        });
-        pool.try_map("score", tasks, |(rows, mut parts)| {
-            parts.iter_mut().for_each(|part| part.fill(f64::NAN));
-            let mut key = Vec::new();
-            self.form.for_each_entry(rows, |place, entry| {
-                for (part, value) in
-                    parts.iter_mut().zip(values(entry, &mut key).unwrap_or([f64::NAN; N]))
-                {
-                    part[place] = value;
-                }
-            })
-        })?;
-        Ok(columns.into())
+    ) -> Result<Columns, Error> {
+        fill_columns("score", rows.nrows(), N, TASK_ROWS, pool, |part| {
+            let (mut columns, mut key) = (vec![vec![f64::NAN; part.len()]; N], Vec::new());
+            self.form.for_each_entry(rows.slice_axis(Axis(0), part.into()), |place, entry| {
+                let found = values(entry, &mut key).unwrap_or([f64::NAN; N]);
+                columns.iter_mut().zip(found).for_each(|(column, value)| column[place] = value);
+            })?;
+            Ok(columns)
+        })
+    }
+}
+
+impl HeldOut for FittedFusionRp {
+    /// The training rows of a cell were added up, but a new row's count is its own.
+    fn for_new_rows(&self) -> Option<Box<dyn Scorer>> {
+        let repeated = BTreeMap::new();
+        (!self.form.entities).then(|| Box::new(Self { repeated, ..self.clone() }) as _)
+    }
+}
+
+impl Details for FittedFusionRp {
+    fn headings(&self) -> &'static [Detail] {
+        DETAILS
+    }
+
+    fn values(&self, rows: ArrayView2<f64>, _: &[f64], pool: &Pool) -> Result<Columns, Error> {
+        let compare = self.comparer();
+        self.columns(rows, pool, |entry, key| {
+            let found = compare(entry, key)?;
+            let [lower, upper] = found.interval;
+            Some([found.observed, found.expected, lower, upper, found.surprise, found.direction()])
+        })
     }
 }
 
 impl Scorer for FittedFusionRp {
-    fn features(&self) -> usize {
-        self.alpha().len() + usize::from(!self.form.entities)
-    }
-
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         let compare = self.comparer();
         Ok(self.columns(rows, pool, |entry, key| Some([compare(entry, key)?.score()]))?.remove(0))
@@ -263,8 +256,20 @@ impl Scorer for FittedFusionRp {
         Ok(2.0)
     }
 
-    fn parameters(&self) -> serde_json::Value {
-        serde_json::json!({
+    fn as_details(&self) -> Option<&dyn Details> {
+        Some(self)
+    }
+
+    fn as_batch_scorer(&self) -> Option<&dyn BatchScorer> {
+        Some(self)
+    }
+
+    fn as_held_out(&self) -> Option<&dyn HeldOut> {
+        Some(self)
+    }
+
+    fn describe(&self, _: usize) -> Description {
+        let parameters = json!({
             "s": self.s(),
             "alpha": self.alpha(),
             "alpha_bounded": self.is_bounded,
@@ -273,36 +278,7 @@ impl Scorer for FittedFusionRp {
             "entities": self.entities as u64,
             "events": self.events,
             "entities_without_events": self.without_events as u64,
-        })
-    }
-
-    fn details(&self) -> &'static [Detail] {
-        DETAILS
-    }
-
-    fn detail_values(
-        &self,
-        rows: ArrayView2<f64>,
-        _: &[f64],
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
-        let compare = self.comparer();
-        self.columns(rows, pool, |entry, key| {
-            let found = compare(entry, key)?;
-            let [lower, upper] = found.interval;
-            Some([found.observed, found.expected, lower, upper, found.surprise, found.direction()])
-        })
-    }
-
-    fn kernel(&self, _: usize) -> String {
-        "tabled log-gamma".into()
-    }
-
-    fn screen(&self) -> Option<&dyn Screen> {
-        Some(self)
-    }
-
-    fn report(&self) -> Report {
+        });
         let alpha = Vec::from_iter(self.alpha().iter().map(|alpha| format!("{alpha:.6}")));
         let lines = vec![
             format!(
@@ -339,6 +315,6 @@ impl Scorer for FittedFusionRp {
                 "alpha does not converge, because {why}; its sum is held at the bound of {limit}"
             ));
         }
-        Report { lines, notes, ..Report::default() }
+        Description { lines, notes, ..Description::new(parameters, "tabled log-gamma") }
     }
 }

@@ -5,14 +5,17 @@ mod binning;
 use std::str::FromStr;
 
 use isogrove_data::simd::InstructionSet;
-use isogrove_data::{column_ranges, merge_ranges};
+use isogrove_data::{column_ranges, memory, merge_ranges};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::binning::{Binning, Range};
-use super::{Method, Scorer};
-use crate::{Error, Rows, Threshold};
+use crate::rows::fill_columns;
+use crate::{
+    Centres, Columns, Description, Detector, Error, Explain, HeldOut, Policy, Rows, Scorer,
+};
 
 /// Added to every count, so that an empty bin has a finite score.
 const SMOOTHING: f64 = 1e-6;
@@ -26,10 +29,17 @@ const ROWS_TO_FORGET: u64 = 1000;
 /// The settings of the histogram-based outlier score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hbos {
-    /// 20 by default.
-    pub bins: Bins,
-    /// Decides only which rows a model keeps.
-    pub seed: u64,
+    bins: Bins,
+    seed: u64,
+}
+
+impl Hbos {
+    setters! {
+        /// 20 by default.
+        bins(bins: Bins) => bins = bins;
+        /// Decides only which rows of a long table are used and kept.
+        seed(seed: u64) => seed = seed;
+    }
 }
 
 impl Default for Hbos {
@@ -59,54 +69,37 @@ impl FromStr for Bins {
     }
 }
 
-impl Method for Hbos {
-    type Scorer = Histograms;
+impl Detector for Hbos {
+    built_in!("hbos");
 
-    fn check(&self) -> Result<(), Error> {
-        let Bins::Count(bins) = self.bins else {
-            return Ok(());
-        };
-        let rule = format_args!("from 2 to {MOST_BINS}, or sqrt");
-        Error::check_setting((2..=MOST_BINS).contains(&bins), "bins", rule, bins)
+    fn policy(&self, features: usize) -> Result<Policy, Error> {
+        if let Bins::Count(bins) = self.bins {
+            let rule = format_args!("from 2 to {MOST_BINS}, or sqrt");
+            Error::check_setting((2..=MOST_BINS).contains(&bins), "bins", rule, bins)?;
+        }
+        Ok(Policy { seed: self.seed, ..Policy::new(features) })
     }
 
-    fn default_threshold(&self) -> Threshold {
-        Threshold::Auto
-    }
-
-    fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    fn rows_to_keep(&self) -> usize {
-        25_600
-    }
-
-    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Histograms, Error> {
-        let features = rows.matrix().ncols();
+    fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
+        let (rows, features) = (rows.matrix()?, rows.dim().1);
         let bins = match self.bins {
             Bins::Count(bins) => bins,
-            Bins::Sqrt => ((rows.population()?.len() as f64).sqrt().round() as usize).max(2),
+            Bins::Sqrt => ((rows.nrows() as f64).sqrt().round() as usize).max(2),
         };
         let slots = Binning::slots_per_column(bins);
         let rule = format_args!("under {} for {features} columns", MOST_SLOTS / features - 1);
         Error::check_setting(slots <= MOST_SLOTS / features, "bins", rule, bins)?;
         // Each task has counts of its own, which must stay small beside its rows.
-        let tasks = rows.usable_runs((TASK_VALUES / features).max(16 * slots));
-
-        let parts = pool.map("range", &tasks, |runs| {
-            merge_ranges(features, runs.iter().map(|run| column_ranges(run.view())))
-        })?;
-        let ranges = merge_ranges(features, parts);
+        let tasks = || rows.axis_chunks_iter(Axis(0), (TASK_VALUES / features).max(16 * slots));
+        let ranges = merge_ranges(features, pool.map("range", tasks(), column_ranges)?);
 
         let binning = Binning::new(&ranges, bins);
-        let parts = pool.map("count", &tasks, |runs| {
+        memory::ensure(24 * (features * slots) as u64, "the histograms")?;
+        let parts = pool.map("count", tasks(), |rows| {
             let mut counts = vec![0u32; features * slots];
-            for run in runs {
-                binning.for_each_block(run.view(), |block| {
-                    block.iter().for_each(|&slot| counts[slot as usize] += 1);
-                });
-            }
+            binning.for_each_block(rows, |block| {
+                block.iter().for_each(|&slot| counts[slot as usize] += 1);
+            });
             counts
         })?;
         let count = |slot: usize| parts.iter().map(|part| u64::from(part[slot])).sum();
@@ -115,18 +108,7 @@ impl Method for Hbos {
             counts: (column * slots..).take(bins).map(count).collect(),
         };
         let columns = Vec::from_iter(ranges.into_iter().enumerate().map(histogram));
-        Histograms::try_from(columns).map_err(|_| Error::NoRows)
-    }
-
-    fn held_out_scores(
-        &self,
-        histograms: &Histograms,
-        rows: &Rows,
-        pool: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
-        let all_bins = (histograms.features() * histograms.bins()) as u64;
-        let are_few = histograms.rows < ROWS_TO_FORGET * all_bins;
-        are_few.then(|| histograms.leave_one_out(rows, pool)).transpose()
+        Ok(Box::new(Histograms::try_from(columns).map_err(|_| Error::NoRows)?))
     }
 }
 
@@ -182,6 +164,10 @@ impl TryFrom<Vec<Histogram>> for Histograms {
 }
 
 impl Histograms {
+    pub(crate) fn features(&self) -> usize {
+        self.columns.len()
+    }
+
     fn bins(&self) -> usize {
         self.columns[0].counts.len()
     }
@@ -228,8 +214,8 @@ impl Histograms {
 
     /// The score of each training row by histograms of the others. The edges stay as they are, but
     /// a value that alone marks an end of its range is beyond the range of the rest.
-    fn leave_one_out(&self, rows: &Rows, pool: &Pool) -> Result<Vec<f64>, Error> {
-        let (terms, matrix) = (self.terms_without(1), rows.matrix());
+    fn leave_one_out(&self, matrix: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
+        let terms = self.terms_without(1);
         let mut scores = self.sums(&terms, matrix, pool)?;
         let lone_ends = pool.map(
             "calibrate",
@@ -259,10 +245,6 @@ impl Histograms {
 }
 
 impl Scorer for Histograms {
-    fn features(&self) -> usize {
-        self.columns.len()
-    }
-
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         self.sums(&self.terms, rows, pool)
     }
@@ -272,35 +254,39 @@ impl Scorer for Histograms {
         Ok(std::iter::repeat_n(self.empty_term(), self.features()).sum())
     }
 
-    fn parameters(&self) -> serde_json::Value {
-        serde_json::json!({ "bins": self.bins(), "smoothing": SMOOTHING })
+    fn describe(&self, _: usize) -> Description {
+        let kernel = format_args!("histogram {}", InstructionSet::best().name());
+        Description::new(json!({ "bins": self.bins(), "smoothing": SMOOTHING }), kernel)
     }
 
-    fn kernel(&self, _: usize) -> String {
-        format!("histogram {}", InstructionSet::best().name())
+    fn as_explain(&self) -> Option<&dyn Explain> {
+        Some(self)
     }
 
-    fn contributions(
-        &self,
-        rows: ArrayView2<f64>,
-        pool: &Pool,
-    ) -> Result<Option<Vec<Vec<f64>>>, Error> {
-        let features = self.features();
-        let parts =
-            pool.map("explain", rows.axis_chunks_iter(Axis(0), self.task_rows()), |rows| {
-                let mut slots = Vec::with_capacity(rows.len());
-                self.binning.for_each_block(rows, |block| slots.extend_from_slice(block));
-                slots
-            })?;
-        let column = |feature: usize| {
-            let mut terms = Vec::with_capacity(rows.nrows());
-            for slots in &parts {
-                terms.extend(
-                    slots.chunks_exact(features).map(|row| self.terms[row[feature] as usize]),
-                );
-            }
-            terms
-        };
-        Ok(Some(pool.map("explain", 0..features, column)?))
+    fn as_held_out(&self) -> Option<&dyn HeldOut> {
+        Some(self)
+    }
+}
+
+impl HeldOut for Histograms {
+    fn scores(&self, rows: &Rows, pool: &Pool) -> Result<Option<Vec<f64>>, Error> {
+        let are_few = self.rows < ROWS_TO_FORGET * (self.features() * self.bins()) as u64;
+        are_few.then(|| self.leave_one_out(rows.matrix()?.view(), pool)).transpose()
+    }
+}
+
+/// The terms that add up to the score.
+impl Explain for Histograms {
+    fn explain(&self, rows: ArrayView2<f64>, _: &Centres, pool: &Pool) -> Result<Columns, Error> {
+        fill_columns("explain", rows.nrows(), self.features(), self.task_rows(), pool, |part| {
+            let mut columns = vec![Vec::with_capacity(part.len()); self.features()];
+            self.binning.for_each_block(rows.slice_axis(Axis(0), part.into()), |block| {
+                for (feature, column) in columns.iter_mut().enumerate() {
+                    let slots = block.chunks_exact(self.features()).map(|row| row[feature]);
+                    column.extend(slots.map(|slot| self.terms[slot as usize]));
+                }
+            });
+            Ok(columns)
+        })
     }
 }

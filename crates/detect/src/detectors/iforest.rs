@@ -1,78 +1,79 @@
-pub use isogrove_forest::Params as IsolationForest;
-use isogrove_forest::{Forest, Node, Tree, mean_path_lengths};
+use isogrove_forest::{Forest, Params, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Detail, Form, Method, Needs, Scorer, TRAINING_VALUES};
-use crate::calibration::cross_validated;
-use crate::{Error, LIGHT_TASK_ROWS, Rows, Threshold};
+use crate::rows::with_population;
+use crate::{
+    Columns, Description, Detail, Details, Detector, Error, LIGHT_TASK_ROWS, Policy, Rows, Scorer,
+    Threshold,
+};
 
 /// With this many samples' worth of rows, so few trees saw any one row that it scores as a new one.
-pub(super) const SAMPLES_TO_FORGET: usize = 32;
+const SAMPLES_TO_FORGET: usize = 32;
 
 /// What any forest adds to the score table.
-pub(super) const PATH_LENGTH: &[Detail] =
-    &[Detail { name: "AvgPathLength", form: Form::Decimals(4) }];
+pub(super) const PATH_LENGTH: &[Detail] = &[Detail::Number("AvgPathLength", 4)];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
-pub(super) fn path_lengths(
-    scores: &[f64],
-    sample: usize,
-    pool: &Pool,
-) -> Result<Vec<Vec<f64>>, Error> {
+pub(super) fn path_lengths(scores: &[f64], sample: usize, pool: &Pool) -> Result<Columns, Error> {
     let mut lengths = vec![0.0; scores.len()];
     let parts = scores.chunks(LIGHT_TASK_ROWS).zip(lengths.chunks_mut(LIGHT_TASK_ROWS));
     pool.map("describe", parts, |(scores, lengths)| mean_path_lengths(scores, sample, lengths))?;
     Ok(vec![lengths])
 }
 
-/// What a forest draws its samples of `sample` rows from. With more, its trees would be no less alike.
-pub(super) fn forest_needs(sample: usize, features: usize) -> Needs {
-    Needs::Draws((TRAINING_VALUES / features).min(1 << 18).max(sample.saturating_mul(4)))
+/// For `trees` trees on `sample` rows each. More rows to draw from would make them no less alike.
+pub(super) fn forest_policy(trees: usize, sample: usize, seed: u64, features: usize) -> Policy {
+    let usual = Policy::new(features);
+    Policy {
+        seed,
+        sample_limit: usual.sample_limit.min(1 << 18).max(4 * sample),
+        rows_to_keep: trees.saturating_mul(sample),
+        cross_validate_up_to: sample.saturating_mul(SAMPLES_TO_FORGET),
+        trees: (trees, sample, 20),
+        ..usual
+    }
 }
 
-impl Method for IsolationForest {
-    type Scorer = Forest;
+/// The isolation forest of Liu, Ting and Zhou.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IsolationForest(Params);
 
-    fn check(&self) -> Result<(), Error> {
-        Ok(self.check()?)
+impl IsolationForest {
+    setters! {
+        /// The number of trees; 100 by default.
+        trees(trees: usize) => 0.trees = trees;
+        /// The rows drawn for each tree, or all of them if there are fewer; 256 by default.
+        sample(rows: usize) => 0.sample = rows;
+        /// Decides every random choice; 42 by default.
+        seed(seed: u64) => 0.seed = seed;
+        /// Whether a tree may draw a row more than once; false by default.
+        bootstrap(on: bool) => 0.bootstrap = on;
+        /// How many features are drawn for each tree to split on; all by default.
+        max_features(count: usize) => 0.max_features = Some(count);
+    }
+}
+
+impl Detector for IsolationForest {
+    built_in!("iforest");
+
+    fn policy(&self, features: usize) -> Result<Policy, Error> {
+        self.0.check()?;
+        let Params { trees, sample, seed, .. } = self.0;
+        Ok(Policy {
+            threshold: Threshold::Raw(0.6),
+            ..forest_policy(trees, sample, seed, features)
+        })
     }
 
-    fn default_threshold(&self) -> Threshold {
-        Threshold::Raw(0.6)
-    }
-
-    fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    fn rows_to_keep(&self) -> usize {
-        self.trees.saturating_mul(self.sample)
-    }
-
-    fn needs(&self, features: usize) -> Needs {
-        forest_needs(self.sample, features)
-    }
-
-    fn fit(&self, rows: &Rows, pool: &Pool) -> Result<Forest, Error> {
-        Ok(Forest::grow(rows.population()?, *self, pool)?)
-    }
-
-    fn held_out_scores(
-        &self,
-        _: &Forest,
-        rows: &Rows,
-        pool: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
-        cross_validated(self, rows, self.sample.saturating_mul(SAMPLES_TO_FORGET), pool)
+    fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
+        Ok(Box::new(with_population!(rows, rows => Forest::grow(rows, self.0, pool))?))
     }
 }
 
 impl Scorer for Forest {
-    fn features(&self) -> usize {
-        self.features()
-    }
-
     fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
         Ok(self.score(rows, pool)?)
     }
@@ -89,36 +90,24 @@ impl Scorer for Forest {
         Ok((1.01 * scores.into_iter().fold(0.0, f64::max)).min(1.0))
     }
 
-    fn parameters(&self) -> serde_json::Value {
+    fn describe(&self, rows: usize) -> Description {
         let splits: usize = self.trees().iter().map(Tree::splits).sum();
-        serde_json::json!({ "trees": self.trees().len(), "sample": self.sample(), "splits": splits })
+        let figures =
+            json!({ "trees": self.trees().len(), "sample": self.sample(), "splits": splits });
+        Description::new(figures, self.kernel_for(rows))
     }
 
-    fn details(&self) -> &'static [Detail] {
+    fn as_details(&self) -> Option<&dyn Details> {
+        Some(self)
+    }
+}
+
+impl Details for Forest {
+    fn headings(&self) -> &'static [Detail] {
         PATH_LENGTH
     }
 
-    fn detail_values(
-        &self,
-        _: ArrayView2<f64>,
-        scores: &[f64],
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
+    fn values(&self, _: ArrayView2<f64>, scores: &[f64], pool: &Pool) -> Result<Columns, Error> {
         path_lengths(scores, self.sample(), pool)
-    }
-
-    fn kernel(&self, rows: usize) -> String {
-        self.kernel_for(rows).to_string()
-    }
-
-    fn steps(&self) -> Option<Vec<Vec<f64>>> {
-        let mut steps = vec![Vec::new(); self.features()];
-        for node in self.trees().iter().flat_map(Tree::nodes) {
-            if let Node::Split { feature, threshold, .. } = node {
-                steps[feature].push(threshold);
-            }
-        }
-        steps.iter_mut().for_each(|steps| steps.sort_unstable_by(f64::total_cmp));
-        Some(steps)
     }
 }

@@ -150,6 +150,16 @@ impl Table {
     }
 }
 
+impl isogrove_data::InMemory for Table {
+    fn block(&self) -> isogrove_data::Block<'_> {
+        self.block()
+    }
+
+    fn columns(&self) -> std::borrow::Cow<'_, isogrove_data::Schema> {
+        std::borrow::Cow::Owned(self.layout.schema())
+    }
+}
+
 fn usual_meaning(label: &[u8]) -> Option<bool> {
     const WORDS: [(&str, bool); 4] =
         [("normal", false), ("anomaly", true), ("false", false), ("true", true)];

@@ -108,8 +108,10 @@ impl Ranked {
         order.reverse();
         let margin = Margin(order.iter().map(|&row| values[row as usize]).collect());
         if margin.0.first() == margin.0.last() {
-            let category = Vec::new();
-            return Err(Error::Constant { feature, category });
+            return Err(Error::in_feature(
+                feature,
+                "it is constant, so a copula has nothing to rank",
+            ));
         }
         let (mut ranks, mut below) = (vec![0.0; values.len()], vec![0; values.len()]);
         let mut start = 0;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{FamilyFit, FittedCopula};
-use crate::Report;
+use crate::Description;
 
 /// From this share of a column in one value, its ranks are too coarse to pass as continuous.
 const HEAVY_TIE: f64 = 0.1;
@@ -16,7 +16,7 @@ fn figures(fit: &FamilyFit) -> Value {
     })
 }
 
-pub(super) fn parameters(copula: &FittedCopula) -> Value {
+fn parameters(copula: &FittedCopula) -> Value {
     let mut all = figures(&copula.chosen());
     all["level"] = copula.level.into();
     all["mirrored"] = copula.is_mirrored().into();
@@ -25,7 +25,7 @@ pub(super) fn parameters(copula: &FittedCopula) -> Value {
     all
 }
 
-pub(super) fn report(copula: &FittedCopula) -> Report {
+pub(super) fn describe(copula: &FittedCopula) -> Description {
     let law = copula.chosen().law;
     let row = |fit: &FamilyFit| {
         let is_chosen = fit.law.family() == copula.family;
@@ -57,10 +57,12 @@ pub(super) fn report(copula: &FittedCopula) -> Report {
             ));
         }
     }
-    Report {
+    let headings = ["Family", "Theta", "Log-likelihood", "Used"].map(String::from).to_vec();
+    Description {
+        parameters: parameters(copula),
+        kernel: format!("{} copula on ranks", copula.family.name()),
         lines: vec![format!("Correlations: {}", copula.correlations)],
-        header: &["Family", "Theta", "Log-likelihood", "Used"],
-        rows: copula.fits.iter().map(row).collect(),
+        table: [headings].into_iter().chain(copula.fits.iter().map(row)).collect(),
         notes,
     }
 }

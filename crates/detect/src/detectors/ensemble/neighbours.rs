@@ -32,11 +32,17 @@ const SECOND_ROUND: Round = Round { samples: 64, sample: 32, first_stream: FIRST
 const FOR_SURVEY: u64 = 0xe0;
 const FOR_TYPICAL: u64 = 0xe1;
 
-/// How to fit a [`NeighbourEnsemble`]. The recipe is fixed.
+/// Distances to the nearest row of many small samples. The recipe is fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ensemble {
-    /// Decides every random choice; 42 by default.
-    pub seed: u64,
+    pub(super) seed: u64,
+}
+
+impl Ensemble {
+    setters! {
+        /// Decides every random choice; 42 by default.
+        seed(seed: u64) => seed = seed;
+    }
 }
 
 impl Default for Ensemble {

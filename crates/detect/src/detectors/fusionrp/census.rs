@@ -11,7 +11,7 @@ use super::FusionRp;
 use crate::Error;
 
 /// Beyond this, differences of log-gamma lose too many digits.
-pub(crate) const GREATEST_COUNT: f64 = 1e12;
+const GREATEST_COUNT: f64 = 1e12;
 
 pub(super) const TASK_ROWS: usize = 1 << 15;
 /// Cells are compared within this many shards, each small enough for the cache.
@@ -52,7 +52,7 @@ impl FusionRp {
         match row.iter().position(|&x| !is_count(x)) {
             None => Ok(Some(self.split(row))),
             Some(_) if row.iter().any(|x| !x.is_finite()) => Ok(None),
-            Some(feature) => Err(Error::NotACount { feature, value: row[feature] }),
+            Some(feature) => Err(not_a_count(feature, row[feature])),
         }
     }
 
@@ -72,6 +72,17 @@ impl FusionRp {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn not_a_count(feature: usize, value: f64) -> Error {
+    let fault = match value {
+        ..0.0 => "negative",
+        ..=GREATEST_COUNT => "fractional",
+        _ => "too large",
+    };
+    let rule = format_args!("fusionrp needs whole numbers from 0 to {GREATEST_COUNT:e}");
+    Error::in_feature(feature, format_args!("{rule}, but {value:?} is {fault}"))
 }
 
 /// The values above zero that a column takes, ascending, each with its number of entities.

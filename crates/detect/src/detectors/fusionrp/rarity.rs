@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use super::census::TASK_ROWS;
 use super::law::Law;
 use super::{FittedFusionRp, FusionRp};
-use crate::Error;
 use crate::calibration::{CLEAN_SHARE, Calibration};
-use crate::check::Screen;
+use crate::{BatchScorer, Columns, Error};
 
 /// Rarities are rounded down to steps, so that those of any number of entities can be counted.
 const STEPS_PER_UNIT: f64 = 64.0;
@@ -54,7 +53,7 @@ pub(super) fn survey(
     Ok((log_likelihood, Calibration::new(entities, rarity_at, above, f64::MAX)))
 }
 
-impl Screen for FittedFusionRp {
+impl BatchScorer for FittedFusionRp {
     fn units(&self) -> &'static str {
         "entities"
     }
@@ -64,11 +63,7 @@ impl Screen for FittedFusionRp {
     }
 
     /// Entities without events are left out if they were common in training, and else unscored.
-    fn scores_and_weights(
-        &self,
-        rows: ArrayView2<f64>,
-        pool: &Pool,
-    ) -> Result<Vec<Vec<f64>>, Error> {
+    fn scores_and_weights(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Columns, Error> {
         self.columns(rows, pool, |entry, _| match entry.is_modelled() {
             true => Some([
                 step(self.law.log_probability(entry.cell)) as f64 / STEPS_PER_UNIT,

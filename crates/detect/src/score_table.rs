@@ -1,0 +1,165 @@
+//! What was found out about a table's rows, as columns.
+
+use std::path::Path;
+
+use isogrove_scheduler::Pool;
+use isogrove_table::{Field, RowOrder, Table, TableWriter, TextColumn, Words};
+
+use crate::{BestFit, Detail, Error, Explanation, Model, Scored};
+
+/// The score table of one [`Table`]: which of its rows to write, and with what columns.
+#[derive(Debug)]
+pub struct ScoreTable<'a> {
+    table: &'a Table,
+    model: &'a Model,
+    scored: Scored,
+    /// With the name of the feature that leads it in each row.
+    explanation: Option<(Explanation, TextColumn)>,
+    /// The category that fits best, where that was asked. The scores are then scaled ones.
+    best_fit: Option<TextColumn>,
+    blank: TextColumn,
+    /// The name of the input, where there are several.
+    file: Option<TextColumn>,
+    /// The rows to write, unless that is all of them in their order.
+    order: Option<Vec<u32>>,
+}
+
+impl<'a> ScoreTable<'a> {
+    /// Shows the rows that were scored, in their order.
+    pub fn new(model: &'a Model, table: &'a Table, scored: Scored) -> Self {
+        let (order, blank) = (scored.picked.clone(), TextColumn::blank(table.rows()));
+        Self { table, model, scored, explanation: None, best_fit: None, blank, file: None, order }
+    }
+
+    /// Shows each row with the category that it fits best.
+    pub fn of_best_fit(model: &'a Model, table: &'a Table, best: BestFit) -> Self {
+        let name =
+            |group: &Option<u32>| group.map_or(&[][..], |at| model.groups[at as usize].name());
+        let scored = Scored { scores: best.scaled_scores, ..Scored::default() };
+        Self {
+            best_fit: Some(best.groups.iter().map(name).collect()),
+            ..Self::new(model, table, scored)
+        }
+    }
+
+    /// Adds a column that says which input the rows are from.
+    pub fn name_file(&mut self, path: &Path) {
+        let name = path.as_os_str().as_encoded_bytes();
+        self.file = Some(std::iter::repeat_n(name, self.table.rows()).collect());
+    }
+
+    /// Shows `rows`, in that order: a ranking, for instance.
+    pub fn show_only(&mut self, rows: Vec<u32>) {
+        self.order = Some(rows);
+    }
+
+    /// Hides the rows that are not flagged.
+    pub fn show_only_flagged(&mut self) {
+        let flagged = self.shown().filter(|&row| self.scored.is_flagged(row));
+        self.order = Some(flagged.map(|row| row as u32).collect());
+    }
+
+    /// Explains the rows that are shown.
+    pub fn explain(&mut self, pool: &Pool) -> Result<(), Error> {
+        let picked = self.order.as_deref().filter(|order| order.len() < self.table.rows());
+        let found = self.model.explain(&self.table.block(), picked, pool)?;
+        let names: Vec<_> = self.table.layout().features.iter().map(ToString::to_string).collect();
+        let leading = |row| found.leading(row).map_or("", |feature| &names[feature]);
+        let leading = (0..self.table.rows()).map(leading).collect();
+        self.explanation = Some((found, leading));
+        Ok(())
+    }
+
+    /// The input.
+    pub fn table(&self) -> &'a Table {
+        self.table
+    }
+
+    /// The verdict on its rows.
+    pub fn scored(&self) -> &Scored {
+        &self.scored
+    }
+
+    /// The same, for good.
+    pub fn into_scored(self) -> Scored {
+        self.scored
+    }
+
+    /// The explanation, if one was made.
+    pub fn explanation(&self) -> Option<&Explanation> {
+        self.explanation.as_ref().map(|(found, _)| found)
+    }
+
+    /// The rows to write.
+    pub fn order(&self) -> RowOrder<'_> {
+        self.order.as_deref().map_or(RowOrder::First(self.table.rows()), RowOrder::Listed)
+    }
+
+    /// The same, one by one.
+    pub fn shown(&self) -> impl Iterator<Item = usize> {
+        (0..self.order().count()).map(|place| self.order().row(place))
+    }
+
+    /// The category whose detector gave `row` its score.
+    pub fn scoring_category(&self, row: usize) -> &[u8] {
+        let own = self.table.category().filter(|_| !self.scored.scores[row].is_nan());
+        self.best_fit.as_ref().or(own).map_or(&[], |names| names.bytes(row).trim_ascii())
+    }
+
+    /// See [`Scored::scaled`].
+    pub fn scaled_score(&self, row: usize) -> f64 {
+        if self.best_fit.is_some() { self.scored.scores[row] } else { self.scored.scaled(row) }
+    }
+
+    /// Writes the rows that are shown.
+    pub fn write(&self, writer: &mut TableWriter, pool: &Pool) -> Result<(), Error> {
+        Ok(writer.write(&self.columns(true), self.order(), pool)?)
+    }
+
+    /// The columns, with their headings. Those of an explanation are too many for a terminal.
+    pub fn columns(&self, with_explanation: bool) -> Vec<(String, Field<'_>)> {
+        let (table, layout) = (self.table, self.table.layout());
+        let number = |values, decimals| Field::Number { values, decimals };
+        let mut columns = vec![("PointID".to_owned(), Field::RowId { offset: table.first_row() })];
+        let mut add = |name: &str, field| columns.push((name.to_owned(), field));
+        if let Some(best_fit) = &self.best_fit {
+            add("Category", Field::Text(best_fit));
+        }
+        add("AnomalyScore", number(&self.scored.scores, 6));
+        for (detail, values) in self.model.details().iter().zip(&self.scored.details) {
+            let field = match *detail {
+                Detail::Number(_, decimals) => number(values, decimals),
+                Detail::Word(_, list) => Field::Word(Words { places: values, list }),
+            };
+            add(detail.name(), field);
+        }
+        if let Some(labels) = table.label().or(self.best_fit.is_none().then_some(&self.blank)) {
+            add("Label", Field::Text(labels));
+        }
+        if let Some(categories) = table.category() {
+            add(
+                if self.best_fit.is_some() { "GivenCategory" } else { "Category" },
+                Field::Text(categories),
+            );
+        }
+        if let Some(file) = &self.file {
+            add("File", Field::Text(file));
+        }
+        if let Some((explanation, leading)) = self.explanation.as_ref().filter(|_| with_explanation)
+        {
+            add("LeadingColumn", Field::Text(leading));
+            for (feature, scores) in layout.features.iter().zip(&explanation.scores) {
+                add(&format!("Score_{feature}"), number(scores, 6));
+            }
+        }
+        // A repeated heading would hide a column from most programs that read the table.
+        let own = columns.len();
+        for (column, cells) in layout.kept.iter().zip(table.kept()) {
+            let name = column.name.clone().unwrap_or_else(|| column.to_string());
+            let is_taken = columns[..own].iter().any(|(taken, _)| *taken == name);
+            columns
+                .push((if is_taken { format!("Input_{name}") } else { name }, Field::Text(cells)));
+        }
+        columns
+    }
+}
