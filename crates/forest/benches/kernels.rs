@@ -1,4 +1,4 @@
-//! Growing, compiling, and each scoring kernel, on one thread.
+//! Growing, compiling, each scoring kernel and Shapley values, on one thread.
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
@@ -68,5 +68,28 @@ fn kernels(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, grow, compile, kernels);
+fn shapley(criterion: &mut Criterion) {
+    let pool = Pool::sequential();
+    let mut group = criterion.benchmark_group("shapley");
+    for (rows, columns, sample) in
+        [(1, 10, 256), (4096, 10, 256), (4096, 1000, 256), (512, 10, 4096)]
+    {
+        let table = normal(4096, columns);
+        let forest = grow_on(&table, Params { sample, ..Params::default() });
+        let (batch, shape) =
+            (table.slice(s![..rows, ..]), format!("{rows}x{columns}/sample {sample}"));
+        group.throughput(Throughput::Elements(rows as u64));
+        group.bench_function(BenchmarkId::new("first call", &shape), |bencher| {
+            let explain = |fresh: &mut Forest| fresh.shapley_values(batch, &pool);
+            bencher.iter_batched_ref(|| forest.clone(), explain, BatchSize::PerIteration);
+        });
+        for set in InstructionSet::available() {
+            group.bench_function(BenchmarkId::new(set.name(), &shape), |bencher| {
+                bencher.iter(|| forest.shapley_values_with(batch, set, &pool));
+            });
+        }
+    }
+}
+
+criterion_group!(benches, grow, compile, kernels, shapley);
 criterion_main!(benches);

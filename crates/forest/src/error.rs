@@ -1,3 +1,4 @@
+use isogrove_data::memory::OutOfMemory;
 use isogrove_scheduler::Cancelled;
 
 use crate::{MAX_SAMPLE, MAX_TREES};
@@ -42,7 +43,16 @@ pub enum Error {
         /// The length of the buffer.
         scores: usize,
     },
+    /// The work does not fit in memory.
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
     /// The pool was told to stop.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+impl Error {
+    pub(crate) fn check_width(expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Width { expected, found }) }
+    }
 }

@@ -6,6 +6,8 @@ use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
 use crate::grow::{Grower, Plan};
+use crate::path::units_per_step;
+use crate::shapley::ShapleyTables;
 use crate::sliced::{CompiledTrees, MAX_COMPILED_SPLITS};
 use crate::stored::StoredForest;
 use crate::{Error, Population, Tree};
@@ -68,6 +70,8 @@ pub struct Forest {
     pub(crate) compiled: OnceLock<Vec<CompiledTrees>>,
     /// The nanoseconds that compiled trees would have saved so far.
     pub(crate) missed_saving: Arc<AtomicU64>,
+    /// Made for the first explanation.
+    pub(crate) shapley: OnceLock<ShapleyTables>,
 }
 
 impl Forest {
@@ -97,13 +101,10 @@ impl Forest {
 
     /// The trees of `earlier`, followed by those of this forest that have higher numbers.
     pub fn after(&self, earlier: &Self) -> Result<Self, Error> {
-        let (expected, found) = (earlier.features, self.features);
-        if expected != found {
-            return Err(Error::Width { expected, found });
-        }
+        Error::check_width(earlier.features, self.features)?;
         let later = self.trees.get(earlier.trees.len()..).unwrap_or_default();
         let sample = self.sample.max(earlier.sample);
-        Ok(Self::new([&earlier.trees, later].concat(), sample, found))
+        Ok(Self::new([&earlier.trees, later].concat(), sample, self.features))
     }
 
     pub(crate) fn new(trees: Vec<Tree>, sample: usize, features: usize) -> Self {
@@ -115,6 +116,7 @@ impl Forest {
             features,
             compiled: OnceLock::new(),
             missed_saving: Arc::default(),
+            shapley: OnceLock::new(),
         }
     }
 
@@ -126,6 +128,11 @@ impl Forest {
     /// How many rows each tree was grown on.
     pub fn sample(&self) -> usize {
         self.sample
+    }
+
+    /// The path length that one of a [leaf](crate::Node::Leaf)'s units stands for.
+    pub fn unit_length(&self) -> f64 {
+        units_per_step(self.sample).recip()
     }
 
     /// How many columns a row must have.

@@ -28,6 +28,7 @@ mod kernel;
 mod order;
 mod path;
 mod score;
+mod shapley;
 mod sliced;
 mod stored;
 mod tree;

@@ -102,10 +102,7 @@ pub(crate) fn check_batch(
     rows: ArrayView2<f64>,
     scores: &[f64],
 ) -> Result<(), Error> {
-    if rows.ncols() != features {
-        let (expected, found) = (features, rows.ncols());
-        return Err(Error::Width { expected, found });
-    }
+    Error::check_width(features, rows.ncols())?;
     if rows.nrows() != scores.len() {
         let (rows, scores) = (rows.nrows(), scores.len());
         return Err(Error::Length { rows, scores });

@@ -85,7 +85,8 @@ impl StoredTree {
         let mut leaves = self.leaves.iter();
         for (ending, _) in tree.endings.iter_mut().zip(depths).filter(|(_, depth)| depth.is_some())
         {
-            let &(rows, units) = leaves.next().filter(|leaf| leaf.1 < LEAF_UNITS_BOUND)?;
+            let &(rows, units) =
+                leaves.next().filter(|leaf| leaf.0 > 0 && leaf.1 < LEAF_UNITS_BOUND)?;
             *ending = Ending { rows, units };
         }
         leaves.next().is_none().then_some(tree)

@@ -1,3 +1,5 @@
+use rustc_hash::FxHashMap;
+
 /// One node of a [`Tree`], as it is shown to readers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Node {
@@ -7,7 +9,7 @@ pub enum Node {
         feature: usize,
         /// The largest value that goes left.
         threshold: f64,
-        /// The index of the left child, which is above this node's.
+        /// The index of the left child, which is greater than this node's.
         left: usize,
     },
     /// The end of a path.
@@ -68,6 +70,34 @@ impl Tree {
         self.steps.len() / 2
     }
 
+    /// How many training rows reached each node.
+    pub fn node_rows(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.steps.len()];
+        for index in (0..counts.len()).rev() {
+            counts[index] = match self.node(index) {
+                Node::Split { left, .. } => counts[left] + counts[left + 1],
+                Node::Leaf { rows, .. } => rows,
+            };
+        }
+        counts
+    }
+
+    /// How many splits lie above each node.
+    pub fn node_depths(&self) -> Vec<u32> {
+        let mut depths = vec![0; self.steps.len()];
+        for (index, node) in self.nodes().enumerate() {
+            if let Node::Split { left, .. } = node {
+                (depths[left], depths[left + 1]) = (depths[index] + 1, depths[index] + 1);
+            }
+        }
+        depths
+    }
+
+    /// The depth of the deepest leaf.
+    pub fn depth(&self) -> u32 {
+        self.node_depths().into_iter().max().unwrap_or(0)
+    }
+
     pub(crate) fn clear(&mut self) {
         self.steps.clear();
         self.endings.clear();
@@ -88,5 +118,37 @@ impl Tree {
         self.steps[node as usize] = Step { threshold, feature, left };
         self.endings[node as usize] = Ending::default();
         left
+    }
+}
+
+/// The features that some split compares, numbered without gaps.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct UsedFeatures {
+    features: Vec<u32>,
+    places: FxHashMap<u32, u32>,
+}
+
+impl UsedFeatures {
+    pub(crate) fn of(trees: &[Tree]) -> Self {
+        let mut used = Self::default();
+        for node in trees.iter().flat_map(Tree::nodes) {
+            if let Node::Split { feature, .. } = node {
+                used.places.entry(feature as u32).or_insert_with(|| {
+                    used.features.push(feature as u32);
+                    used.features.len() as u32 - 1
+                });
+            }
+        }
+        used
+    }
+
+    /// The feature in each place.
+    pub(crate) fn features(&self) -> &[u32] {
+        &self.features
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, feature: usize) -> Option<u32> {
+        self.places.get(&(feature as u32)).copied()
     }
 }
