@@ -1,5 +1,7 @@
 //! Dense matrices: finding their incomplete rows, and copying rows out of them.
 
+use std::ops::Add;
+
 use fearless_simd::{Level, dispatch};
 use isogrove_scheduler::{Cancelled, Pool};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
@@ -7,7 +9,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use crate::simd::prefetch_row;
 
 /// A float that widens to `f64` exactly.
-pub trait Value: Copy + PartialEq + Into<f64> + Send + Sync {}
+pub trait Value: Copy + Default + PartialEq + Add<Output = Self> + Into<f64> + Send + Sync + 'static {}
 
 impl Value for f32 {}
 impl Value for f64 {}

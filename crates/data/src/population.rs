@@ -1,18 +1,17 @@
 //! The rows that training may draw from.
 
+use std::ops::Deref;
+
 use ndarray::ArrayView2;
 
-use crate::random::scaled;
+use crate::Weights;
+use crate::random::{fraction, scaled, stream};
 
-/// The rows of a matrix that training may draw from. Their values must be finite.
-///
-/// A draw depends only on how many rows there are, so leaving rows out gives the same model as
-/// deleting them would.
+/// The rows of a dense matrix that training may draw from. Their values must be finite.
 #[derive(Clone, Copy, Debug)]
 pub struct Population<'a, T = f64> {
     matrix: ArrayView2<'a, T>,
-    left_out: &'a [usize],
-    strata: Strata,
+    members: Members<'a>,
 }
 
 impl<'a, T> Population<'a, T> {
@@ -23,42 +22,111 @@ impl<'a, T> Population<'a, T> {
 
     /// The rows of `matrix` but those in `left_out`, which must be distinct and ascending.
     pub fn without(matrix: ArrayView2<'a, T>, left_out: &'a [usize]) -> Self {
-        debug_assert!(left_out.is_sorted_by(|a, b| a < b));
-        let left_out = &left_out[..left_out.partition_point(|&row| row < matrix.nrows())];
-        let total = matrix.nrows().saturating_sub(left_out.len());
-        Self { matrix, left_out, strata: Strata::new(total, usize::MAX, 0) }
+        Self { matrix, members: Members::without(matrix.nrows(), left_out) }
+    }
+
+    /// The rows of `matrix`, each as often as `weights` says.
+    ///
+    /// # Panics
+    /// If `weights` was made for another number of rows.
+    pub fn weighted(matrix: ArrayView2<'a, T>, weights: &'a Weights) -> Self {
+        assert_eq!(weights.rows(), matrix.nrows(), "the weights are for another table");
+        Self { matrix, members: Members::weighted(weights) }
     }
 
     /// Keeps no more than `most` of the rows, as [`Strata`] picks them.
     #[must_use]
     pub fn at_most(self, most: usize, seed: u64) -> Self {
-        let strata = Strata::new(self.strata.total, most, seed);
-        Self { strata, ..self }
+        Self { members: self.members.at_most(most, seed), ..self }
     }
 
     /// All the rows, whether they may be drawn or not.
     pub fn matrix(&self) -> ArrayView2<'a, T> {
         self.matrix
     }
+}
 
-    /// How many rows may be drawn.
+impl<'a, T> Deref for Population<'a, T> {
+    type Target = Members<'a>;
+
+    fn deref(&self) -> &Members<'a> {
+        &self.members
+    }
+}
+
+/// The numbers of the rows that training may draw from, in a table of any kind.
+///
+/// A draw depends only on how many members there are. So leaving rows out gives the same model as
+/// deleting them would, and whole weights give the same as repeating them.
+#[derive(Clone, Copy, Debug)]
+pub struct Members<'a> {
+    table_rows: usize,
+    left_out: &'a [usize],
+    weights: Option<&'a Weights>,
+    /// Decides which way fractional weights are rounded.
+    offset: f64,
+    strata: Strata,
+}
+
+impl<'a> Members<'a> {
+    /// Every one of `rows` rows.
+    pub fn all(rows: usize) -> Self {
+        Self::without(rows, &[])
+    }
+
+    /// Each of `rows` rows but those in `left_out`, which must be distinct and ascending.
+    pub fn without(rows: usize, left_out: &'a [usize]) -> Self {
+        debug_assert!(left_out.is_sorted_by(|a, b| a < b));
+        let left_out = &left_out[..left_out.partition_point(|&row| row < rows)];
+        let strata = Strata::new(rows.saturating_sub(left_out.len()), usize::MAX, 0);
+        Self { table_rows: rows, left_out, weights: None, offset: 0.5, strata }
+    }
+
+    /// Each row as often as `weights` says.
+    pub fn weighted(weights: &'a Weights) -> Self {
+        Self { table_rows: weights.rows(), weights: Some(weights), ..Self::all(weights.total()) }
+    }
+
+    /// Keeps no more than `most` of the members, as [`Strata`] picks them.
+    #[must_use]
+    pub fn at_most(self, most: usize, seed: u64) -> Self {
+        Self { strata: Strata::new(self.strata.total, most, seed), ..self }
+    }
+
+    /// The same members, with fractional weights rounded afresh for sample number `sample`.
+    #[must_use]
+    pub fn rounded_for(self, seed: u64, sample: usize) -> Self {
+        let offset = self.weights.map_or(0.5, |_| fraction(&mut stream(!seed, sample)));
+        Self { offset, ..self }
+    }
+
+    /// How many rows the table has.
+    pub fn table_rows(&self) -> usize {
+        self.table_rows
+    }
+
+    /// How many members there are.
     pub fn len(&self) -> usize {
         self.strata.count()
     }
 
-    /// Whether no row may be drawn.
+    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The matrix row of each member, in order.
+    /// The row of each member, in order.
     pub fn rows(&self) -> Vec<usize> {
         (0..self.len()).map(|member| self.row(member)).collect()
     }
 
-    /// The matrix row of the population's member number `member`.
+    /// The row of member number `member`.
+    #[inline(always)]
     pub fn row(&self, member: usize) -> usize {
         let member = self.strata.member(member);
+        if let Some(weights) = self.weights {
+            return weights.row(member, self.offset);
+        }
         // `left_out[i] - i` members come before gap `i`, and that never decreases.
         let (mut low, mut high) = (0, self.left_out.len());
         while low < high {
@@ -128,6 +196,41 @@ mod tests {
         members.iter().for_each(|member| counts[member % 12] += 1);
         // Each count has mean 1667 and deviation 33.
         assert!(counts.iter().all(|count| count.abs_diff(1667) < 130), "{counts:?}");
+    }
+
+    #[test]
+    fn fractional_weights_are_rounded_either_way_and_right_on_average() {
+        let small = [0.01, 0.0, 0.07, 0.02, 5.0];
+        let cases = [
+            ([0.25, 0.0, 2.5, 1.25, 5.0], [0.25, 0.0, 2.5, 1.25, 0.0]),
+            (small, [0.3, 0.0, 2.1, 0.6, 0.0]),
+        ];
+        for (given, expected) in cases {
+            let (weights, mut sums) = (Weights::new(&given, 5, &[4]).unwrap(), [0.0; 5]);
+            for sample in 0..4000 {
+                let rows = Members::weighted(&weights).rounded_for(1, sample).rows();
+                for row in 0..5 {
+                    let copies = rows.iter().filter(|&&drawn| drawn == row).count() as f64;
+                    assert!((copies - expected[row]).abs() < 1.0);
+                    sums[row] += copies / 4000.0;
+                }
+            }
+            assert!(sums.iter().zip(expected).all(|(mean, weight)| (mean - weight).abs() < 0.03));
+        }
+    }
+
+    #[test]
+    fn extreme_weights_keep_their_ratios_and_wrong_ones_are_refused() {
+        for unit in [5e-324, f64::MAX] {
+            let weights = Weights::new(&[0.0, unit, unit, 0.0], 4, &[]).unwrap();
+            let (members, half) = (Members::weighted(&weights), weights.total() / 2);
+            assert_eq!([0, half - 1, half, 2 * half - 1].map(|at| members.row(at)), [1, 1, 2, 2]);
+        }
+        for wrong in
+            [&[1.0][..], &[1.0, -1.0], &[f64::NAN, 1.0], &[f64::INFINITY, 1.0], &[0.0, 0.0]]
+        {
+            assert!(Weights::new(wrong, 2, &[]).is_err());
+        }
     }
 
     #[test]

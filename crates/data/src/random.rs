@@ -55,14 +55,17 @@ impl Sampler {
         let room = if count <= 1024 { 8 * count } else { 2 * count };
         self.taken.clear();
         self.taken.resize(room.next_power_of_two(), Self::VACANT);
-        (population - count..population).map(move |newest| {
-            let drawn = below(newest + 1, rng);
-            let member =
-                select_unpredictable(self.taken[self.place(drawn)] == drawn, newest, drawn);
-            let place = self.place(member);
-            self.taken[place] = member;
-            member
-        })
+        (population - count..population).map(
+            #[inline(always)]
+            move |newest| {
+                let drawn = below(newest + 1, rng);
+                let member =
+                    select_unpredictable(self.taken[self.place(drawn)] == drawn, newest, drawn);
+                let place = self.place(member);
+                self.taken[place] = member;
+                member
+            },
+        )
     }
 
     /// Where `number` is, or would go.

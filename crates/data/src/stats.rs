@@ -17,9 +17,12 @@ pub fn column_ranges(rows: ArrayView2<f64>) -> Vec<[f64; 2]> {
         let rows = rows.as_standard_layout();
         let values = rows.as_slice().expect("the layout is standard");
         dispatch!(Level::new(), _ => {
-            for values in values.chunks(run) {
-                for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(values) {
-                    [*low, *high] = cover([*low, *high], [value; 2]);
+            let mut runs = values.chunks(run).peekable();
+            while let Some(first) = runs.next() {
+                // Two runs at once halve the stores.
+                let second = runs.next_if(|second| second.len() == run).unwrap_or(first);
+                for ((low, high), (&a, &b)) in lows.iter_mut().zip(&mut highs).zip(first.iter().zip(second)) {
+                    [*low, *high] = cover(cover([*low, *high], [a; 2]), [b; 2]);
                 }
             }
         });

@@ -2,7 +2,7 @@
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use isogrove_forest::{Forest, InstructionSet, Kernel, Params, Population};
+use isogrove_forest::{Forest, InstructionSet, Kernel, Members, Params, Population, Sparse};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, s};
 use rand::{RngExt, SeedableRng};
@@ -68,6 +68,29 @@ fn kernels(criterion: &mut Criterion) {
     }
 }
 
+fn mostly_zeros(criterion: &mut Criterion) {
+    let (pool, params, mut rng) = (Pool::sequential(), Params::default(), Pcg64::seed_from_u64(1));
+    let mut group = criterion.benchmark_group("mostly zeros");
+    let one_hot = Array2::from_shape_simple_fn((2000, 1500), || f64::from(rng.random_bool(0.008)));
+    group.bench_function("grow dense", |bencher| bencher.iter(|| grow_on(&one_hot, params)));
+
+    // One entry in each thousand columns.
+    let (rows, entries) = (100_000, 50);
+    let offsets = Vec::from_iter((0..=rows).map(|row| row * entries));
+    let indices = Vec::from_iter(
+        (0..rows * entries).map(|at| at % entries * 1000 + rng.random_range(0..1000)),
+    );
+    let values: Vec<f64> = indices.iter().map(|_| rng.random()).collect();
+    let sparse = Sparse::from_csr((100_000, 50_000), &offsets, &indices, &values).unwrap();
+    let grow =
+        || Forest::grow_sparse(&sparse, Members::all(sparse.nrows()), params, &pool).unwrap();
+    group.bench_function("grow sparse", |bencher| bencher.iter(grow));
+    let forest = grow();
+    group.bench_function("score sparse", |bencher| {
+        bencher.iter(|| forest.score_sparse(&sparse, &pool))
+    });
+}
+
 fn shapley(criterion: &mut Criterion) {
     let pool = Pool::sequential();
     let mut group = criterion.benchmark_group("shapley");
@@ -91,5 +114,5 @@ fn shapley(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, grow, compile, kernels, shapley);
+criterion_group!(benches, grow, compile, kernels, mostly_zeros, shapley);
 criterion_main!(benches);

@@ -35,6 +35,14 @@ pub enum Error {
         /// Features now.
         found: usize,
     },
+    /// The members to train on were chosen from a table of another length.
+    #[error("the training rows were chosen among {expected} rows, but the matrix has {found}")]
+    Members {
+        /// Rows that the members were chosen among.
+        expected: usize,
+        /// Rows of the matrix.
+        found: usize,
+    },
     /// The buffer for the scores has the wrong length.
     #[error("{rows} rows need as many scores, but there is room for {scores}")]
     Length {

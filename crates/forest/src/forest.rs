@@ -1,14 +1,15 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-use isogrove_data::Value;
+use isogrove_data::{Members, Sparse, Value};
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
-use crate::grow::{Grower, Plan};
+use crate::grow::{Grower, MOST_LISTED_AT_ONCE, Plan, TrainingMatrix};
 use crate::path::units_per_step;
 use crate::shapley::ShapleyTables;
 use crate::sliced::{CompiledTrees, MAX_COMPILED_SPLITS};
+use crate::sparse::ZeroPaths;
 use crate::stored::StoredForest;
 use crate::{Error, Population, Tree};
 
@@ -27,7 +28,8 @@ pub struct Params {
     pub sample: usize,
     /// Decides every random choice; 42 by default.
     pub seed: u64,
-    /// Whether a tree may draw a row more than once; false by default.
+    /// Whether rows are drawn with replacement; false by default. As in scikit-learn, a row that is
+    /// drawn again still counts once.
     pub bootstrap: bool,
     /// How many features are drawn for each tree to split on; all by default.
     pub max_features: Option<usize>,
@@ -72,6 +74,8 @@ pub struct Forest {
     pub(crate) missed_saving: Arc<AtomicU64>,
     /// Made for the first explanation.
     pub(crate) shapley: OnceLock<ShapleyTables>,
+    /// Made for the first sparse rows.
+    pub(crate) zero_paths: OnceLock<ZeroPaths>,
 }
 
 impl Forest {
@@ -82,16 +86,48 @@ impl Forest {
         params: Params,
         pool: &Pool,
     ) -> Result<Self, Error> {
+        /// A scan reads about this many values in the time that a tree spends on one sparse row.
+        const SCANNED_PER_DRAW: usize = 256;
+        // Among many features that are mostly zero, most draws find a constant one, at a cache miss
+        // for each row. Listing the entries first is quicker, and gives the same trees.
+        let (matrix, draws) = (population.matrix(), params.trees.saturating_mul(params.sample));
+        let is_worth_listing = matrix.ncols() > MOST_LISTED_AT_ONCE
+            && matrix.len() / SCANNED_PER_DRAW <= draws.min(1 << 16);
+        match is_worth_listing.then(|| Sparse::from_dense(matrix, 0.02)).flatten() {
+            Some(sparse) => Self::grow_on(&sparse, *population, params, pool),
+            None => Self::grow_on(matrix, *population, params, pool),
+        }
+    }
+
+    /// The trees that [`grow`](Self::grow) gives for the dense matrix, in time and memory that
+    /// follow the number of entries.
+    pub fn grow_sparse<T: Value>(
+        matrix: &Sparse<T>,
+        members: Members,
+        params: Params,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
+        Self::grow_on(matrix, members, params, pool)
+    }
+
+    fn grow_on(
+        matrix: impl TrainingMatrix,
+        members: Members,
+        params: Params,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
         params.check()?;
-        let features = population.matrix().ncols();
-        let sample = params.sample.min(population.len());
+        let ((rows, features), sample) = (matrix.shape(), params.sample.min(members.len()));
+        if members.table_rows() != rows {
+            return Err(Error::Members { expected: members.table_rows(), found: rows });
+        }
         if sample == 0 {
             return Err(Error::NoRows);
         }
         if features == 0 {
             return Err(Error::NoFeatures);
         }
-        let plan = Plan::new(population, Params { sample, ..params });
+        let plan = Plan::new(matrix, members, Params { sample, ..params });
         let trees =
             pool.try_map_with("grow", 0..params.trees, Grower::default, |grower, tree| {
                 grower.grow(&plan, tree)
@@ -117,6 +153,7 @@ impl Forest {
             compiled: OnceLock::new(),
             missed_saving: Arc::default(),
             shapley: OnceLock::new(),
+            zero_paths: OnceLock::new(),
         }
     }
 

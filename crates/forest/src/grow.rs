@@ -1,17 +1,19 @@
 //! Growing one tree.
 
-use std::collections::VecDeque;
+mod matrix;
+
 use std::hint::select_unpredictable;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use isogrove_data::random::{self, Pcg64, Sampler};
-use isogrove_data::simd::{prefetch, prefetch_row};
-use isogrove_data::{EMPTY_RANGE, Value, cover};
-use ndarray::ArrayView2;
+use isogrove_data::{EMPTY_RANGE, Members, cover};
 
+pub(crate) use self::matrix::TrainingMatrix;
+use crate::features::{EntryFilter, Features};
 use crate::path::LeafValues;
 use crate::tree::Ending;
-use crate::{Error, Params, Population, Tree};
+use crate::{Error, Params, Tree};
 
 /// ceil(log2(sample)), about the mean depth of a leaf. Rows that go deeper are not anomalies.
 pub(crate) fn depth_limit(sample: usize) -> u32 {
@@ -19,65 +21,54 @@ pub(crate) fn depth_limit(sample: usize) -> u32 {
 }
 
 /// What all the trees of a forest share.
-pub(crate) struct Plan<'a, T> {
-    population: Population<'a, T>,
+pub(crate) struct Plan<'a, M> {
+    matrix: M,
+    members: Members<'a>,
     params: Params,
     depth_limit: u32,
     leaf_values: LeafValues,
-    /// Ascending. Every feature that varies is here.
-    features: Vec<u32>,
+    /// The features that vary in the whole matrix, once a tree has asked.
+    varying: OnceLock<Features>,
 }
 
-impl<'a, T: Value> Plan<'a, T> {
-    /// The sample of `params` is no larger than the population.
-    pub(crate) fn new(population: Population<'a, T>, params: Params) -> Self {
-        let Params { trees, sample, .. } = params;
-        let mut features = Vec::from_iter(0..population.matrix().ncols() as u32);
+impl<'a, M: TrainingMatrix> Plan<'a, M> {
+    /// The sample of `params` is no larger than the number of members.
+    pub(crate) fn new(matrix: M, members: Members<'a>, params: Params) -> Self {
+        Self {
+            matrix,
+            members,
+            params,
+            depth_limit: depth_limit(params.sample),
+            leaf_values: LeafValues::new(params.sample),
+            varying: OnceLock::new(),
+        }
+    }
+
+    /// Those of `features` that vary in `rows`.
+    fn varying(&self, rows: &[usize], features: &Features) -> Features {
+        let (table_rows, Params { trees, sample, .. }) = (self.matrix.shape().0, self.params);
         // Where the samples overlap, one look at each row saves every tree from finding the same
         // constant columns. The trees come out the same either way.
-        if population.len() < trees * sample {
-            let rows = (0..population.len()).map(|member| population.row(member));
-            features = varying(population.matrix(), rows, &features);
+        let is_shared =
+            M::IS_DENSE && 2 * rows.len() > sample && table_rows < trees.saturating_mul(sample);
+        let in_table = || self.matrix.varying(&Vec::from_iter(0..table_rows), features);
+        match features {
+            Features::All(_) if is_shared => {
+                self.matrix.varying(rows, self.varying.get_or_init(in_table))
+            }
+            _ => self.matrix.varying(rows, features),
         }
-        Self {
-            population,
-            params,
-            depth_limit: depth_limit(sample),
-            leaf_values: LeafValues::new(sample),
-            features,
-        }
-    }
-
-    /// Whether a tree reads too little of each row to make it worth fetching whole.
-    fn is_wide(&self) -> bool {
-        self.population.matrix().ncols() > 32
     }
 }
 
-/// Those of `features` that are not the same in all `rows`, in order. It reads along rows and
-/// drops each feature at its first change, so most tables are done after two rows.
-fn varying<T: Value>(
-    matrix: ArrayView2<T>,
-    mut rows: impl Iterator<Item = usize>,
-    features: &[u32],
-) -> Vec<u32> {
-    let Some(first) = rows.next().map(|row| matrix.row(row)) else {
-        return Vec::new();
-    };
-    let mut constant = features.to_vec();
-    while !constant.is_empty()
-        && let Some(row) = rows.next().map(|row| matrix.row(row))
-    {
-        constant.retain(|&feature| row[feature as usize] == first[feature as usize]);
-    }
-    let mut constant = constant.iter().peekable();
-    let mut varying = features.to_vec();
-    varying.retain(|feature| constant.next_if_eq(&feature).is_none());
-    varying
-}
+/// A tree with up to this many features lists those that vary before it draws any.
+pub(crate) const MOST_LISTED_AT_ONCE: usize = 64;
 
-/// Features that are drawn and found constant before a node works out which ones vary in it.
-const BLIND_DRAWS: usize = 4;
+/// How many of `candidates` features a node draws and finds constant before it lists those that
+/// vary. Listing reads them all, so the more there are, the longer it pays to go on drawing.
+fn blind_draws(candidates: usize) -> usize {
+    (candidates / 16).clamp(4, 64)
+}
 
 /// A leaf that is yet to be split.
 #[derive(Clone, Copy)]
@@ -104,8 +95,11 @@ pub(crate) struct Grower {
     values: Vec<f64>,
     /// Lists of features. A node's list has every feature that varies in it, and is its parent's
     /// unless that had too many others.
-    candidates: Vec<Vec<u32>>,
-    queue: VecDeque<OpenNode>,
+    candidates: Vec<Features>,
+    /// Of a sparse matrix, the entries in the sample.
+    entries: Option<EntryFilter>,
+    /// Every node that has been opened, in the order in which they are split.
+    queue: Vec<OpenNode>,
     tree: Tree,
 }
 
@@ -114,67 +108,88 @@ impl Grower {
     ///
     /// On a large table the time goes to cache misses. So the tree grows breadth first, and a
     /// node's values are fetched while it waits its turn.
-    pub(crate) fn grow<T: Value>(&mut self, plan: &Plan<T>, index: usize) -> Result<Tree, Error> {
-        let (population, params) = (plan.population, plan.params);
-        let rng = &mut random::stream(params.seed, index);
-        let [rows, spare] = &mut self.rows;
-        let fetch = |member| {
-            let row = population.row(member);
-            if !plan.is_wide() {
-                prefetch_row(population.matrix(), row);
-            }
-            row
-        };
-        rows.clear();
-        if params.bootstrap {
-            rows.extend((0..params.sample).map(|_| fetch(random::below(population.len(), rng))));
-        } else if params.sample == population.len() {
-            rows.extend((0..params.sample).map(|member| population.row(member)));
-        } else {
-            rows.extend(self.sampler.draw(params.sample, population.len(), rng).map(fetch));
-        }
-        spare.resize(params.sample, 0);
-        self.values.resize(params.sample, 0.0);
-
-        let mut features = varying(population.matrix(), rows.iter().copied(), &plan.features);
-        let width = population.matrix().ncols();
-        if let Some(most) = params.max_features.filter(|&most| most < width) {
-            let mut is_drawn = vec![false; width];
-            self.sampler.draw(most, width, rng).for_each(|feature| is_drawn[feature] = true);
-            features.retain(|&feature| is_drawn[feature as usize]);
-        }
+    pub(crate) fn grow(
+        &mut self,
+        plan: &Plan<impl TrainingMatrix>,
+        index: usize,
+    ) -> Result<Tree, Error> {
+        let rng = &mut random::stream(plan.params.seed, index);
+        self.draw_rows(plan, index, rng);
+        let features = self.draw_features(plan, rng);
         self.candidates = vec![features];
+        self.entries = plan.matrix.entries(&self.rows[0]);
 
         self.tree.clear();
         self.queue.clear();
         let root = self.tree.push_leaf();
-        self.add(root, 0, 0..params.sample, 0, plan, rng);
-        while let Some(mut open) = self.queue.pop_front() {
-            if let Some((low, high)) = self.choose(population.matrix(), &mut open, rng)? {
+        self.add(root, 0, 0..self.rows[0].len(), 0, plan, rng);
+        let mut next = 0;
+        while let Some(mut open) = self.queue.get(next).copied() {
+            next += 1;
+            if let Some((low, high)) = self.choose(plan, &mut open, rng)? {
                 self.split(&open, threshold(low, high, rng), plan, rng);
             }
         }
         Ok(self.tree.clone())
     }
 
+    fn draw_rows(&mut self, plan: &Plan<impl TrainingMatrix>, index: usize, rng: &mut Pcg64) {
+        let Params { sample, seed, bootstrap, .. } = plan.params;
+        let (members, [rows, spare]) = (plan.members.rounded_for(seed, index), &mut self.rows);
+        rows.clear();
+        if bootstrap {
+            rows.extend((0..sample).map(|_| random::below(members.len(), rng)));
+            rows.sort_unstable();
+            rows.dedup();
+        } else if sample == members.len() {
+            rows.extend(0..sample);
+        } else {
+            rows.extend(self.sampler.draw(sample, members.len(), rng));
+        }
+        for row in rows {
+            *row = members.row(*row);
+            plan.matrix.prefetch_row(*row);
+        }
+        spare.resize(sample, 0);
+        self.values.resize(sample, 0.0);
+    }
+
+    /// The root's candidates.
+    fn draw_features(&mut self, plan: &Plan<impl TrainingMatrix>, rng: &mut Pcg64) -> Features {
+        let (_, width) = plan.matrix.shape();
+        let mut features = Features::All(width);
+        if let Some(most) = plan.params.max_features.filter(|&most| most < width) {
+            let mut drawn = Vec::from_iter(self.sampler.draw(most, width, rng).map(|at| at as u32));
+            drawn.sort_unstable();
+            features = Features::Listed(drawn);
+        }
+        if features.len() <= MOST_LISTED_AT_ONCE {
+            plan.varying(&self.rows[0], &features)
+        } else {
+            features
+        }
+    }
+
+    #[inline(always)]
     fn rows_of(&self, open: &OpenNode) -> &[usize] {
         &self.rows[open.depth as usize % 2][open.start..open.end]
     }
 
+    #[inline(always)]
     fn draw_feature(&self, candidates: u32, rng: &mut Pcg64) -> Option<u32> {
         let candidates = &self.candidates[candidates as usize];
-        candidates.get(random::below(candidates.len(), rng)).copied()
+        candidates.get(random::below(candidates.len(), rng))
     }
 
     /// Values a new leaf, and queues it if it is worth splitting.
     #[inline(always)]
-    fn add<T: Value>(
+    fn add(
         &mut self,
         node: u32,
         depth: u32,
         rows: Range<usize>,
         candidates: u32,
-        plan: &Plan<T>,
+        plan: &Plan<impl TrainingMatrix>,
         rng: &mut Pcg64,
     ) {
         self.tree.endings[node as usize] =
@@ -186,35 +201,30 @@ impl Grower {
         {
             let Range { start, end } = rows;
             let open = OpenNode { node, depth, start, end, candidates, feature };
-            if plan.is_wide() {
-                let matrix = plan.population.matrix();
-                let column = matrix.column(feature as usize);
-                self.rows_of(&open).iter().for_each(|&row| prefetch(&column[row]));
-            }
-            self.queue.push_back(open);
+            plan.matrix.prefetch_feature(feature, self.rows_of(&open));
+            self.queue.push(open);
         }
     }
 
     /// Draws features for `open` until one varies, which is a uniform choice among those that do.
     /// Returns its range, and leaves its values in `self.values`.
-    fn choose<T: Value>(
+    fn choose(
         &mut self,
-        matrix: ArrayView2<T>,
+        plan: &Plan<impl TrainingMatrix>,
         open: &mut OpenNode,
         rng: &mut Pcg64,
     ) -> Result<Option<(f64, f64)>, Error> {
         for draw in 1.. {
-            let (low, high) = self.gather(matrix, open)?;
-            if low < high {
-                return Ok(Some((low, high)));
+            let mask = self.entries.as_ref().map_or(u64::MAX, |entries| entries.rows(open.feature));
+            if mask != 0 {
+                let (low, high) = self.gather(plan.matrix.feature(open.feature, mask), open)?;
+                if low < high {
+                    return Ok(Some((low, high)));
+                }
             }
-            if draw == BLIND_DRAWS {
-                let rows = self.rows_of(open).iter().copied();
-                self.candidates.push(varying(
-                    matrix,
-                    rows,
-                    &self.candidates[open.candidates as usize],
-                ));
+            let candidates = &self.candidates[open.candidates as usize];
+            if draw == blind_draws(candidates.len()) {
+                self.candidates.push(plan.varying(self.rows_of(open), candidates));
                 open.candidates = self.candidates.len() as u32 - 1;
             }
             match self.draw_feature(open.candidates, rng) {
@@ -226,21 +236,20 @@ impl Grower {
     }
 
     /// Reads `open`'s feature into `self.values`, and returns the least and the greatest.
-    fn gather<T: Value>(
+    fn gather(
         &mut self,
-        matrix: ArrayView2<T>,
+        column: impl Fn(usize) -> f64,
         open: &OpenNode,
     ) -> Result<(f64, f64), Error> {
         let rows = &self.rows[open.depth as usize % 2][open.start..open.end];
-        let column = matrix.column(open.feature as usize);
         let ([mut low, mut high], mut has_nan) = (EMPTY_RANGE, 0u64);
         for (value, &row) in self.values.iter_mut().zip(rows) {
-            *value = column[row].into();
+            *value = column(row);
             [low, high] = cover([*value; 2], [low, high]);
             has_nan |= u64::from(value.is_nan());
         }
         if (has_nan != 0 || !(low.is_finite() && high.is_finite()))
-            && let Some(&row) = rows.iter().find(|&&row| !column[row].into().is_finite())
+            && let Some(&row) = rows.iter().find(|&&row| !column(row).is_finite())
         {
             let column = open.feature as usize;
             return Err(Error::NotFinite { row, column });
@@ -248,11 +257,11 @@ impl Grower {
         Ok((low, high))
     }
 
-    fn split<T: Value>(
+    fn split(
         &mut self,
         open: &OpenNode,
         threshold: f64,
-        plan: &Plan<T>,
+        plan: &Plan<impl TrainingMatrix>,
         rng: &mut Pcg64,
     ) {
         let depth = open.depth + 1;

@@ -22,6 +22,7 @@
 
 mod error;
 pub mod extended;
+mod features;
 mod forest;
 mod grow;
 mod kernel;
@@ -30,14 +31,15 @@ mod path;
 mod score;
 mod shapley;
 mod sliced;
+mod sparse;
 mod stored;
 mod tree;
 mod walk;
 
 pub use error::Error;
 pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
-pub use isogrove_data::Population;
 pub use isogrove_data::simd::InstructionSet;
+pub use isogrove_data::{Members, Population, Sparse, Weights};
 pub use kernel::Kernel;
 pub use path::{expected_path_length, mean_path_lengths};
 pub use tree::{Node, Tree};

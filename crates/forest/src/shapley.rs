@@ -19,6 +19,7 @@ use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, Axis};
 
 pub(crate) use self::compile::ShapleyTables;
+use crate::grow::depth_limit;
 use crate::{Error, Forest, InstructionSet, Node, Tree};
 
 /// The rows that the widest vectors explain together.
@@ -59,7 +60,8 @@ impl Forest {
         let tables = match self.shapley.get() {
             Some(tables) => tables,
             None => {
-                let tables = ShapleyTables::new(&self.trees, self.unit_length())?;
+                let depth = depth_limit(self.sample) as usize;
+                let tables = ShapleyTables::new(&self.trees, self.unit_length(), depth)?;
                 self.shapley.get_or_init(|| tables)
             }
         };

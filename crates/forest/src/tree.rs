@@ -1,5 +1,3 @@
-use rustc_hash::FxHashMap;
-
 /// One node of a [`Tree`], as it is shown to readers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Node {
@@ -93,17 +91,13 @@ impl Tree {
         depths
     }
 
-    /// The depth of the deepest leaf.
-    pub fn depth(&self) -> u32 {
-        self.node_depths().into_iter().max().unwrap_or(0)
-    }
-
     pub(crate) fn clear(&mut self) {
         self.steps.clear();
         self.endings.clear();
     }
 
     /// Adds a leaf of no value, and returns its index.
+    #[inline(always)]
     pub(crate) fn push_leaf(&mut self) -> u32 {
         let index = self.steps.len() as u32;
         self.steps.push(Step { threshold: f64::INFINITY, feature: 0, left: index });
@@ -112,43 +106,12 @@ impl Tree {
     }
 
     /// Turns the leaf `node` into a split with two new leaves, and returns the left one's index.
+    #[inline(always)]
     pub(crate) fn split(&mut self, node: u32, feature: u32, threshold: f64) -> u32 {
         let left = self.push_leaf();
         self.push_leaf();
         self.steps[node as usize] = Step { threshold, feature, left };
         self.endings[node as usize] = Ending::default();
         left
-    }
-}
-
-/// The features that some split compares, numbered without gaps.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct UsedFeatures {
-    features: Vec<u32>,
-    places: FxHashMap<u32, u32>,
-}
-
-impl UsedFeatures {
-    pub(crate) fn of(trees: &[Tree]) -> Self {
-        let mut used = Self::default();
-        for node in trees.iter().flat_map(Tree::nodes) {
-            if let Node::Split { feature, .. } = node {
-                used.places.entry(feature as u32).or_insert_with(|| {
-                    used.features.push(feature as u32);
-                    used.features.len() as u32 - 1
-                });
-            }
-        }
-        used
-    }
-
-    /// The feature in each place.
-    pub(crate) fn features(&self) -> &[u32] {
-        &self.features
-    }
-
-    #[inline]
-    pub(crate) fn place(&self, feature: usize) -> Option<u32> {
-        self.places.get(&(feature as u32)).copied()
     }
 }

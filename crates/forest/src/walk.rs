@@ -5,7 +5,7 @@ use ndarray::ArrayView2;
 use crate::Tree;
 
 /// Paths walked at once. Each step waits on two dependent loads, and the other paths fill the wait.
-const LANES: usize = 8;
+pub(crate) const LANES: usize = 8;
 
 /// Adds each row's units, over all `trees`, to its sum. No tree may be deeper than `depth`.
 pub(crate) fn add_units(trees: &[Tree], depth: u32, rows: ArrayView2<f64>, sums: &mut [f64]) {
@@ -33,8 +33,9 @@ pub(crate) fn add_units(trees: &[Tree], depth: u32, rows: ArrayView2<f64>, sums:
     }
 }
 
+/// The units at the end of each lane's path: that of its row in its tree.
 #[inline(always)]
-fn walk<'a>(depth: u32, lane: impl Fn(usize) -> (&'a Tree, &'a [f64])) -> [u32; LANES] {
+pub(crate) fn walk<'a>(depth: u32, lane: impl Fn(usize) -> (&'a Tree, &'a [f64])) -> [u32; LANES] {
     let lanes: [_; LANES] = std::array::from_fn(lane);
     let mut nodes = [0; LANES];
     for _ in 0..depth {

@@ -1,6 +1,6 @@
 //! The trees that are grown, on ordinary tables and on those that broke other isolation forests.
 
-use isogrove_forest::{Error, Forest, Node, Params, Population, Tree};
+use isogrove_forest::{Error, Forest, Node, Params, Population, Tree, Weights};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, Axis, array};
 use rand::{RngExt, SeedableRng};
@@ -26,16 +26,11 @@ fn scores(rows: &Array2<f64>, params: Params) -> Vec<f64> {
 
 /// The depth and size of each leaf.
 fn leaves(tree: &Tree) -> Vec<(u32, usize)> {
-    let mut depths = vec![0; tree.nodes().len()];
-    let mut leaves = Vec::new();
-    for (index, node) in tree.nodes().enumerate() {
-        let depth = depths[index];
-        match node {
-            Node::Split { left, .. } => depths[left..=left + 1].fill(depth + 1),
-            Node::Leaf { rows, .. } => leaves.push((depth, rows)),
-        }
-    }
-    leaves
+    let leaf = |(node, depth)| match node {
+        Node::Split { .. } => None,
+        Node::Leaf { rows, .. } => Some((depth, rows)),
+    };
+    tree.nodes().zip(tree.node_depths()).filter_map(leaf).collect()
 }
 
 fn splits(tree: &Tree) -> impl Iterator<Item = (usize, f64)> {
@@ -236,4 +231,38 @@ fn a_bootstrap_misses_a_row_as_often_as_it_should() {
     // 2000 × (49 / 50)⁵⁰ is 728, with a deviation of 22.
     assert_eq!(stumps(false), 0);
     assert!(stumps(true).abs_diff(728) < 80);
+}
+
+#[test]
+fn a_bootstrap_counts_each_row_once() {
+    let forest = try_grow(&uniform(50, 2), Params { bootstrap: true, ..with(1000, 50) }).unwrap();
+    let rows: usize = forest.trees().iter().map(|tree| tree.node_rows()[0]).sum();
+    // 50 × (1 − (49 / 50)⁵⁰) is 31.79, with a deviation of 2.2 for one tree.
+    assert!(rows.abs_diff(31_792) < 280, "{rows}");
+}
+
+#[test]
+fn whole_weights_give_the_trees_of_repeated_rows() {
+    for (count, bootstrap) in [(30, false), (900, false), (900, true)] {
+        let (mut rows, params) = (uniform(count, 3), Params { bootstrap, ..with(20, 256) });
+        let times = |row: usize| row * row % 5;
+        let repeated = Vec::from_iter((0..count).flat_map(|row| vec![row; times(row)]));
+        let expected = try_grow(&rows.select(Axis(0), &repeated), params).unwrap();
+
+        rows[[5, 1]] = f64::NAN;
+        let weights = Vec::from_iter((0..count).map(|row| times(row) as f64));
+        let weights = Weights::new(&weights, count, &[]).unwrap();
+        let population = Population::weighted(rows.view(), &weights);
+        let forest = Forest::grow(population, params, &Pool::sequential()).unwrap();
+        assert!(forest.trees() == expected.trees());
+    }
+}
+
+#[test]
+fn equal_weights_below_one_change_nothing() {
+    let rows = uniform(700, 3);
+    let weights = Weights::new(&[1.0 / 700.0; 700], 700, &[]).unwrap();
+    let population = Population::weighted(rows.view(), &weights);
+    let forest = Forest::grow(population, Params::default(), &Pool::sequential()).unwrap();
+    assert!(forest.trees() == try_grow(&rows, Params::default()).unwrap().trees());
 }

@@ -3,7 +3,7 @@
 use isogrove_data::memory::{self, OutOfMemory};
 
 use super::quadrature;
-use crate::tree::UsedFeatures;
+use crate::features::UsedFeatures;
 use crate::{Node, Tree};
 
 /// A forest, prepared for explaining rows.
@@ -12,6 +12,8 @@ pub(crate) struct ShapleyTables {
     pub(super) used: UsedFeatures,
     /// Those that have a split.
     pub(super) trees: Vec<TreeTables>,
+    /// No leaf is deeper.
+    pub(super) depth: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -22,7 +24,6 @@ pub(super) struct TreeTables {
     pub(super) points: usize,
     /// Runs of one for each point.
     pub(super) terms: Vec<Term>,
-    pub(super) depth: usize,
 }
 
 /// A split, whose first child is the left one unless only the right one is split in turn.
@@ -59,14 +60,12 @@ pub(super) struct Term {
 }
 
 impl ShapleyTables {
-    /// One of a leaf's units is a path of `unit_length`.
-    pub(super) fn new(trees: &[Tree], unit_length: f64) -> Result<Self, OutOfMemory> {
-        let bytes = |tree: &Tree| {
-            let most_points = (tree.depth() as usize).div_ceil(2);
-            (tree.splits() * (size_of::<Split>() + most_points * size_of::<Term>())) as u64
-        };
+    /// One of a leaf's units is a path of `unit_length`, and none is deeper than `depth`.
+    pub(super) fn new(trees: &[Tree], unit_length: f64, depth: usize) -> Result<Self, OutOfMemory> {
+        let splits: usize = trees.iter().map(Tree::splits).sum();
+        let bytes = size_of::<Split>() + depth.div_ceil(2) * size_of::<Term>();
         let what = format_args!("the tables that explain {} trees", trees.len());
-        memory::ensure(trees.iter().map(bytes).sum(), what)?;
+        memory::ensure(splits as u64 * bytes as u64, what)?;
 
         let (used, mut rules) = (UsedFeatures::of(trees), Vec::new());
         let tables = trees.iter().filter(|tree| tree.splits() > 0).map(|tree| {
@@ -75,7 +74,7 @@ impl ShapleyTables {
                 rows: tree.node_rows(),
                 used: &used,
                 unit: unit_length / trees.len() as f64,
-                path: Vec::new(),
+                path: Vec::with_capacity(depth),
                 splits: Vec::with_capacity(tree.splits()),
                 passing: vec![1.0],
                 most_features: 0,
@@ -87,7 +86,7 @@ impl ShapleyTables {
             compiler.finish(&rules[points])
         });
         let trees = tables.collect();
-        Ok(Self { used, trees })
+        Ok(Self { used, trees, depth })
     }
 }
 
@@ -164,7 +163,6 @@ impl Compiler<'_> {
                 Term { known: chance * inverse, weight: weight * passing * inverse * inverse }
             }));
         }
-        let depth = self.tree.depth() as usize;
-        TreeTables { splits: self.splits, points: points.len(), terms, depth }
+        TreeTables { splits: self.splits, points: points.len(), terms }
     }
 }

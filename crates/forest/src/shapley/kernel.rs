@@ -34,7 +34,7 @@ fn explain_blocks<S: Simd, const N: usize>(
     let (features, lanes) = (tables.used.features(), S::f64s::LEN);
     let [zero, one] = [[S::f64s::splat(simd, 0.0); N], [S::f64s::splat(simd, 1.0); N]];
     let (mut columns, mut sums) = (vec![zero; features.len()], vec![zero; features.len()]);
-    let room = tables.trees.iter().map(|tree| 2 * tree.depth * tree.points).max();
+    let room = tables.trees.iter().map(|tree| 2 * tables.depth * tree.points).max();
     let mut stack = vec![zero; room.unwrap_or(0)];
 
     let blocks = rows.axis_chunks_iter(Axis(0), N * lanes);
