@@ -11,18 +11,15 @@ pub const EMPTY_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 /// The least and the greatest value of each column, NaN aside.
 pub fn column_ranges(rows: ArrayView2<f64>) -> Vec<[f64; 2]> {
     // Each place in a run of whole rows has its own range, so any width vectorises.
-    let run = (rows_holding(256, rows).next_power_of_two() * rows.ncols()).min(rows.len()).max(1);
+    let run = (rows_holding(128, rows).next_power_of_two() * rows.ncols()).min(rows.len()).max(1);
     let [mut lows, mut highs] = EMPTY_RANGE.map(|end| vec![end; run]);
     for rows in rows.axis_chunks_iter(Axis(0), 1024) {
         let rows = rows.as_standard_layout();
         let values = rows.as_slice().expect("the layout is standard");
         dispatch!(Level::new(), _ => {
-            let mut runs = values.chunks(run).peekable();
-            while let Some(first) = runs.next() {
-                // Two runs at once halve the stores.
-                let second = runs.next_if(|second| second.len() == run).unwrap_or(first);
-                for ((low, high), (&a, &b)) in lows.iter_mut().zip(&mut highs).zip(first.iter().zip(second)) {
-                    [*low, *high] = cover(cover([*low, *high], [a; 2]), [b; 2]);
+            for values in values.chunks(run) {
+                for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(values) {
+                    [*low, *high] = cover([*low, *high], [value; 2]);
                 }
             }
         });

@@ -108,6 +108,7 @@ impl Grower {
     ///
     /// On a large table the time goes to cache misses. So the tree grows breadth first, and a
     /// node's values are fetched while it waits its turn.
+    #[inline(never)]
     pub(crate) fn grow(
         &mut self,
         plan: &Plan<impl TrainingMatrix>,
@@ -242,13 +243,14 @@ impl Grower {
         open: &OpenNode,
     ) -> Result<(f64, f64), Error> {
         let rows = &self.rows[open.depth as usize % 2][open.start..open.end];
-        let ([mut low, mut high], mut has_nan) = (EMPTY_RANGE, 0u64);
+        let ([mut low, mut high], mut sum) = (EMPTY_RANGE, 0f64);
         for (value, &row) in self.values.iter_mut().zip(rows) {
             *value = column(row);
             [low, high] = cover([*value; 2], [low, high]);
-            has_nan |= u64::from(value.is_nan());
+            sum += *value;
         }
-        if (has_nan != 0 || !(low.is_finite() && high.is_finite()))
+        // The sum is the cheapest sign of a value that is not finite.
+        if !sum.is_finite()
             && let Some(&row) = rows.iter().find(|&&row| !column(row).is_finite())
         {
             let column = open.feature as usize;
