@@ -9,7 +9,10 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use crate::simd::prefetch_row;
 
 /// A float that widens to `f64` exactly.
-pub trait Value: Copy + Default + PartialEq + Add<Output = Self> + Into<f64> + Send + Sync + 'static {}
+pub trait Value:
+    Copy + Default + PartialEq + Add<Output = Self> + Into<f64> + Send + Sync + 'static
+{
+}
 
 impl Value for f32 {}
 impl Value for f64 {}
