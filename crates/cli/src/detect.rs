@@ -49,6 +49,9 @@ pub struct Args {
     /// Time every mode up to --workers and compare them, instead of writing a ranking
     #[arg(long, switch_from(false))]
     pub benchmark: bool,
+    /// With --benchmark: hold each worker to one CPU, physical cores first
+    #[arg(long, switch(), requires = "benchmark")]
+    pub pin: Option<bool>,
     /// Write this run's pictures into this folder, as SVG and PNG [default: none, or speedup with
     /// --benchmark]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
@@ -74,7 +77,9 @@ pub fn run(args: &Args) -> Result<()> {
         .transpose()?;
 
     let pool = args.pool.pool()?;
-    let outcome = Console::during(&pool, |console| job(args, output, plots, &pool, console))?;
+    let outcome = Console::during(&pool, |console| {
+        pool.install(|| job(args, output, plots, &pool, console))
+    })?;
     let usual = outcome.top_rows + &outcome.summary.text() + &wrote(destination);
     args.summary.finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }

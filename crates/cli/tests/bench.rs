@@ -40,7 +40,15 @@ fn benchmark_runs_every_mode_at_every_count_and_draws() {
     }
     assert_eq!((&*lines[0]["mode"], &*lines[0]["detector"]), ("sequential", "iforest"));
     assert!(lines[0]["settings"].contains("trees 5"));
-    for chart in ["speedup", "efficiency", "phases", "workers", "timeline"] {
+    for chart in [
+        "speedup",
+        "efficiency",
+        "phases",
+        "workers",
+        "timeline",
+        "speedup-build-phase",
+        "speedup-score-phase",
+    ] {
         let stem = format!("speedup/{chart}-fit-score-_-300x3");
         assert!(folder.read(&format!("{stem}.svg")).starts_with("<svg"));
         assert!(fs::read(folder.path(&format!("{stem}.png"))).unwrap().starts_with(b"\x89PNG"));
@@ -59,10 +67,20 @@ fn a_sweep_covers_every_workload() {
     kinds.dedup();
     assert_eq!(
         kinds.join(" "),
-        "fit-score file-to-file weak mixed-trees sorted-trees slow-worker task-size"
+        "fit-score build file-to-file weak mixed-trees sorted-trees slow-worker task-size"
     );
-    assert_eq!(studies[0]["digest"], studies[1]["digest"], "the job scores as the library does");
-    assert_eq!(studies[1]["series"][0]["phases"][0][0], "read");
+    assert_eq!(studies[0]["digest"], studies[2]["digest"], "the job scores as the library does");
+    assert_eq!(studies[2]["series"][0]["phases"][0][0], "read");
+    assert!(studies[1]["case"]["settings"].as_str().unwrap().contains("trees 4096"));
+    for graph in ["speedup-build", "bound-build", "speedup-write-phase-file-to-file"] {
+        assert!(folder.path(&format!("scaling/{graph}-clusters-400x3.svg")).exists(), "{graph}");
+    }
+    let bounds = folder.table("scaling/bounds.csv");
+    assert_eq!(
+        (bounds[0].join(","), bounds.len()),
+        ("workload,data,workers,bound".into(), 1 + 3 * 8)
+    );
+    assert_eq!(bounds[6][..3], ["fit-score", "clusters-400x3", "64"]);
     assert!(folder.path("scaling/speedup-task-size.svg").exists());
     assert!(folder.read("scaling/report.md").contains("Intervals need 6 runs"));
 }
@@ -98,7 +116,7 @@ fn a_plan_is_read_from_its_own_folder_and_options_win() {
     );
     folder.run(&format!("{call} --part 1"));
     let lines = totals(&folder, "scaling/summary.csv");
-    assert_eq!(lines.len(), 1 + 5 * 2);
+    assert_eq!(lines.len(), 1 + 6 * 2);
     assert_eq!((&*lines[0]["features"], &*lines[0]["runs"]), ("2", "2"));
     assert!(lines[0]["settings"].contains("sample 16, seed 42, trees 4"));
 }
@@ -174,10 +192,53 @@ fn a_report_gives_the_figures_in_their_units() {
     assert_eq!((&*stealing["seconds"], &*stealing["speedup"]), ("0.00625", "1.6"));
     assert_eq!(folder.table("report/samples.csv").len(), 1 + 5 * 7 * 2);
 
-    assert!(folder.read("report/projection-fit-score-example-50000x10.svg").contains("PROJECTION"));
     let page = folder.read("report/report.html");
-    assert_eq!(page.matches("<svg").count(), 6);
-    assert!(!page.contains("src=") && !page.contains("href="));
+    assert!(
+        !page.contains("src=") && page.matches("href=").count() == page.matches("href=\"#").count()
+    );
+    let order = ["rayon tie at up to 1.60×", "<svg", "50 · 25 · 25", "Contents", "Karp-Flatt"];
+    assert!(order.map(|text| page.find(text).expect(text)).is_sorted());
+    assert!(
+        line.contains(") =")
+            && !tables.lines().any(|line| line.starts_with("| bsp") && line.contains('='))
+    );
+
+    let trace = folder.json("report/trace-fit-score-example-50000x10.json");
+    let events = trace["traceEvents"].as_array().unwrap();
+    let stolen = events.iter().find(|event| event["args"]["stolen"] == true).unwrap();
+    assert_eq!([&stolen["ts"], &stolen["dur"]], [2000.0, 3000.0]);
+    assert_eq!(events.iter().filter(|event| event["ph"] == "X").count(), 3 * (4 + 1));
+}
+
+#[test]
+fn swept_settings_name_the_graphs_and_a_new_report_removes_the_old_ones() {
+    let folder = with_data();
+    let call = format!("bench --input data.csv --workloads build {BRIEFLY} --trees");
+    let has = |name: &str| folder.path(&format!("scaling/{name}")).exists();
+    folder.run(&format!("{call} 3,4"));
+    let old = [
+        "speedup-build-data-300x3-trees3.png",
+        "speedup-build-data-300x3-compared.svg",
+        "trace-build-data-300x3-trees4.json",
+    ];
+    assert_eq!(old.map(has), [true; 3]);
+    assert!(folder.read(&format!("scaling/{}", old[1])).contains("trees 4"));
+
+    folder.write("scaling/speedup-of-mine.svg", "");
+    folder.run(&format!("{call} 3"));
+    assert_eq!(old.map(has), [false; 3]);
+    assert!(has("speedup-build-data-300x3.svg") && has("speedup-of-mine.svg"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn pinned_studies_stand_apart_from_others() {
+    let folder = with_data();
+    let call = format!("bench --input data.csv --workloads fit-score --resume {BRIEFLY}");
+    folder.run(&call);
+    assert!(folder.run(&format!("{call} --pin")).stdout.contains("with pinned workers"));
+    assert_eq!(totals(&folder, "scaling/summary.csv").len(), 4);
+    assert!(folder.path("scaling/speedup-fit-score-data-300x3-pinned.svg").exists());
 }
 
 #[test]
@@ -245,7 +306,7 @@ fn wrong_calls_and_files_are_named_before_any_work() {
         ("bench --detector magic", 2, "iforest"),
         ("bench --trees 10,0", 2, "trees"),
         ("bench --seconds NaN", 2, "--seconds"),
-        ("bench --part 7", 2, "0 to 6"),
+        ("bench --part 8", 2, "0 to 7"),
         ("bench -- --colours", 2, "--colours"),
         ("bench --plan typo.toml", 2, "line 2: unknown field `worker`"),
         ("bench --input -", 2, "ordinary file"),

@@ -13,6 +13,8 @@ pub(crate) const SLOWNESS: usize = 4;
 pub enum Kind {
     /// Fitting and scoring a table in memory.
     FitScore,
+    /// Growing trees alone, or fitting any other detector.
+    Build,
     /// The whole job, from a table on disk to a ranked one.
     FileToFile,
     /// Fitting and scoring rows in proportion to the workers.
@@ -29,8 +31,9 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::FitScore,
+        Self::Build,
         Self::FileToFile,
         Self::Weak,
         Self::MixedTrees,
@@ -52,6 +55,7 @@ impl Kind {
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::FitScore => ("fit-score", "Fit and score"),
+            Self::Build => ("build", "Build"),
             Self::FileToFile => ("file-to-file", "File to file"),
             Self::Weak => ("weak", "Fit and score, weak scaling"),
             Self::MixedTrees => ("mixed-trees", "Mixed tree sizes in random order"),
@@ -76,7 +80,12 @@ impl Kind {
 
     /// Whether it works on the rows of a data set. The others bring tasks of their own.
     pub fn takes_data(self) -> bool {
-        matches!(self, Self::FitScore | Self::FileToFile | Self::Weak)
+        matches!(self, Self::FitScore | Self::Build | Self::FileToFile | Self::Weak)
+    }
+
+    /// Whether it is a fixed job that can be cut for any number of workers, and so has a bound.
+    pub fn has_bound(self) -> bool {
+        self.takes_data() && self.obeys_amdahl()
     }
 }
 

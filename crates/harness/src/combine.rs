@@ -46,16 +46,14 @@ fn pool(known: &mut Study, mut more: Study) {
     let is_new =
         Vec::from_iter((0..more.rounds()).map(|index| !seen.contains(&round(&more, index))));
     for (series, mut more) in known.series.iter_mut().zip(more.series.drain(..)) {
-        for column in
-            more.phases.iter_mut().map(|phase| &mut phase.1).chain([&mut more.wall, &mut more.cpu])
-        {
+        for column in more.columns() {
             let mut is_new = is_new.iter();
             column.retain(|_| is_new.next() == Some(&true));
         }
         series.extend(more);
     }
     if known.ending.is_none() {
-        (known.ending, known.traces) = (more.ending, more.traces);
+        (known.ending, known.traces, known.bounds) = (more.ending, more.traces, more.bounds);
     }
 }
 
@@ -93,7 +91,9 @@ pub fn compare(before: &Results, after: &Results, tolerance: f64) -> Result<Vec<
     }
     let mut changes = Vec::new();
     for study in after.studies.iter().filter(|study| study.rounds() > 0) {
-        let is_alike = |earlier: &&Study| earlier.case == study.case && earlier.rounds() > 0;
+        let is_alike = |earlier: &&Study| {
+            (&earlier.case, earlier.pinned) == (&study.case, study.pinned) && earlier.rounds() > 0
+        };
         let alike = || before.studies.iter().filter(is_alike);
         for later in
             study.series.iter().filter(|series| series.config.workers <= after.machine.usable_cpus)

@@ -7,24 +7,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Case, Kind};
 
-/// Work stealing with one part switched off, to measure what that part is worth.
+/// Work stealing with one part changed, to measure what that part is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Control {
-    /// Each worker runs an equal share of consecutive tasks, and no others.
+    /// Every worker starts with an equal share, and stealing stays on.
+    EvenPlacement,
+    /// The same shares, with stealing off: OpenMP's static schedule.
     NoStealing,
+    /// One counter in place of the deques: OpenMP's dynamic schedule.
+    AtomicCounter,
     /// Nothing is counted or timed by the pool.
     NoStatistics,
 }
 
 impl Control {
     /// Every control.
-    pub const ALL: [Self; 2] = [Self::NoStealing, Self::NoStatistics];
+    pub const ALL: [Self; 4] =
+        [Self::EvenPlacement, Self::NoStealing, Self::AtomicCounter, Self::NoStatistics];
 
     /// The name in options, files and tables.
     pub fn name(self) -> &'static str {
         match self {
+            Self::EvenPlacement => "even-placement",
             Self::NoStealing => "no-stealing",
+            Self::AtomicCounter => "atomic-counter",
             Self::NoStatistics => "no-statistics",
         }
     }
@@ -39,7 +46,7 @@ pub struct Config {
     pub workers: usize,
     /// The scheduler.
     pub mode: Mode,
-    /// What is switched off.
+    /// What is changed.
     pub control: Option<Control>,
 }
 
@@ -63,7 +70,8 @@ impl Config {
         let builder = Pool::builder(self.mode).workers(self.workers);
         match self.control {
             None => builder,
-            // The default placement is lopsided, which would flatter stealing.
+            Some(Control::EvenPlacement) => builder.placement(Placement::Even),
+            Some(Control::AtomicCounter) => builder.shared_counter(true),
             Some(Control::NoStealing) => builder.stealing(false).placement(Placement::Even),
             Some(Control::NoStatistics) => builder.statistics(false),
         }
@@ -89,6 +97,8 @@ pub struct Grid {
     pub controls: Vec<Control>,
     /// The worker counts.
     pub workers: Vec<usize>,
+    /// Whether each worker is held to one CPU, with physical cores taken first.
+    pub pin: bool,
 }
 
 impl Grid {

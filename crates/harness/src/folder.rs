@@ -23,7 +23,7 @@ impl Folder {
         std::fs::create_dir_all(path)
             .map_err(|cause| Error::Io(cause).on_path("cannot make the folder", path))?;
         let folder = Self { path: path.to_owned(), inputs };
-        for name in ["report.html", "report.md", "summary.csv", "samples.csv"] {
+        for name in ["report.html", "report.md", "summary.csv", "samples.csv", "bounds.csv"] {
             folder.open(name)?;
         }
         Ok(folder)
@@ -31,6 +31,17 @@ impl Folder {
 
     pub(crate) fn open(&self, name: &str) -> Result<Output, Error> {
         Ok(Output::create_apart_from(self.path.join(name), &self.inputs)?)
+    }
+
+    /// Removes a file, unless it is gone or is one of the inputs.
+    #[cfg(feature = "report")]
+    pub(crate) fn remove(&self, name: &str) -> Result<(), Error> {
+        let path = self.path.join(name);
+        if path.is_file() && self.open(name).is_ok() {
+            std::fs::remove_file(&path)
+                .map_err(|cause| Error::Io(cause).on_path("cannot remove", &path))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<(), Error> {

@@ -7,6 +7,8 @@ use isogrove_scheduler::available_cpus;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
+use crate::topology::Topology;
+
 /// The computer, as far as this process may use it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Machine {
@@ -18,6 +20,15 @@ pub struct Machine {
     pub usable_cpus: usize,
     /// Physical cores of the whole computer.
     pub cores: Option<usize>,
+    /// Its processor packages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sockets: Option<usize>,
+    /// Its NUMA nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub numa_nodes: Option<usize>,
+    /// Hardware threads for each core; two with hyperthreading.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threads_per_core: Option<usize>,
     /// The widest vector instructions that scoring can use.
     pub instructions: String,
     /// The operating system's kernel.
@@ -31,6 +42,7 @@ impl Machine {
             System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         let brand =
             system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        let topology = Topology::this();
         Self {
             name: std::env::var("SLURMD_NODENAME")
                 .ok()
@@ -39,6 +51,9 @@ impl Machine {
             cpu: brand.unwrap_or(std::env::consts::ARCH).to_owned(),
             usable_cpus: available_cpus(),
             cores: System::physical_core_count(),
+            sockets: topology.sockets(),
+            numa_nodes: topology.numa_nodes(),
+            threads_per_core: topology.threads_per_core(),
             instructions: InstructionSet::best().name().to_owned(),
             kernel: System::kernel_long_version(),
         }

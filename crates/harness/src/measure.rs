@@ -6,15 +6,16 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
-use isogrove_scheduler::{Pool, PoolBuilder};
+use isogrove_scheduler::{Mode, Pool, PoolBuilder};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 
 use crate::stats::median;
+use crate::system::{Pinned, disturbances, pin_worker};
 use crate::trace::nanoseconds;
 use crate::{
-    Config, Control, Ending, Error, Estimate, Kind, Outcome, Series, Study, Trace, Workload,
+    Bound, Config, Control, Ending, Error, Estimate, Kind, Outcome, Series, Study, Trace, Workload,
 };
 
 /// Bounds the size of the results, and the time to summarise them.
@@ -25,6 +26,9 @@ const ROUNDS_FOR_PRECISION: usize = 10;
 const LEAST_SAMPLE: Duration = Duration::from_millis(2);
 /// Long enough for idle workers to stop polling. A running thread's CPU time is a tick behind.
 const SETTLE: Duration = Duration::from_micros(400);
+
+/// The worker counts that get a bound, beside those that are measured.
+const BOUND_WORKERS: [usize; 8] = [2, 4, 8, 16, 32, 64, 128, 256];
 
 /// Adds rounds to `study` until its method is satisfied, on a machine with `cpus` usable CPUs.
 ///
@@ -93,7 +97,7 @@ pub fn measure(
             if observe(study, config).is_break() {
                 return Ok(());
             }
-            traces.push(runner.trace(config)?);
+            traces.push(runner.trace(config, config.pool())?);
         }
     }
     let most_typical = |traces: Vec<Trace>| {
@@ -101,8 +105,39 @@ pub fn measure(
         traces.into_iter().min_by_key(|trace| trace.elapsed.abs_diff(usual))
     };
     let traces = candidates.into_iter().filter_map(most_typical).collect();
-    (study.traces, study.ending) = (traces, Some(ending));
+    if let Some(bounds) = bounds(study, &runner, cpus, observe)? {
+        (study.traces, study.bounds, study.ending) = (traces, bounds, Some(ending));
+    }
     Ok(())
+}
+
+/// None if `observe` breaks.
+fn bounds(
+    study: &Study,
+    runner: &Runner,
+    cpus: usize,
+    mut observe: impl FnMut(&Study, Config) -> ControlFlow<()>,
+) -> Result<Option<Vec<Bound>>, Error> {
+    let baseline = study.configs().find(Config::is_baseline);
+    let Some(baseline) = baseline.filter(|_| study.case.workload.has_bound()) else {
+        return Ok(Some(Vec::new()));
+    };
+    let measured = study.configs().map(|config| config.workers).filter(|&workers| workers <= cpus);
+    let mut traces =
+        BTreeMap::from_iter(measured.chain(BOUND_WORKERS).map(|workers| (workers, Vec::new())));
+    for _ in 0..runner.trace_rounds().min(study.rounds()) {
+        for (&workers, traces) in &mut traces {
+            if observe(study, baseline).is_break() {
+                return Ok(None);
+            }
+            traces.push(runner.trace(baseline, Pool::builder(Mode::Sequential).cut_for(workers))?);
+        }
+    }
+    let uncut = traces.remove(&1).unwrap_or_default();
+    let sequential = Bound::new(1, 0, &uncut).time() as u64;
+    Ok(Some(
+        traces.iter().map(|(&workers, traces)| Bound::new(workers, sequential, traces)).collect(),
+    ))
 }
 
 fn is_precise(study: &Study, cpus: usize) -> bool {
@@ -116,6 +151,7 @@ fn is_precise(study: &Study, cpus: usize) -> bool {
 
 struct Runner<'a> {
     workload: &'a dyn Workload,
+    pinned: bool,
     /// By size.
     references: BTreeMap<usize, Reference>,
 }
@@ -131,12 +167,13 @@ impl<'a> Runner<'a> {
         let mut references = BTreeMap::new();
         for Config { size, .. } in study.configs().filter(Config::is_baseline) {
             let start = Instant::now();
-            let Outcome { scores, .. } =
+            let Outcome { mut scores, .. } =
                 workload.run(size, &Pool::sequential()).map_err(Error::Workload)?;
-            references.insert(size, Reference { scores, time: start.elapsed() });
-            workload.tidy().map_err(Error::Workload)?;
+            let time = start.elapsed();
+            workload.conclude(&mut scores).map_err(Error::Workload)?;
+            references.insert(size, Reference { scores, time });
         }
-        Ok(Self { workload, references })
+        Ok(Self { workload, pinned: study.pinned, references })
     }
 
     /// Part of the stored format, so not the standard library's hash, which may change.
@@ -152,8 +189,8 @@ impl<'a> Runner<'a> {
         self.workload.run(config.size, pool).map_err(Error::Workload)
     }
 
-    fn verify(&self, config: Config, scores: Vec<f64>) -> Result<(), Error> {
-        self.workload.tidy().map_err(Error::Workload)?;
+    fn verify(&self, config: Config, mut scores: Vec<f64>) -> Result<(), Error> {
+        self.workload.conclude(&mut scores).map_err(Error::Workload)?;
         let expected = &self.references[&config.size].scores;
         let row =
             scores.iter().zip(expected).take_while(|(a, b)| a.to_bits() == b.to_bits()).count();
@@ -165,8 +202,10 @@ impl<'a> Runner<'a> {
 
     /// A new pool for each sample, so that no configuration keeps a lucky or unlucky one. In every
     /// mode its threads have started and gone to sleep before the clock starts.
-    fn start(&self, config: Config, builder: PoolBuilder) -> Result<Pool, Error> {
-        let pool = builder.build()?;
+    fn start(&self, config: Config, builder: PoolBuilder) -> Result<(Pool, Option<Pinned>), Error> {
+        // The pool comes first, since threads inherit the CPUs of the one that starts them.
+        let pool = if self.pinned { builder.on_start(pin_worker) } else { builder }.build()?;
+        let pinned = self.pinned.then(Pinned::caller).transpose()?;
         if self.references[&config.size].time < 2 * LEAST_SAMPLE {
             // A thread's first allocations would be much of so short a run.
             self.verify(config, self.run(config, &pool)?.scores)?;
@@ -175,19 +214,25 @@ impl<'a> Runner<'a> {
                 .map_err(|cancelled| Error::Workload(cancelled.into()))?;
         }
         thread::sleep(SETTLE);
-        Ok(pool)
+        Ok((pool, pinned))
     }
 
     fn sample(&self, config: Config) -> Result<Series, Error> {
-        let pool = self.start(config, config.pool())?;
+        let (pool, _pinned) = self.start(config, config.pool())?;
         let once = self.references[&config.size].time.max(Duration::from_micros(10));
         let repeats = LEAST_SAMPLE.div_duration_f64(once).ceil() as u32;
         let (mut wall, mut checking, mut phases) = (Duration::ZERO, Duration::ZERO, Vec::new());
-        let cpu_start = ProcessTime::now();
+        let (cpu_start, mut counts) = (ProcessTime::now(), Some([0; 2]));
         for _ in 0..repeats {
-            let start = Instant::now();
-            let outcome = self.run(config, &pool)?;
-            wall += start.elapsed();
+            let outcome = pool.install(|| {
+                let (before, start) = (disturbances(), Instant::now());
+                let outcome = self.run(config, &pool);
+                wall += start.elapsed();
+                let known = counts.zip(before).zip(disturbances());
+                counts = known
+                    .map(|((sum, before), after)| [0, 1].map(|i| sum[i] + after[i] - before[i]));
+                outcome
+            })?;
 
             let start = ThreadTime::now();
             phases.resize(outcome.phases.len(), ("", Duration::ZERO));
@@ -201,22 +246,29 @@ impl<'a> Runner<'a> {
         let cpu = cpu_start.elapsed().saturating_sub(checking);
 
         let mean = |total: Duration| vec![nanoseconds(total / repeats).max(1)];
-        let phases = phases.into_iter().map(|(name, total)| (name.to_owned(), mean(total)));
-        Ok(Series { config, wall: mean(wall), cpu: mean(cpu), phases: phases.collect() })
+        let phases =
+            phases.into_iter().map(|(name, total)| (name.to_owned(), mean(total))).collect();
+        let [switches, faults] =
+            [0, 1].map(|i| Vec::from_iter(counts.map(|sum| sum[i].div_ceil(repeats.into()))));
+        Ok(Series { config, wall: mean(wall), cpu: mean(cpu), phases, switches, faults })
     }
 
     /// Several, so that a typical trace can be picked, unless the runs are long.
     fn trace_rounds(&self) -> usize {
-        let is_long = |reference: &Reference| reference.time > Duration::from_millis(250);
-        if self.references.values().any(is_long) { 1 } else { 5 }
+        match self.references.values().map(|reference| reference.time.as_millis()).max() {
+            Some(1000..) => 1,
+            Some(80..) => 3,
+            _ => 5,
+        }
     }
 
-    fn trace(&self, config: Config) -> Result<Trace, Error> {
-        let pool = self.start(config, config.pool().timeline(true))?;
-        pool.take_stats();
-        let outcome = self.run(config, &pool)?;
-        let trace = Trace::new(config, &pool.take_stats());
-        self.verify(config, outcome.scores)?;
-        Ok(trace)
+    fn trace(&self, config: Config, builder: PoolBuilder) -> Result<Trace, Error> {
+        let (pool, _pinned) = self.start(config, builder.timeline(true))?;
+        let (outcome, stats) = pool.install(|| {
+            pool.take_stats();
+            (self.run(config, &pool), pool.take_stats())
+        });
+        self.verify(config, outcome?.scores)?;
+        Ok(Trace::new(config, &stats))
     }
 }

@@ -1,11 +1,10 @@
 //! One part of a sweep: a workload, with its data and settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use isogrove_scheduler::Pool;
 use isogrove_table::Recipe;
 
-use crate::{Data, Error, Failure, Kind, Workload};
+use crate::{Error, Kind};
 
 /// Where a table comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,23 +13,44 @@ pub enum Source {
     File(String, PathBuf),
     /// It is generated for the part, and removed afterwards.
     Generated(Recipe),
+    /// The same, with rows that suit the number of workers.
+    Scaled(Recipe),
 }
 
 impl Source {
-    /// From `100000x50` or `clusters:100000x50`.
+    /// From `100000x50`, `clusters:100000x50` or `autox50`.
     pub fn generated(text: &str) -> Result<Self, Error> {
         let wrong = |fault: &str| Error::Plan(format!("cannot generate {text:?}: {fault}"));
         let (shape, size) = text.trim().split_once(':').unwrap_or(("gaussian", text.trim()));
         let count = |text: &str| text.parse().ok().filter(|&count| count > 0);
-        let size = size.split_once('x').and_then(|(rows, width)| count(rows).zip(count(width)));
+        let sized = size.split_once('x').and_then(|(rows, features)| match rows {
+            "auto" => Some((None, count(features)?)),
+            _ => Some((Some(count(rows)?), count(features)?)),
+        });
         let (rows, features) =
-            size.ok_or_else(|| wrong("give rows and features, as in 100000x10"))?;
+            sized.ok_or_else(|| wrong("give rows and features, as in 100000x10"))?;
         let shape = shape.parse().map_err(|fault: String| wrong(&fault))?;
-        Ok(Self::Generated(Recipe { rows, features, shape, ..Recipe::default() }))
+        let recipe = Recipe { features, shape, ..Recipe::default() };
+        Ok(match rows {
+            Some(rows) => Self::Generated(Recipe { rows, ..recipe }),
+            None => Self::Scaled(recipe),
+        })
+    }
+
+    /// What to generate for a study on up to `workers`, unless it is a file.
+    pub fn recipe(&self, workers: usize) -> Option<Recipe> {
+        match self {
+            Self::File(..) => None,
+            Self::Generated(recipe) => Some(recipe.clone()),
+            // A million rows for every twenty workers keep each busy for milliseconds.
+            Self::Scaled(recipe) => {
+                Some(Recipe { rows: workers.div_ceil(20) * 1_000_000, ..recipe.clone() })
+            }
+        }
     }
 }
 
-/// The settings that a sweep varies. Those that are absent stay as the [`Job`] has them.
+/// The settings that a sweep varies. Those that are absent stay as the [`Job`](crate::Job) has them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variant {
     /// The detector's name.
@@ -39,15 +59,6 @@ pub struct Variant {
     pub trees: Option<usize>,
     /// The rows drawn for each tree.
     pub sample: Option<usize>,
-}
-
-/// How a sweep's tables are read and ranked.
-pub trait Job {
-    /// Reads a table into memory.
-    fn read(&self, input: &Path, pool: &Pool) -> Result<Data, Failure>;
-
-    /// The whole job, from opening `input` to closing a new `output`.
-    fn file_to_file(&self, input: &Path, output: &Path) -> Box<dyn Workload>;
 }
 
 /// One entry of a [`Plan`](crate::Plan).
@@ -59,4 +70,12 @@ pub struct Part {
     pub source: Option<Source>,
     /// Its settings.
     pub variant: Variant,
+}
+
+impl Part {
+    /// The trees that a forest gets where the user has chosen no number. The usual hundred grow in a
+    /// millisecond, which is too little for `build` to share among `workers`.
+    pub fn default_trees(&self, workers: usize) -> Option<usize> {
+        (self.kind == Kind::Build).then(|| (256 * workers).max(4096))
+    }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{Control, Error, Grid, Kind, Method, Part, Source, Variant, worker_ladder};
 
-const DEFAULT_DATA: &str = "1000000x10";
+const DEFAULT_DATA: &str = "autox10";
 
 /// A sweep, as a plan file has it. Whatever is empty takes its default.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -22,6 +22,7 @@ pub struct Plan {
     pub modes: Vec<String>,
     pub workers: Vec<usize>,
     pub max_workers: Option<usize>,
+    pub pin: bool,
     pub detector: Vec<String>,
     pub trees: Vec<usize>,
     pub sample: Vec<usize>,
@@ -98,10 +99,13 @@ impl Plan {
         demand(!workers.is_empty(), "max-workers", "is below every listed worker count")?;
 
         if self.modes.is_empty() {
-            let (modes, controls) = (Mode::ALL.into(), vec![Control::NoStealing]);
-            return Ok(Grid { modes, controls, workers });
+            let mut controls = vec![Control::NoStealing, Control::AtomicCounter];
+            // With one or two workers, the placements are the same.
+            controls
+                .extend(workers.iter().any(|&count| count > 2).then_some(Control::EvenPlacement));
+            return Ok(Grid { modes: Mode::ALL.into(), controls, workers, pin: self.pin });
         }
-        let mut grid = Grid { modes: Vec::new(), controls: Vec::new(), workers };
+        let mut grid = Grid { modes: Vec::new(), controls: Vec::new(), workers, pin: self.pin };
         for name in self.modes.iter().map(|name| name.trim()) {
             match Control::ALL.into_iter().find(|control| control.name() == name) {
                 Some(control) => grid.controls.push(control),

@@ -8,8 +8,8 @@ use isogrove_scheduler::{Mode, Pool};
 use isogrove_table::{Output, printable};
 
 use crate::{
-    Arithmetic, Case, Config, Data, Error, Folder, Grid, Job, Kind, LEAST_RUNS, Method, MixedTrees,
-    Part, Results, Source, Study, Workload, measure, worker_ladder,
+    Arithmetic, Build, Case, Config, Data, Error, Folder, Grid, Job, Kind, LEAST_RUNS, Method,
+    MixedTrees, Part, Results, Source, Study, Workload, measure, worker_ladder,
 };
 
 /// The most work that a kill without warning can lose, give or take a round.
@@ -59,24 +59,28 @@ impl<'a> Recorder<'a> {
             Error::Io(cause).on_path("cannot make a temporary folder in", &std::env::temp_dir())
         })?;
         let pool = Pool::builder(Mode::WorkStealing).build()?;
+        let table = scratch.path().join("table.csv");
+        let recipe = source.recipe(grid.widest(self.results.machine.usable_cpus));
+        if let Some(recipe) = &recipe {
+            recipe.write_csv(Output::create(&table)?, &pool)?;
+            // Or the kernel would write it back in the middle of the timing.
+            File::options().append(true).open(&table)?.sync_all()?;
+        }
         let (name, path) = match source {
-            Source::File(name, path) => (&**name, path.clone()),
-            Source::Generated(recipe) => {
-                let path = scratch.path().join("table.csv");
-                recipe.write_csv(Output::create(&path)?, &pool)?;
-                // Or the kernel would write it back in the middle of the timing.
-                File::options().append(true).open(&path)?.sync_all()?;
-                (recipe.shape.name(), path)
-            }
+            Source::File(name, path) => (&**name, path),
+            Source::Generated(recipe) | Source::Scaled(recipe) => (recipe.shape.name(), &table),
         };
-        let data = job.read(&path, &pool).map_err(Error::Workload)?;
+        let data = job.read(path, &pool).map_err(Error::Workload)?;
         drop(pool);
         let study = Study::new(data.case(part.kind, name), grid, method);
-        if part.kind != Kind::FileToFile {
-            return self.study(study, &data);
+        match part.kind {
+            Kind::Build => self.study(study, &Build::new(&data)),
+            Kind::FileToFile => {
+                drop(data);
+                self.study(study, &*job.file_to_file(path, &scratch.path().join("ranked.csv")))
+            }
+            _ => self.study(study, &data),
         }
-        drop(data);
-        self.study(study, &*job.file_to_file(&path, &scratch.path().join("ranked.csv")))
     }
 
     fn synthetic(&mut self, kind: Kind, grid: &Grid, method: Method) -> Result<(), Error> {
@@ -100,18 +104,22 @@ impl<'a> Recorder<'a> {
     }
 
     /// Times every mode on up to `workers`, in seconds. Returns how many rows there was time for.
-    pub fn quick(&mut self, data: &Data, name: &str, workers: usize) -> Result<usize, Error> {
+    pub fn quick(
+        &mut self,
+        data: &Data,
+        name: &str,
+        workers: usize,
+        pin: bool,
+    ) -> Result<usize, Error> {
         /// Fewer rows do not shorten fitting, so extreme settings may leave time for only one run.
         const METHOD: Method = Method { precision: 0.02, seconds: 5.0, min_runs: 1 };
         let (cpus, whole) = (self.results.machine.usable_cpus, data.case(Kind::FitScore, name));
         let workers = worker_ladder(workers, cpus);
-        let grid = Grid { modes: Mode::ALL.into(), controls: Vec::new(), workers };
+        let grid = Grid { modes: Mode::ALL.into(), controls: Vec::new(), workers, pin };
         let share = |config: &Config| 1.0 / config.workers.min(cpus) as f64;
         let runs_a_round: f64 = grid.configs(&whole).iter().map(share).sum();
         let allowed = METHOD.seconds / ((LEAST_RUNS + 1) as f64 * runs_a_round);
-        // A table may begin with rows that cannot be used.
-        let unusable = data.table.unusable().iter().zip(0..).take_while(|&(&row, at)| row == at);
-        let mut rows = 16_000 + unusable.count();
+        let mut rows = 16_000 + data.unusable_start();
         while rows < whole.size {
             let start = Instant::now();
             data.run(rows, &Pool::sequential()).map_err(Error::Workload)?;

@@ -1,12 +1,17 @@
 //! Results as tables and graphs.
 
+mod breakdowns;
 mod charts;
+mod chrome;
 mod document;
+mod findings;
 mod sections;
 mod sheets;
 mod subject;
+mod tables;
 mod words;
 
+use std::fs;
 use std::path::PathBuf;
 
 use self::document::Block;
@@ -33,29 +38,39 @@ impl<'a> Report<'a> {
     pub fn compare(&mut self, before: &Results, percent: f64) -> Result<usize, Error> {
         let each = self.runs.iter().map(|after| compare(before, after, percent / 100.0));
         let changes = each.collect::<Result<Vec<_>, _>>()?.concat();
-        self.blocks.extend(sections::changes(&changes, percent));
+        self.blocks.extend(tables::changes(&changes, percent));
         Ok(changes.iter().filter(|change| change.direction == Direction::Regressed).count())
     }
 
-    /// Only the machine and each study's main table, as plain text.
+    /// Only the machine and each study's tables of speedup, as plain text.
     pub fn brief(&self) -> String {
-        let mut brief = Sections::default();
-        brief.machines(self.runs);
-        self.subjects.iter().for_each(|subject| brief.comparison(subject));
-        document::plain(&brief.blocks)
+        document::plain(&Sections::brief(self.runs, &self.subjects).blocks)
     }
 
-    /// Writes the page, the graphs, the tables and the samples. Returns the page's path.
+    /// Writes the page, the graphs, the tables and the samples, and removes the graphs and traces
+    /// of an earlier report there. Returns the page's path.
     pub fn write(&self, folder: &Folder) -> Result<PathBuf, Error> {
+        let earlier = fs::read_to_string(folder.path.join("report.md")).unwrap_or_default();
         folder.write("samples.csv", sheets::samples(&self.subjects))?;
         folder.write("summary.csv", sheets::summary(&self.subjects))?;
-        for block in &self.blocks {
-            if let Block::Figure(stem, picture) = block {
-                folder.write(&format!("{stem}.svg"), picture.svg()?)?;
-                folder.write(&format!("{stem}.png"), picture.png()?)?;
+        folder.write("bounds.csv", sheets::bounds(&self.subjects))?;
+        for block in document::unfolded(&self.blocks) {
+            match block {
+                Block::Figure(stem, picture) => {
+                    folder.write(&format!("{stem}.svg"), picture.svg()?)?;
+                    folder.write(&format!("{stem}.png"), picture.png()?)?;
+                }
+                Block::Trace(stem, json) => folder.write(&format!("{stem}.json"), json)?,
+                _ => {}
             }
         }
-        folder.write("report.md", document::markdown(&self.blocks))?;
+        let markdown = document::markdown(&self.blocks);
+        let current = document::linked_files(&markdown);
+        for stale in document::linked_files(&earlier).iter().filter(|name| !current.contains(name))
+        {
+            folder.remove(stale)?;
+        }
+        folder.write("report.md", markdown)?;
         folder.write("report.html", document::html(&self.blocks)?)?;
         Ok(folder.path.join("report.html"))
     }

@@ -7,7 +7,7 @@ use isogrove_scheduler::MAX_WORKERS;
 use serde::{Deserialize, Serialize};
 
 use crate::config::widest;
-use crate::{Case, Config, Error, Grid, LEAST_RUNS, Machine, Program, Trace};
+use crate::{Bound, Case, Config, Error, Grid, LEAST_RUNS, Machine, Program, Trace};
 
 const VERSION: u64 = 1;
 
@@ -41,6 +41,12 @@ pub struct Study {
     pub series: Vec<Series>,
     /// Of the baseline, and of each mode at [`Self::widest`].
     pub traces: Vec<Trace>,
+    /// Whether each worker was held to one CPU.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
+    /// By ascending worker count, if the workload [has them](crate::Kind::has_bound).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bounds: Vec<Bound>,
 }
 
 /// When a study stops.
@@ -53,6 +59,13 @@ pub struct Method {
     pub seconds: f64,
     /// But never before this many rounds; [`LEAST_RUNS`] by default.
     pub min_runs: usize,
+}
+
+impl Method {
+    /// A median that is more [uncertain](crate::Estimate::uncertainty) than this is called noisy.
+    pub(crate) fn noise_limit(&self) -> f64 {
+        (2.0 * self.precision).max(0.02)
+    }
 }
 
 impl Default for Method {
@@ -83,19 +96,42 @@ pub struct Series {
     pub cpu: Vec<u64>,
     /// The parts of `wall` that were timed apart.
     pub phases: Vec<(String, Vec<u64>)>,
+    /// The context switches of a run; none if they were not counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub switches: Vec<u64>,
+    /// Its page faults, likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<u64>,
 }
 
 impl Series {
+    /// One without samples.
+    pub fn new(config: Config) -> Self {
+        let [wall, cpu, switches, faults] = Default::default();
+        Self { config, wall, cpu, phases: Vec::new(), switches, faults }
+    }
+
+    pub(crate) fn columns(&mut self) -> impl Iterator<Item = &mut Vec<u64>> {
+        let phases = self.phases.iter_mut().map(|phase| &mut phase.1);
+        [&mut self.wall, &mut self.cpu, &mut self.switches, &mut self.faults]
+            .into_iter()
+            .chain(phases)
+    }
+
     /// Appends the samples of `more`, which has the same phases unless `self` is empty.
-    pub(crate) fn extend(&mut self, more: Self) {
+    pub(crate) fn extend(&mut self, mut more: Self) {
         if self.wall.is_empty() {
             *self = more;
             return;
         }
-        self.wall.extend(more.wall);
-        self.cpu.extend(more.cpu);
-        for ((_, samples), (_, more)) in self.phases.iter_mut().zip(more.phases) {
-            samples.extend(more);
+        for (samples, more) in self.columns().zip(more.columns()) {
+            samples.append(more);
+        }
+        // Counts that only one of the two has would not line up with the rounds.
+        for counts in [&mut self.switches, &mut self.faults] {
+            if counts.len() != self.wall.len() {
+                counts.clear();
+            }
         }
     }
 }
@@ -103,10 +139,9 @@ impl Series {
 impl Study {
     /// One that is yet to be [measured](crate::measure).
     pub fn new(case: Case, grid: &Grid, method: Method) -> Self {
-        let empty =
-            |config| Series { config, wall: Vec::new(), cpu: Vec::new(), phases: Vec::new() };
-        let series = grid.configs(&case).into_iter().map(empty).collect();
-        Self { series, case, method, digest: None, spent: 0, ending: None, traces: Vec::new() }
+        let series = grid.configs(&case).into_iter().map(Series::new).collect();
+        let (traces, bounds, pinned) = (Vec::new(), Vec::new(), grid.pin);
+        Self { series, case, method, digest: None, spent: 0, ending: None, traces, pinned, bounds }
     }
 
     /// How many samples each series has.
@@ -121,7 +156,8 @@ impl Study {
 
     /// Whether the two run the same case in the same ways.
     pub fn has_plan_of(&self, other: &Self) -> bool {
-        self.case == other.case && self.configs().eq(other.configs())
+        (&self.case, self.pinned) == (&other.case, other.pinned)
+            && self.configs().eq(other.configs())
     }
 
     /// The most workers that it runs without oversubscribing `cpus`, or else the fewest.
@@ -164,8 +200,12 @@ impl Study {
                 columns.all(|column| column.len() == self.rounds()),
                 "the series differ in length",
             )?;
+            let is_whole = |counts: &&Vec<u64>| [0, self.rounds()].contains(&counts.len());
+            demand([&series.switches, &series.faults].iter().all(is_whole), "counts are missing")?;
             demand(!series.wall.contains(&0), "a run took no time")?;
         }
+        let is_sound = |bound: &Bound| (1..=MAX_WORKERS).contains(&bound.workers);
+        demand(self.bounds.iter().all(is_sound), "a bound's worker count is out of range")?;
         for trace in &self.traces {
             let mut tasks = trace.batches.iter().flat_map(|batch| &batch.tasks);
             demand(

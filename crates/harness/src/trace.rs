@@ -49,6 +49,9 @@ pub struct Batch {
     pub end: u64,
     /// In input order.
     pub tasks: Vec<Task>,
+    /// If their results are consumed in order: the start and length of that for each task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ordered: Vec<[u64; 2]>,
 }
 
 /// One task. There are many, so it is stored as an array.
@@ -99,6 +102,11 @@ impl Batch {
             start: nanoseconds(run.start),
             end: nanoseconds(run.end),
             tasks: tasks.collect(),
+            ordered: run
+                .ordered
+                .iter()
+                .map(|span| [span.start, span.end - span.start].map(nanoseconds))
+                .collect(),
         }
     }
 
@@ -108,11 +116,37 @@ impl Batch {
         let leads_to_it = |before: &Task| {
             before.stolen && before.worker == task.worker && before.start <= task.start
         };
-        task.stolen && !self.tasks[..index].last().is_some_and(leads_to_it)
+        task.stolen
+            && !(self.ordered.is_empty() && self.tasks[..index].last().is_some_and(leads_to_it))
     }
 }
 
+/// How the average worker spent a run, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TimeSplit {
+    /// Inside tasks.
+    pub work: f64,
+    /// The rest of each batch: waking, fetching tasks, at a barrier, or finished early.
+    pub waiting: f64,
+    /// Between batches, and in batches of one task.
+    pub serial: f64,
+}
+
 impl Trace {
+    /// Where its time went.
+    pub fn split(&self) -> TimeSplit {
+        let shared = || self.batches.iter().filter(|batch| batch.tasks.len() > 1);
+        let wall: f64 = shared().map(|batch| batch.end.saturating_sub(batch.start) as f64).sum();
+        let tasks: f64 =
+            shared().flat_map(|batch| &batch.tasks).map(|task| task.length as f64).sum();
+        let work = tasks / self.config.workers as f64;
+        TimeSplit {
+            work,
+            waiting: (wall - work).max(0.0),
+            serial: (self.elapsed as f64 - wall).max(0.0),
+        }
+    }
+
     pub(crate) fn new(config: Config, stats: &Stats) -> Self {
         let counts = stats.worker_totals().into_iter().map(|worker| WorkerCounts {
             tasks: worker.tasks,

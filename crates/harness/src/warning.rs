@@ -45,7 +45,7 @@ impl Warning {
         let uncertainties = rows().filter_map(|row| Some((row.time.uncertainty()?, row.config)));
         if let Some((share, config)) = uncertainties.max_by(|a, b| a.0.total_cmp(&b.0)) {
             warn(
-                share > (2.0 * study.method.precision).max(0.02),
+                share > study.method.noise_limit(),
                 Self::Noisy { config, percent: 100.0 * share },
             );
         }

@@ -1,14 +1,15 @@
 //! How samples are taken. Nothing here depends on how fast the machine is.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
 use isogrove_harness::{
     Arithmetic, Case, Control, Ending, Error, Failure, Grid, Kind, Method, MixedTrees, Outcome,
-    Results, Study, Workload, measure, worker_ladder,
+    Results, Source, Study, Workload, measure, worker_ladder,
 };
 use isogrove_scheduler::{Mode, Pool};
 
@@ -17,7 +18,7 @@ const SIX_RUNS: Method = Method { precision: 0.0, seconds: 0.0, min_runs: 6 };
 /// Sleeps, and gives the scores that a function of the size and pool chooses.
 struct Nap<F>(F);
 
-impl<F: Fn(usize, &Pool) -> Vec<f64>> Workload for Nap<F> {
+impl<F: Fn(usize, &Pool) -> Vec<f64> + Sync> Workload for Nap<F> {
     fn run(&self, size: usize, pool: &Pool) -> Result<Outcome, Failure> {
         thread::sleep(Duration::from_millis(1));
         Ok(Outcome {
@@ -32,7 +33,12 @@ fn steady(score: f64) -> impl Workload {
 }
 
 fn grid() -> Grid {
-    Grid { modes: Mode::ALL.into(), controls: vec![Control::NoStealing], workers: vec![2, 3] }
+    Grid {
+        modes: Mode::ALL.into(),
+        controls: vec![Control::NoStealing],
+        workers: vec![2, 3],
+        pin: false,
+    }
 }
 
 fn study(workload: Kind, method: Method) -> Study {
@@ -64,6 +70,10 @@ fn every_round_runs_everything_once_in_a_new_order_after_a_warm_up() {
     assert_eq!(orders.len(), 7);
     for series in &study.series {
         assert!(series.wall.iter().all(|&nanoseconds| nanoseconds >= 1_000_000));
+        assert!(
+            !cfg!(unix)
+                || series.faults.len() == 6 && series.switches.iter().all(|&count| count > 0)
+        );
         assert_eq!(series.phases, [("nap".into(), vec![700_000; 6])]);
     }
     let traced = Vec::from_iter(study.traces.iter().map(|trace| trace.config.workers));
@@ -79,10 +89,10 @@ fn precision_ends_a_study_before_its_budget() {
 
 #[test]
 fn one_wrong_bit_in_one_run_fails_the_study() {
-    let runs = Cell::new(0);
+    let runs = AtomicUsize::new(0);
     let flaky = Nap(|_, pool: &Pool| {
-        runs.set(runs.get() + usize::from(pool.mode() == Mode::Bsp));
-        vec![1.0, if runs.get() == 9 { -0.0 } else { 0.0 }]
+        runs.fetch_add(usize::from(pool.mode() == Mode::Bsp), SeqCst);
+        vec![1.0, if runs.load(SeqCst) == 9 { -0.0 } else { 0.0 }]
     });
     let error = finish(&mut study(Kind::FitScore, SIX_RUNS), &flaky).unwrap_err();
     assert!(matches!(error, Error::ScoresDiffer { config, row: 1 } if config.mode == Mode::Bsp));
@@ -135,4 +145,55 @@ fn the_ladder_has_the_cpu_count_and_the_top() {
     assert_eq!(worker_ladder(12, 2), [1, 2, 4, 6, 8, 12]);
     assert_eq!(worker_ladder(50, 20), [1, 2, 4, 6, 8, 12, 16, 20, 24, 32, 48, 50]);
     assert_eq!(worker_ladder(1, 64), [1]);
+}
+
+#[test]
+fn a_bound_is_timed_on_one_thread_with_the_job_cut_for_its_workers() {
+    let cuts = Mutex::new(HashSet::new());
+    let workload = Nap(|_, pool: &Pool| {
+        if pool.mode() == Mode::Sequential {
+            cuts.lock().unwrap().insert(pool.workers());
+        }
+        vec![1.0]
+    });
+    let mut study = study(Kind::Build, Method { min_runs: 1, ..SIX_RUNS });
+    finish(&mut study, &workload).unwrap();
+    let workers = Vec::from_iter(study.bounds.iter().map(|bound| bound.workers));
+    assert_eq!(workers, [2, 4, 8, 16, 32, 64, 128, 256]);
+    assert_eq!(cuts.into_inner().unwrap(), HashSet::from_iter(workers.into_iter().chain([1])));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn pinned_workers_have_one_cpu_each_and_the_caller_gets_its_own_back() {
+    let allowed = || {
+        let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("Cpus_allowed_list:"))
+            .unwrap()
+            .trim()
+            .to_owned()
+    };
+    let (before, seen) = (allowed(), Mutex::new(HashSet::new()));
+    let workload = Nap(|_, pool: &Pool| {
+        if pool.mode() == Mode::Bsp {
+            seen.lock().unwrap().insert(pool.map("where", 0..2, |_| allowed()).unwrap());
+        }
+        vec![1.0]
+    });
+    let grid = Grid { pin: true, ..grid() };
+    let mut study = Study::new(Arithmetic::with_slow_worker(1).case(), &grid, SIX_RUNS);
+    finish(&mut study, &workload).unwrap();
+    let [cpus] = &Vec::from_iter(seen.into_inner().unwrap())[..] else { panic!() };
+    assert!(cpus.iter().all(|list| list.parse::<usize>().is_ok()), "{cpus:?}");
+    assert_eq!(cpus[0] == cpus[1], cpus[0] == before);
+    assert_eq!(allowed(), before);
+}
+
+#[test]
+fn the_default_table_grows_with_the_workers() {
+    let rows = |text, workers| Source::generated(text).unwrap().recipe(workers).unwrap().rows;
+    assert_eq!([2, 20, 64, 192].map(|workers| rows("autox10", workers) / 1_000_000), [1, 1, 4, 10]);
+    assert_eq!(rows("500x10", 192), 500);
 }

@@ -1,7 +1,7 @@
 //! What is read from, and concluded about, a version 1 file whose figures can be worked by hand.
 
 use isogrove_harness::{
-    Analysis, Direction, Error, Estimate, Results, Warning, compare, merge, project,
+    Analysis, Bound, Cause, Direction, Error, Estimate, Results, Warning, compare, merge,
 };
 use isogrove_scheduler::Mode;
 use rand::{RngExt, SeedableRng};
@@ -61,7 +61,7 @@ fn the_figures_follow_their_definitions() {
     assert_near(stealing.karp_flatt.unwrap(), 0.25);
     assert_near(stealing.throughput(), 8e6);
     assert_near(stealing.cpu, 0.012);
-    assert_near(stealing.phases[0].2.unwrap().value, 2.0);
+    assert_near(stealing.phases[0].speedup.unwrap().value, 2.0);
     assert_near(bsp.against_stealing.unwrap().value, 1.28);
     assert!(crowded.oversubscribed && !stealing.oversubscribed);
     assert_eq!((sequential.karp_flatt, crowded.karp_flatt), (None, None));
@@ -167,14 +167,31 @@ fn a_change_counts_beyond_the_tolerance() {
 }
 
 #[test]
-fn the_projection_schedules_the_measured_tasks() {
+fn the_bound_schedules_the_tasks_and_keeps_the_rest_serial() {
+    // Tasks of 3, 1, 3 and 1 ms follow 2 ms of serial work.
+    let mut traces = fixture().studies.remove(0).traces;
+    traces.truncate(1);
+    let [two, many] = [2, 64].map(|workers| Bound::new(workers, 10_000_000, &traces));
+    assert_near(two.speedup(), 10.0 / (2.0 + 4.0));
+    assert_near(many.speedup(), 10.0 / (2.0 + 3.0));
+    let limit = |bound: &Bound| bound.limit().map(|(step, _)| (step.name.clone(), step.cause));
+    assert_eq!(limit(&two), Some(("score".into(), Cause::Serial)));
+    assert_eq!(limit(&many), Some(("score".into(), Cause::Tasks)));
+
+    // Now the last half millisecond of each is in order, and the first is ready after 2.5 ms.
+    let batch = &mut traces[0].batches[0];
+    batch.ordered = batch.tasks.iter().map(|task| [task.end() - 500_000, 500_000]).collect();
+    let many = Bound::new(64, 10_000_000, &traces);
+    assert_near(many.speedup(), 10.0 / (2.0 + 2.5 + 4.0 * 0.5));
+    assert_eq!(limit(&many), Some(("score".into(), Cause::Ordered)));
+}
+
+#[test]
+fn a_trace_splits_into_work_waiting_and_serial_time() {
     let results = fixture();
-    let [sequential, bsp, stealing] = &results.studies[0].traces[..] else { panic!() };
-    // Tasks of 3, 1, 3 and 1 ms follow 2 ms of serial work. Stealing adds 0.5 ms to each.
-    assert_near(project(sequential, bsp, 2), 10.0 / (2.0 + 3.0 + 3.0));
-    assert_near(project(sequential, bsp, 64), 10.0 / (2.0 + 3.0));
-    assert_near(project(sequential, stealing, 2), 10.0 / (2.0 + 3.5 + 1.5));
-    assert_near(project(sequential, stealing, 64), 10.0 / (2.0 + 3.5));
+    let [_, bsp, stealing] = &results.studies[0].traces[..] else { panic!() };
+    let split = bsp.split();
+    assert_eq!([split.work, split.waiting, split.serial], [4e6, 2e6, 2e6]);
     assert_eq!(
         [0, 1, 2, 3].map(|task| stealing.batches[0].starts_a_steal(task)),
         [false, false, true, false]

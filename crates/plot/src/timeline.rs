@@ -7,6 +7,7 @@ use crate::picture::{Anchor, MARGIN, Picture, WIDTH};
 use crate::style::{Colour, Marker, Type};
 
 const HEADING: f64 = 24.0;
+const MARKED_LANE: f64 = 6.0;
 const CAPTIONS: f64 = 16.0;
 /// Spans narrower than this many pixels are joined, which bounds the size of the picture.
 const FINEST: f64 = 2.0;
@@ -69,13 +70,12 @@ impl Timeline {
     /// Lays the chart out.
     pub fn draw(&self) -> Picture {
         let mut picture = Picture::titled(&self.title, &self.subtitle);
-        picture.legend([
-            (&*self.idle, Swatch::Patch(Colour::FAINT)),
-            (&*self.mark, Swatch::Marker(Marker::Down, Colour::INK)),
-        ]);
-
         let lanes: usize = self.panels.iter().map(|panel| panel.lanes.len()).sum();
-        let lane_height = (640.0 / lanes as f64).clamp(4.0, 20.0);
+        let lane_height = (720.0 / lanes as f64).clamp(1.0, 20.0);
+        let idle = (&*self.idle, Swatch::Patch(Colour::FAINT));
+        let mark = (&*self.mark, Swatch::Marker(Marker::Down, Colour::INK));
+        picture.legend([idle].into_iter().chain((lane_height >= MARKED_LANE).then_some(mark)));
+
         let height = |panel: &Panel| HEADING + CAPTIONS + lane_height * panel.lanes.len() as f64;
         let mut top = picture.reserve(self.panels.iter().map(height).sum::<f64>() + 8.0);
 
@@ -141,9 +141,9 @@ impl Timeline {
                     colour,
                 );
             }
-            marks.extend(
-                spans.iter().filter(|span| span.marked).map(|span| (x.place(span.start), y)),
-            );
+            // In thin lanes the marks would hide the spans.
+            let marked = spans.iter().filter(|span| span.marked && lane_height >= MARKED_LANE);
+            marks.extend(marked.map(|span| (x.place(span.start), y)));
         }
         marks.dedup_by(|next, kept| next.1 == kept.1 && next.0 - kept.0 < FINEST);
         for at in marks {

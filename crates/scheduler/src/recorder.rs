@@ -113,7 +113,7 @@ impl Drop for Entry<'_> {
             stats.timeline.push(RunSpan {
                 name: run.name,
                 start: self.start - origin,
-                end: end - origin,
+                end: origin.elapsed(),
                 tasks,
                 ordered: ordered
                     .iter()

@@ -58,10 +58,16 @@ fn family_by_name() -> impl TypedValueParser<Value = Family> {
 
 impl DetectorArgs {
     /// Takes the settings that a sweep varies.
-    pub fn vary(&mut self, variant: &isogrove_harness::Variant) -> Result<(), UsageError> {
+    pub fn vary(
+        &mut self,
+        variant: &isogrove_harness::Variant,
+        default_trees: Option<usize>,
+    ) -> Result<(), UsageError> {
         self.detector = variant.detector.clone().unwrap_or(self.detector.clone());
         (self.trees, self.sample) = (variant.trees.or(self.trees), variant.sample.or(self.sample));
-        self.settings().map(drop)
+        let has_trees = self.settings()?.detector().options().get("trees").is_some();
+        self.trees = self.trees.or(default_trees.filter(|_| has_trees));
+        Ok(())
     }
 
     pub fn settings(&self) -> Result<Settings, UsageError> {

@@ -10,16 +10,16 @@ use isogrove_scheduler::Pool;
 use isogrove_table::{Output, Reader, printable};
 
 use crate::console::Console;
+use crate::detect;
 use crate::failure::UsageError;
 use crate::outputs::{is_stream, shown};
-use crate::{detect, show};
 
 /// With the user's options in words, for the results.
 #[derive(Clone)]
 pub struct Detect(pub detect::Args, pub String);
 
 impl Detect {
-    pub fn for_part(part: &Part, options: &[String]) -> Result<Self, UsageError> {
+    pub fn for_part(part: &Part, options: &[String], workers: usize) -> Result<Self, UsageError> {
         let command = clap::Command::new("detect").no_binary_name(true).disable_help_flag(true);
         let command =
             detect::Args::augment_args(command).mut_arg("input", |arg| arg.required(false));
@@ -31,7 +31,7 @@ impl Detect {
                     message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
                 UsageError(Vec::from_iter(fault.split_whitespace().map(printable)).join(" "))
             })?;
-        args.detector.vary(&part.variant)?;
+        args.detector.vary(&part.variant, part.default_trees(workers))?;
         let words =
             if options.is_empty() { String::new() } else { format!(", {}", options.join(" ")) };
         Ok(Self(args, words))
@@ -65,8 +65,9 @@ impl Job for Detect {
         let table = Console::during(pool, |console| {
             args.input.files(args.input.read_options(), None, console).read(pool)
         })?;
-        let settings = show::parameters(&detector.detector().options()) + &self.1;
-        Ok(Data { table, detector, settings })
+        let mut data = Data::new(table, detector);
+        data.settings += &self.1;
+        Ok(data)
     }
 
     fn file_to_file(&self, input: &Path, output: &Path) -> Box<dyn Workload> {
@@ -74,6 +75,7 @@ impl Job for Detect {
     }
 }
 
+/// The command itself, so that options such as `--explain` and `--format` count.
 struct FileToFile(detect::Args, PathBuf);
 
 impl Workload for FileToFile {
@@ -83,7 +85,7 @@ impl Workload for FileToFile {
         Ok(Outcome { phases: outcome.seconds.phases().map(phase).into(), scores: outcome.scores })
     }
 
-    fn tidy(&self) -> Result<(), Failure> {
+    fn conclude(&self, _: &mut Vec<f64>) -> Result<(), Failure> {
         Ok(std::fs::remove_file(&self.1)?)
     }
 }

@@ -41,13 +41,13 @@ struct PlanArgs {
     /// A table to time; can be repeated
     #[arg(long, value_name = "FILE")]
     input: Vec<PathBuf>,
-    /// Tables to generate, as 100000x50 or clusters:100000x50 [default: 1000000x10 if no --input]
+    /// Tables to generate, as 100000x50 or clusters:100000x50; auto rows are a million for every 20 workers [default: autox10 if no --input]
     #[arg(long, value_name = "SIZES", value_delimiter = ',')]
     generate: Vec<String>,
-    /// Any of fit-score, file-to-file, weak, mixed-trees, sorted-trees, slow-worker, task-size [default: all]
+    /// Any of fit-score, build, file-to-file, weak, mixed-trees, sorted-trees, slow-worker, task-size [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     workloads: Vec<String>,
-    /// Modes, and the controls no-stealing and no-statistics [default: every mode, and no-stealing]
+    /// Modes, and the controls even-placement, no-stealing, atomic-counter and no-statistics [default: all but the last]
     #[arg(long, alias = "mode", value_name = "NAMES", value_delimiter = ',')]
     modes: Vec<String>,
     /// Worker counts [default: 1,2,4,6,8,12,16,24... up to --max-workers]
@@ -56,10 +56,13 @@ struct PlanArgs {
     /// Leave out worker counts above this [default: the usable CPUs, unless --workers is given]
     #[arg(long, value_name = "N")]
     max_workers: Option<usize>,
+    /// Hold each worker to one CPU, physical cores first
+    #[arg(long, switch())]
+    pin: Option<bool>,
     /// Detectors [default: iforest]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     detector: Vec<String>,
-    /// Numbers of trees [default: 100]
+    /// Numbers of trees [default: 100; for build, 256 a worker and at least 4096]
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     trees: Vec<usize>,
     /// Rows drawn for each tree [default: 256]
@@ -98,6 +101,7 @@ impl PlanArgs {
             modes: or(self.modes, file.modes),
             workers: or(self.workers, file.workers),
             max_workers: self.max_workers.or(file.max_workers),
+            pin: self.pin.unwrap_or(file.pin),
             detector: or(self.detector, file.detector),
             trees: or(self.trees, file.trees),
             sample: or(self.sample, file.sample),
@@ -114,6 +118,7 @@ fn describe(Part { kind, source, variant: Variant { detector, trees, sample } }:
     words.extend(source.iter().map(|source| match source {
         Source::File(name, _) => name.clone(),
         Source::Generated(table) => format!("{}:{}x{}", table.shape, table.rows, table.features),
+        Source::Scaled(table) => format!("{}:autox{}", table.shape, table.features),
     }));
     words.extend(detector.as_ref().map(|name| format!("--detector={name}")));
     words.extend(trees.map(|count| format!("--trees={count}")));
@@ -126,7 +131,7 @@ pub fn run(args: Args) -> Result<()> {
         args.sweep.over(args.plan.as_deref().map(Plan::read).transpose()?.unwrap_or_default());
     let (grid, method, mut all) = (plan.grid(available_cpus())?, plan.method()?, Vec::new());
     for part in plan.parts()? {
-        all.push((Detect::for_part(&part, &plan.options)?, part));
+        all.push((Detect::for_part(&part, &plan.options, grid.widest(available_cpus()))?, part));
     }
     if args.list {
         let lines =
@@ -166,8 +171,15 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
     let folder =
         Folder::create(args.plot.as_deref().unwrap_or(Path::new("speedup")), vec![file.clone()])?;
     let mut recorder = recorder(&folder, false)?;
-    let (timed, rows) =
-        (recorder.quick(&data, &file.to_string_lossy(), args.pool.workers())?, data.table.rows());
+    let (timed, rows) = (
+        recorder.quick(
+            &data,
+            &file.to_string_lossy(),
+            args.pool.workers(),
+            args.pin == Some(true),
+        )?,
+        data.table.rows(),
+    );
     let notes = Vec::from_iter((timed < rows).then(|| {
         format!("To finish in seconds, only the first {timed} of {rows} rows were timed. `isogrove bench --input FILE` times all.")
     }));

@@ -1,54 +1,48 @@
-//! The graphs of a report.
+//! The graphs of speedup.
 
-use isogrove_plot::{
-    Axis, Bar, BarChart, Colour, Line, LineChart, Look, Panel, Picture, Point, Shade, Span,
-    Stretch, Timeline,
-};
+use isogrove_plot::{Axis, Dot, DotChart, DotGroup, Line, LineChart, Look, Picture, Point, Shade};
 use isogrove_scheduler::Mode;
 
-use super::subject::Subject;
+use super::subject::{Subject, contenders, task_microseconds};
 use super::words;
-use crate::{Config, Control, Estimate, Kind, Row, Trace, project, worker_ladder};
+use crate::{Config, Control, Estimate, Kind, Row};
 
-const PROJECTED_WORKERS: usize = 64;
+/// With more workers than this, the axes are logarithmic.
+const MOST_ON_LINEAR_AXES: f64 = 16.0;
+const SPEEDUP: &str = "Speedup over sequential (×)";
 
 /// The same in every graph. A control is dashed, since it often lies right on top of a mode.
-fn look(config: Config) -> Look {
+pub fn look(config: Config) -> Look {
     let series = match (config.control, config.mode) {
         (None, Mode::WorkStealing) => 0,
         (None, Mode::Parallel) => 1,
         (None, Mode::Bsp) => 2,
         (None, Mode::Rayon) => 3,
         (Some(Control::NoStealing), _) => 4,
-        (Some(Control::NoStatistics), _) => 5,
-        (None, _) => 6,
+        (Some(Control::AtomicCounter), _) => 5,
+        (Some(Control::EvenPlacement), _) | (None, _) => 6,
+        (Some(Control::NoStatistics), _) => {
+            return Look {
+                dashes: Some((2.0, 4.0)),
+                colour: Look::SERIES[0].colour.paler(),
+                ..Look::SERIES[1]
+            };
+        }
     };
     Look { dashes: config.control.map(|_| (4.0, 6.0)), ..Look::SERIES[series] }
 }
 
-/// One configuration for each parallel mode and control among `rows`.
-pub fn contenders<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Config> {
-    let mut configs =
-        Vec::from_iter(rows.map(|row| row.config).filter(|config| !config.is_baseline()));
-    configs.sort_by_key(|config| (config.mode, config.control));
-    configs.dedup_by_key(|config| config.name());
-    configs
+fn point(x: f64, y: Estimate) -> Point {
+    let point = Point::at(x, y.value);
+    y.interval.map_or(point, |[low, high]| point.within(low, high))
 }
 
 /// A line for each mode among `rows`, which come with their x.
-fn mode_lines(rows: &[(f64, &Row)], y: impl Fn(&Row) -> Estimate) -> Vec<Line> {
-    let point = |&(x, row): &(f64, &Row)| {
-        let (point, interval) = (Point::at(x, y(row).value), y(row).interval);
-        interval.map_or(point, |[low, high]| point.within(low, high))
-    };
-    let line = |config: Config| Line {
-        name: config.name().into(),
-        look: look(config),
-        points: rows
-            .iter()
-            .filter(|(_, row)| row.config.name() == config.name())
-            .map(point)
-            .collect(),
+fn mode_lines(rows: &[(f64, &Row)], y: impl Fn(&Row) -> Option<Estimate>) -> Vec<Line> {
+    let line = |config: Config| {
+        let own = rows.iter().filter(|(_, row)| row.config.name() == config.name());
+        let points = own.filter_map(|&(x, row)| Some(point(x, y(row)?))).collect();
+        Line { name: config.name().into(), look: look(config), points }
     };
     contenders(rows.iter().map(|&(_, row)| row)).into_iter().map(line).collect()
 }
@@ -58,165 +52,9 @@ fn reference(name: &str, look: usize, xs: &[f64], y: impl Fn(f64) -> f64) -> Lin
     Line { name: name.into(), look: Look::REFERENCES[look], points }
 }
 
-fn about(subject: &Subject) -> String {
+pub fn about(subject: &Subject) -> String {
     let (case, machine) = (subject.case(), &subject.results.machine);
     format!("{} ({}), on {machine}.", case, words::settings(case))
-}
-
-/// Those that the study has the data for, each with a word for its file name.
-pub fn of_study(subject: &Subject) -> Vec<(&'static str, Picture)> {
-    let [speedup, efficiency] = scaling(subject).map_or([None, None], |charts| charts.map(Some));
-    let all = [
-        ("speedup", speedup),
-        ("efficiency", efficiency),
-        ("phases", phases(subject)),
-        ("workers", workers(subject)),
-        ("timeline", timeline(subject)),
-    ];
-    all.into_iter().filter_map(|(name, picture)| Some((name, picture?))).collect()
-}
-
-/// Speedup and efficiency against workers.
-fn scaling(subject: &Subject) -> Option<[Picture; 2]> {
-    let rows =
-        Vec::from_iter(subject.analysis.rows.iter().map(|row| (row.config.workers as f64, row)));
-    let mut counts = Vec::from_iter(rows.iter().map(|row| row.0));
-    counts.sort_by(f64::total_cmp);
-    counts.dedup();
-    let (cpus, &most) = (subject.cpus() as f64, counts.last()?);
-    let baseline = subject.analysis.rows.iter().rfind(|row| row.config.is_baseline())?;
-    let baseline = match subject.case().workload {
-        Kind::Weak => {
-            "Rows grow with the workers, and each size has its own sequential baseline".to_owned()
-        }
-        _ => {
-            format!("The sequential baseline takes {} ms", words::milliseconds(baseline.time.value))
-        }
-    };
-    let kind = subject.case().workload;
-    let trace = subject.study.sequential_trace().filter(|_| kind.obeys_amdahl());
-    let xs = (1..=most as usize).map(|x| x as f64).filter(|x| *x <= cpus || counts.contains(x));
-    let xs = Vec::from_iter(xs);
-
-    // `scale` turns a speedup on some workers into what the chart shows.
-    let chart = |title: &str, axis: &str, scale: fn(f64) -> f64| {
-        let mut lines =
-            vec![reference("ideal", 0, &xs, |x| kind.ideal_speedup(x.min(cpus)) * scale(x))];
-        if let Some(serial) = trace.map(Trace::serial_share) {
-            let amdahl = |x: f64| scale(x) / (serial + (1.0 - serial) / x.min(cpus));
-            lines.push(reference("Amdahl's bound", 1, &xs, amdahl));
-        }
-        lines.extend(mode_lines(&rows, |row| row.speedup.scaled(scale(row.config.workers as f64))));
-        let chart = LineChart {
-            title: title.into(),
-            subtitle: format!("{} {baseline}. Bars are 95% intervals.", about(subject)),
-            x: Axis::linear("Workers (threads)").with_ticks(counts.clone()),
-            y: Axis::from_zero(axis),
-            lines,
-            shade: (most > cpus).then(|| Shade { name: "oversubscribed".into(), from: cpus + 0.5 }),
-        };
-        chart.draw()
-    };
-    Some([
-        chart("Speedup", "Speedup over sequential (×)", |_| 1.0),
-        chart("Efficiency", "Speedup for each worker (%)", |workers| 100.0 / workers),
-    ])
-}
-
-fn phases(subject: &Subject) -> Option<Picture> {
-    let phases = &subject.widest_rows().next().filter(|row| !row.phases.is_empty())?.phases;
-    // A phase has one colour in every chart.
-    let colour = |name: &String| {
-        let known =
-            ["read", "fit", "score", "rank", "write"].iter().position(|phase| phase == name);
-        Colour::PARTS[known.unwrap_or(Colour::PARTS.len() - 1)]
-    };
-    let colours = || phases.iter().map(|phase| colour(&phase.0));
-    let bar = |row: &Row| Bar {
-        name: row.config.to_string(),
-        parts: row.phases.iter().map(|phase| phase.1.value * 1e3).zip(colours()).collect(),
-        note: format!("{} ms", words::milliseconds(row.time.value)),
-    };
-    let chart = BarChart {
-        title: "Time by phase".into(),
-        subtitle: format!(
-            "{} The median of each phase, and at the right that of the whole run.",
-            about(subject)
-        ),
-        axis: "Wall time (ms)".into(),
-        legend: phases.iter().map(|phase| phase.0.clone()).zip(colours()).collect(),
-        bars: subject.widest_rows().map(bar).collect(),
-    };
-    Some(chart.draw())
-}
-
-fn workers(subject: &Subject) -> Option<Picture> {
-    let trace = subject.study.traces.iter().find(|trace| trace.config.name() == "workstealing")?;
-    let (own, stolen) = (look(trace.config).colour, Colour::PARTS[1]);
-    let bars = trace.counts.iter().enumerate().map(|(worker, counts)| Bar {
-        name: format!("worker {worker}"),
-        parts: vec![
-            (counts.tasks.saturating_sub(counts.stolen_tasks) as f64, own),
-            (counts.stolen_tasks as f64, stolen),
-        ],
-        note: format!("tasks: {}, steals: {}", counts.tasks, counts.steals),
-    });
-    let chart = BarChart {
-        title: "Tasks and steals by worker".into(),
-        subtitle: format!(
-            "{} One traced run of workstealing. A steal can bring several tasks.",
-            about(subject)
-        ),
-        axis: "Tasks run".into(),
-        legend: vec![("placed with it".into(), own), ("stolen by it".into(), stolen)],
-        bars: bars.collect(),
-    };
-    Some(chart.draw())
-}
-
-fn timeline(subject: &Subject) -> Option<Picture> {
-    let ms = |nanoseconds: u64| nanoseconds as f64 / 1e6;
-    let panel = |trace: &Trace| {
-        let mut lanes = vec![Vec::new(); trace.config.workers];
-        for batch in &trace.batches {
-            for (index, task) in batch.tasks.iter().enumerate() {
-                let (start, end) = (ms(task.start), ms(task.end()));
-                lanes[task.worker].push(Span { start, end, marked: batch.starts_a_steal(index) });
-            }
-        }
-        for lane in &mut lanes {
-            lane.sort_by(|a, b| a.start.total_cmp(&b.start));
-        }
-        let stretches = trace.batches.iter().map(|batch| Stretch {
-            name: batch.name.clone(),
-            start: ms(batch.start),
-            end: ms(batch.end),
-        });
-        Panel {
-            name: format!("{}: {} ms", trace.config.name(), words::figure(ms(trace.elapsed))),
-            colour: look(trace.config).colour,
-            stretches: stretches.collect(),
-            lanes,
-        }
-    };
-    let chart = Timeline {
-        title: "Timeline of each worker".into(),
-        subtitle: format!(
-            "{} One traced run of each mode. Blocks are tasks, and white gaps are serial work. Rayon does not reveal its steals.",
-            about(subject)
-        ),
-        axis: "Time since the start of the run (ms)".into(),
-        lane: "worker".into(),
-        idle: "waiting: to wake, at a barrier, or for others to finish".into(),
-        mark: "steal".into(),
-        panels: subject.study.traces.iter().map(panel).collect(),
-    };
-    (!chart.panels.is_empty()).then(|| chart.draw())
-}
-
-/// The sequential time for each task.
-pub fn task_microseconds(subject: &Subject) -> f64 {
-    subject.widest_rows().next().map_or(f64::NAN, |baseline| 1e6 / baseline.throughput())
 }
 
 /// `sweep` is not empty, and has one machine and worker count.
@@ -239,44 +77,201 @@ pub fn task_sizes(sweep: &[&Subject]) -> Picture {
             words::workers(workers)
         ),
         x: Axis::logarithmic("Sequential time of one task (µs)"),
-        y: Axis::from_zero("Speedup over sequential (×)"),
-        lines: bounds.into_iter().chain(mode_lines(&rows, |row| row.speedup)).collect(),
+        y: speedup_axis(workers as f64),
+        lines: bounds.into_iter().chain(mode_lines(&rows, |row| Some(row.speedup))).collect(),
         shade: None,
     };
     chart.draw()
 }
 
-/// None if the study was itself measured that far, or has no parallel run to learn overheads from.
-pub fn projection(subject: &Subject) -> Option<Picture> {
-    let (sequential, measured) = (subject.study.sequential_trace()?, subject.widest());
-    if !(2..PROJECTED_WORKERS).contains(&measured) || measured > subject.cpus() {
-        return None;
+fn powers_of_two(label: &str) -> Axis {
+    Axis::logarithmic(label).with_ticks((-6..=12).map(|power| 2f64.powi(power)).collect())
+}
+
+fn speedup_axis(most_workers: f64) -> Axis {
+    if most_workers > MOST_ON_LINEAR_AXES {
+        powers_of_two(SPEEDUP)
+    } else {
+        Axis::from_zero(SPEEDUP)
     }
-    let counts = worker_ladder(PROJECTED_WORKERS, measured);
-    let xs = || counts.iter().map(|&count| count as f64);
-    let line = |trace: &Trace| Line {
-        name: trace.config.name().into(),
-        look: Look { dashes: Some((5.0, 3.0)), ..look(trace.config) },
-        points: xs().map(|x| Point::at(x, project(sequential, trace, x as usize))).collect(),
+}
+
+/// The worker counts of a study, for a graph against them.
+struct Scaling<'a> {
+    subject: &'a Subject<'a>,
+    rows: Vec<(f64, &'a Row)>,
+    counts: Vec<f64>,
+}
+
+impl<'a> Scaling<'a> {
+    fn new(subject: &'a Subject) -> Self {
+        let rows = Vec::from_iter(
+            subject.analysis.rows.iter().map(|row| (row.config.workers as f64, row)),
+        );
+        let mut counts = Vec::from_iter(rows.iter().map(|row| row.0).chain([1.0]));
+        counts.sort_by(f64::total_cmp);
+        counts.dedup();
+        Self { subject, rows, counts }
+    }
+
+    fn most(&self) -> f64 {
+        self.counts[self.counts.len() - 1]
+    }
+
+    /// `scale` turns a speedup on some workers into what the graph shows.
+    fn ideal(&self, scale: fn(f64) -> f64) -> Line {
+        let (cpus, kind) = (self.subject.cpus() as f64, self.subject.case().workload);
+        let xs = (1..=self.most() as usize).map(|x| x as f64);
+        let xs = Vec::from_iter(xs.filter(|x| *x == cpus || self.counts.contains(x)));
+        reference("ideal", 0, &xs, |x| kind.ideal_speedup(x.min(cpus)) * scale(x))
+    }
+
+    fn draw(&self, title: String, subtitle: String, y: Axis, lines: Vec<Line>) -> Picture {
+        let (cpus, label) = (self.subject.cpus() as f64, "Workers (threads)");
+        let x = if self.most() > MOST_ON_LINEAR_AXES {
+            Axis::logarithmic(label)
+        } else {
+            Axis::linear(label)
+        };
+        let shade =
+            (self.most() > cpus).then(|| Shade { name: "oversubscribed".into(), from: cpus + 0.5 });
+        let subtitle = subtitle + " Bars are 95% intervals; modes whose bars overlap may tie.";
+        LineChart { title, subtitle, x: x.with_ticks(self.counts.clone()), y, lines, shade }.draw()
+    }
+
+    fn whole_run(&self, title: &str, y: Axis, scale: fn(f64) -> f64) -> Picture {
+        let subject = self.subject;
+        let mut lines = vec![self.ideal(scale)];
+        let bound = |x: f64| {
+            subject.bound(x as usize).map(|bound| bound.speedup()).or((x == 1.0).then_some(1.0))
+        };
+        let bounded = self
+            .counts
+            .iter()
+            .copied()
+            .filter(|&x| x <= subject.cpus() as f64 && bound(x).is_some());
+        if let xs @ [_, _, ..] = &Vec::from_iter(bounded)[..] {
+            lines.push(reference("work-span bound", 1, xs, |x| {
+                bound(x).unwrap_or(f64::NAN) * scale(x)
+            }));
+        }
+        lines.extend(mode_lines(&self.rows, |row| {
+            Some(row.speedup.scaled(scale(row.config.workers as f64)))
+        }));
+        let baseline = match subject.widest_rows().next() {
+            Some(row) if subject.case().workload != Kind::Weak => {
+                format!("The sequential baseline takes {} ms", words::milliseconds(row.time.value))
+            }
+            _ => "Rows grow with the workers, and each size has its own sequential baseline".into(),
+        };
+        self.draw(title.into(), format!("{} {baseline}.", about(subject)), y, lines)
+    }
+}
+
+pub fn speedup(subject: &Subject) -> Picture {
+    let scaling = Scaling::new(subject);
+    scaling.whole_run("Speedup", speedup_axis(scaling.most()), |_| 1.0)
+}
+
+pub fn efficiency(subject: &Subject) -> Picture {
+    let axis = Axis::from_zero("Speedup for each worker (%)");
+    Scaling::new(subject).whole_run("Efficiency", axis, |workers| 100.0 / workers)
+}
+
+/// `alone` is that phase of the baseline.
+pub fn phase_speedup(subject: &Subject, alone: &crate::Phase) -> Picture {
+    let scaling = Scaling::new(subject);
+    let speedup = |row: &Row| row.phases.iter().find(|phase| phase.name == alone.name)?.speedup;
+    let lines = [vec![scaling.ideal(|_| 1.0)], mode_lines(&scaling.rows, speedup)].concat();
+    let time = words::milliseconds(alone.time.value);
+    let subtitle = format!("{} Sequentially, this phase takes {time} ms.", about(subject));
+    let title = format!("Speedup of the {} phase", words::phase(&alone.name));
+    scaling.draw(title, subtitle, speedup_axis(scaling.most()), lines)
+}
+
+/// One mode on each of `siblings`, which differ in their settings: work stealing if it was run.
+pub fn variants(siblings: &[Subject]) -> Option<Picture> {
+    let scaling = Scaling::new(siblings.iter().max_by_key(|subject| subject.analysis.rows.len())?);
+    let modes = contenders(siblings.iter().flat_map(|subject| &subject.analysis.rows));
+    let mode = modes.iter().rfind(|config| config.control.is_none()).or(modes.first())?.name();
+    let line = |(index, subject): (usize, &Subject)| {
+        let rows = subject.analysis.rows.iter().filter(|row| row.config.name() == mode);
+        let (cycle, look) = (index / Look::SERIES.len(), Look::SERIES[index % Look::SERIES.len()]);
+        Line {
+            name: subject.variant.clone(),
+            look: Look { dashes: (cycle > 0).then_some((3.0 * cycle as f64, 4.0)), ..look },
+            points: rows.map(|row| point(row.config.workers as f64, row.speedup)).collect(),
+        }
     };
-    let is_mode = |trace: &&Trace| !trace.config.is_baseline() && trace.config.control.is_none();
-    let modes = subject.study.traces.iter().filter(is_mode);
+    let lines =
+        [scaling.ideal(|_| 1.0)].into_iter().chain(siblings.iter().enumerate().map(line)).collect();
+    let subtitle =
+        format!("{}. Each setting has its own sequential baseline.", scaling.subject.case());
+    Some(scaling.draw(
+        format!("Speedup of {mode} with each setting"),
+        subtitle,
+        speedup_axis(scaling.most()),
+        lines,
+    ))
+}
+
+pub fn bound(subject: &Subject) -> Picture {
+    let xs = Vec::from_iter(subject.study.bounds.iter().map(|bound| bound.workers as f64));
+    let bound = |x: f64| subject.bound(x as usize).map_or(f64::NAN, |bound| bound.speedup());
+    let measured = xs.iter().filter_map(|&x| {
+        Some(point(x, subject.fastest(x as usize).filter(|row| !row.oversubscribed)?.speedup))
+    });
+    let measured = Line {
+        name: "fastest mode, measured".into(),
+        look: Look::SERIES[0],
+        points: measured.collect(),
+    };
+    let model = Look { marker: None, dashes: Some((5.0, 3.0)), ..Look::SERIES[5] };
     let chart = LineChart {
-        title: "PROJECTION, not measurement: modelled speedup".into(),
+        title: "Upper bound on speedup: a model, not a measurement".into(),
         subtitle: format!(
-            "{} A model over the measured task times, serial time and each mode's overhead. It is unchecked beyond {} and ignores memory bandwidth.",
-            about(subject),
-            words::workers(measured),
+            "{} The job is cut for each worker count and timed on one thread. Scheduling and memory bandwidth are taken to be free.",
+            about(subject)
         ),
-        x: Axis::logarithmic("Workers, each with a core of its own").with_ticks(xs().collect()),
-        y: Axis::logarithmic("Modelled speedup (×)").with_ticks(
-            (0..=PROJECTED_WORKERS.ilog2()).map(|power| f64::from(1 << power)).collect(),
-        ),
-        lines: [reference("ideal", 0, &Vec::from_iter(xs()), |x| x)]
-            .into_iter()
-            .chain(modes.map(line))
-            .collect(),
+        x: powers_of_two("Workers, each with a core of its own"),
+        y: powers_of_two(SPEEDUP),
+        lines: vec![
+            reference("ideal", 0, &xs, |x| x),
+            Line { look: model, ..reference("work-span bound", 1, &xs, bound) },
+            measured,
+        ],
         shade: None,
     };
-    Some(chart.draw())
+    chart.draw()
+}
+
+/// Every mode on each of `subjects`, at the most workers that had a CPU each.
+pub fn overview(subjects: &[&Subject]) -> Picture {
+    let modes = contenders(subjects.iter().flat_map(|subject| subject.widest_rows()));
+    let group = |subject: &&Subject| {
+        let dot = |row: &Row| {
+            let series = modes.iter().position(|mode| mode.name() == row.config.name())?;
+            Some(Dot { series, value: row.speedup.value, interval: row.speedup.interval })
+        };
+        let case = subject.case();
+        let size = match case.workload {
+            Kind::TaskSize => format!("tasks of {} µs", words::figure(task_microseconds(subject))),
+            kind if kind.takes_data() => format!("{} × {}", words::count(case.size), case.features),
+            _ => format!("{} tasks", words::count(case.size)),
+        };
+        DotGroup {
+            name: case.workload.title().into(),
+            note: format!("{size}, {}", words::workers(subject.widest())),
+            dots: subject.widest_rows().filter_map(dot).collect(),
+        }
+    };
+    let chart = DotChart {
+        title: "Which scheduler wins where".into(),
+        subtitle: "Speedup of each mode and control. Lines are 95% intervals; modes whose lines overlap may tie.".into(),
+        axis: speedup_axis(subjects.iter().map(|subject| subject.widest()).max().unwrap_or(1) as f64),
+        reference: (1.0, "sequential".into()),
+        series: modes.iter().map(|&mode| (mode.name().into(), look(mode))).collect(),
+        groups: subjects.iter().map(group).collect(),
+    };
+    chart.draw()
 }

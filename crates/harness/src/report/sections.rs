@@ -1,14 +1,16 @@
 //! What a report says, section by section.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use isogrove_plot::Picture;
 
-use super::document::{Block, Table};
-use super::subject::Subject;
-use super::{charts, words};
-use crate::{Case, Change, Config, Direction, Ending, Kind, Results, Row};
+use super::document::Block;
+use super::subject::{Subject, slug, task_microseconds};
+use super::{breakdowns, charts, chrome, findings, tables, words};
+use crate::{Ending, Kind, Results};
+
+/// A longer table is folded away on the page.
+const OPEN_ROWS: usize = 16;
 
 /// A report in the making.
 #[derive(Default)]
@@ -21,248 +23,251 @@ impl Sections {
     /// All that `runs` show, after `notes`.
     pub fn full(runs: &[Results], subjects: &[Subject], notes: &[String]) -> Self {
         let mut report = Self::default();
+        let (others, sizes) = subjects.split_at(
+            subjects.partition_point(|subject| subject.case().workload != Kind::TaskSize),
+        );
+        let sizes = Vec::from_iter(sizes);
+        let sweeps = Vec::from_iter(
+            sizes.chunk_by(|a, b| std::ptr::eq(a.results, b.results) && a.widest() == b.widest()),
+        );
+        let widest_sweep = sweeps.iter().max_by_key(|sweep| sweep[0].widest());
+
         report.blocks.extend(notes.iter().cloned().map(Block::Warning));
+        report.doubts(runs);
+        report.findings(&findings::headlines(subjects), widest_sweep.copied().unwrap_or_default());
         report.machines(runs);
-        if subjects.len() > 1 {
-            report.overview(subjects);
+        report.blocks.push(Block::Contents);
+        if others.len() > 1 {
+            report.overview(others);
         }
-        let (sizes, others): (Vec<_>, Vec<_>) =
-            subjects.iter().partition(|subject| subject.case().workload == Kind::TaskSize);
-        for subject in &others {
-            report.comparison(subject);
-            report.details(subject);
+        for siblings in others.chunk_by(Subject::is_sibling_of) {
+            report.variants(siblings);
+            siblings.iter().for_each(|subject| report.study(subject));
         }
-        for sweep in
-            sizes.chunk_by(|a, b| std::ptr::eq(a.results, b.results) && a.widest() == b.widest())
-        {
-            report.task_sizes(sweep);
-        }
-        let in_memory = others.iter().filter(|subject| subject.case().workload == Kind::FitScore);
-        if let Some(subject) =
-            in_memory.max_by_key(|subject| (subject.case().size, subject.widest()))
-        {
-            report.projection(subject);
+        sweeps.iter().for_each(|sweep| report.task_sizes(sweep));
+        report
+    }
+
+    /// The machine, and each study's tables of speedup.
+    pub fn brief(runs: &[Results], subjects: &[Subject]) -> Self {
+        let mut report = Self::default();
+        report.machines(runs);
+        report.doubts(runs);
+        for subject in subjects {
+            report.introduce(subject);
+            report.configurations(subject);
+            report.blocks.extend(tables::phases(subject).map(Block::Table));
+            report.verdict(subject);
         }
         report
+    }
+
+    fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
     }
 
     fn text(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Text(text.into()));
     }
 
-    fn warn(&mut self, text: &str) {
-        self.blocks.push(Block::Warning(text.into()));
+    fn fold(&mut self, title: &str, is_folded: bool, fill: impl FnOnce(&mut Self)) {
+        let start = self.blocks.len();
+        fill(self);
+        if is_folded {
+            let inner = self.blocks.split_off(start);
+            self.blocks.push(Block::Fold(title.into(), inner));
+        }
     }
 
-    /// The first section of [`full`](Self::full).
-    pub fn machines(&mut self, runs: &[Results]) {
-        for results in runs {
-            self.text(words::machine(results));
-            if results.program.debug {
-                self.warn("That is a debug build, whose times say little. Build with --release.");
-            }
-            if !results.complete {
-                self.warn("A sweep on that machine did not reach its end. Resume it to finish.");
-            }
+    fn doubts(&mut self, runs: &[Results]) {
+        for Results { program, machine, complete, .. } in runs {
+            let debug =
+                program.debug.then_some("was timed with a debug build, whose times say little");
+            let unfinished = (!complete)
+                .then_some("has a sweep that did not reach its end. Resume it to finish");
+            let doubts = debug.into_iter().chain(unfinished);
+            self.blocks.extend(
+                doubts.map(|doubt| Block::Warning(format!("Machine {} {doubt}.", machine.name))),
+            );
         }
+    }
+
+    fn machines(&mut self, runs: &[Results]) {
+        runs.iter().for_each(|results| self.text(words::machine(results)));
         if runs.len() > 1 {
             self.text("The machines or builds differ, so their samples are not pooled. Each study has its own baseline.");
         }
     }
 
-    fn overview(&mut self, subjects: &[Subject]) {
-        let subjects = Vec::from_iter(
-            subjects.iter().filter(|subject| subject.case().workload != Kind::TaskSize),
-        );
-        if subjects.is_empty() {
+    fn findings(&mut self, headlines: &[&Subject], sizes: &[&Subject]) {
+        let sentences = findings::sentences(headlines, sizes);
+        if sentences.is_empty() {
             return;
         }
+        self.heading("Findings");
+        self.blocks.push(Block::List(sentences));
+        let finest = sizes.iter().copied().max_by_key(|subject| subject.case().size);
+        let shown = Vec::from_iter(headlines.iter().copied().chain(finest));
+        self.figure("overview".into(), charts::overview(&shown));
+        if let Some(table) = findings::time_split(headlines) {
+            self.text("Where the average worker's time goes, in one traced run of each mode. Waiting includes waking and fetching tasks.");
+            self.blocks.push(Block::Table(table));
+        }
+    }
+
+    fn overview(&mut self, subjects: &[Subject]) {
         let lead = |subject: &Subject| {
-            let (case, machine) = (subject.case(), subject.results.machine.name.clone());
-            let settings =
-                case.workload.takes_data().then(|| format!(" ({})", words::settings(case)));
             vec![
-                format!("{case}{}", settings.unwrap_or_default()),
-                machine,
+                subject.heading(),
+                subject.results.machine.name.clone(),
                 subject.widest().to_string(),
             ]
         };
-        self.blocks.push(Block::Heading("Overview".into()));
-        self.text("Speedup over the sequential run, at the most workers that had a CPU each.");
-        let table = side_by_side(&subjects, &["Study", "Machine", "Workers"], 2, lead, |row| {
-            format!("{:.2}", row.speedup.value)
-        });
-        self.blocks.push(table);
+        self.heading("Overview");
+        self.text(format!(
+            "Speedup over the sequential run, at the most workers that had a CPU each. {}",
+            words::MARKS
+        ));
+        let titles = ["Study", "Machine", "Workers"];
+        self.blocks.push(Block::Table(tables::side_by_side(
+            &Vec::from_iter(subjects),
+            &titles,
+            2,
+            lead,
+        )));
     }
 
-    /// One study's table of every configuration, with the verdict and the warnings.
-    pub fn comparison(&mut self, subject: &Subject) {
-        let Subject { study, analysis, results } = subject;
+    fn variants(&mut self, siblings: &[Subject]) {
+        let first = &siblings[0];
+        if siblings.iter().any(|subject| subject.variant != first.variant)
+            && let Some(picture) = charts::variants(siblings)
+        {
+            self.heading(format!("{}, settings compared", first.case()));
+            self.figure(
+                format!("speedup-{}-{}-compared", first.case().workload.name(), first.table_slug()),
+                picture,
+            );
+        }
+    }
+
+    fn introduce(&mut self, subject: &Subject) {
+        let Subject { study, results, .. } = subject;
         let ending = match study.ending {
             Some(Ending::Precision) => "until the medians were precise",
             Some(Ending::Budget) => "until the budget was spent",
             None => "until interrupted",
         };
-        self.blocks.push(Block::Heading(study.case.to_string()));
+        let (machine, settings, rounds) =
+            (&results.machine.name, words::settings(&study.case), study.rounds());
+        let pinned = if study.pinned { ", with pinned workers" } else { "" };
+        self.heading(subject.heading());
         self.text(format!(
-            "On {}; {}. Runs of each: {}, {ending}, all with the sequential scores. Medians, with 95% intervals.",
-            results.machine.name, words::settings(&study.case), study.rounds(),
+            "On {machine}{pinned}; {settings}. Runs of each: {rounds}, {ending}, all with the sequential scores. Figures are medians. {}",
+            words::MARKS
         ));
+    }
 
-        let (unit, per_second) =
-            if study.case.workload.takes_data() { ("M rows/s", 1e6) } else { ("k tasks/s", 1e3) };
-        let header =
-            ["Mode", "Workers", "Time, ms", "Speedup", "Efficiency", "Karp-Flatt", unit, "CPU, ms"];
-        let line = |row: &Row| {
-            let mut name = row.config.name().to_owned();
-            if row.config.is_baseline() && study.case.workload == Kind::Weak {
-                name += &format!(", {} rows", words::count(row.config.size));
-            }
-            vec![
-                name,
-                format!("{}{}", if row.oversubscribed { "*" } else { "" }, row.config.workers),
-                words::time(row.time),
-                if row.config.is_baseline() {
-                    "baseline".into()
-                } else {
-                    words::ratio(row.speedup)
-                },
-                words::percent(row.efficiency().value),
-                row.karp_flatt.map(words::percent).unwrap_or_default(),
-                words::figure(row.throughput() / per_second),
-                words::milliseconds(row.cpu),
-            ]
-        };
-        self.blocks.push(Block::Table(Table::new(header, 1, analysis.rows.iter().map(line))));
-        if analysis.rows.iter().any(|row| row.oversubscribed) {
+    fn verdict(&mut self, subject: &Subject) {
+        if let Some(verdict) = &subject.analysis.verdict {
+            self.text(words::verdict(verdict, subject.widest()));
+        }
+        self.blocks.extend(subject.warnings().map(Block::Warning));
+        self.blocks.extend(tables::best_counts(subject).map(Block::Table));
+    }
+
+    fn configurations(&mut self, subject: &Subject) {
+        self.blocks.push(Block::Table(tables::configurations(subject)));
+        if subject.analysis.rows.iter().any(|row| row.oversubscribed) {
             self.text(format!(
                 "* Oversubscribed: more workers than usable CPUs ({}).",
                 subject.cpus()
             ));
         }
-        if let Some(verdict) = &analysis.verdict {
-            self.text(words::verdict(verdict, subject.widest()));
-        }
-        self.blocks.extend(subject.warnings().map(Block::Warning));
     }
 
-    fn details(&mut self, subject: &Subject) {
-        if let Some(trace) = subject.study.sequential_trace() {
-            let share = words::percent(trace.serial_share());
-            self.text(format!("A traced sequential run spent {share} of its time outside tasks."));
+    fn study(&mut self, subject: &Subject) {
+        let kind = subject.case().workload;
+        let data =
+            kind.takes_data().then(|| format!("-{}", subject.data_slug())).unwrap_or_default();
+        let stem = |graph: &str| format!("{graph}-{}{data}", kind.name());
+        self.introduce(subject);
+        self.verdict(subject);
+        self.figure(stem("speedup"), charts::speedup(subject));
+        let is_long = subject.analysis.rows.len() > OPEN_ROWS;
+        self.fold("Every configuration", is_long, |report| report.configurations(subject));
+        if let Some(table) = tables::phases(subject) {
+            self.blocks.push(Block::Table(table));
+            self.fold("Graphs of each phase", true, |report| {
+                for phase in subject.widest_rows().take(1).flat_map(|baseline| &baseline.phases) {
+                    let graph = format!("speedup-{}-phase", slug(words::phase(&phase.name), 20));
+                    report.figure(stem(&graph), charts::phase_speedup(subject, phase));
+                }
+                report.figure(stem("phases"), breakdowns::phases(subject));
+            });
         }
-        let phases = subject.widest_rows().next().map_or(&[][..], |row| &row.phases);
-        if !phases.is_empty() {
-            let header = std::iter::once("Mode".to_owned())
-                .chain(phases.iter().map(|phase| format!("{}, ms", phase.0)));
-            let line = |row: &Row| {
-                let times = row.phases.iter().map(|phase| words::time(phase.1));
-                std::iter::once(row.config.to_string()).chain(times).collect()
-            };
-            self.blocks.push(Block::Table(Table::new(header, 1, subject.widest_rows().map(line))));
+        if !subject.study.bounds.is_empty() {
+            self.fold("The bound on more cores, and what holds it down", true, |report| {
+                report.text("The work-span bound is a model. It is an upper limit for every mode, and ranks none. Its error is how far it lies above the fastest mode.");
+                report.blocks.push(Block::Table(tables::bounds(subject)));
+                report.figure(stem("bound"), charts::bound(subject));
+            });
         }
-        for (name, picture) in charts::of_study(subject) {
-            self.figure(name, subject.case(), picture);
-        }
+        self.fold("Efficiency, waiting, steals and timelines", true, |report| {
+            if let Some(trace) = subject.study.sequential_trace() {
+                let share = words::percent(trace.serial_share());
+                report.text(format!(
+                    "A traced sequential run spent {share} of its time outside tasks."
+                ));
+            }
+            report.figure(stem("efficiency"), charts::efficiency(subject));
+            report.figure(stem("time"), breakdowns::time_split(subject));
+            report.figure(stem("workers"), breakdowns::workers(subject));
+            report.figure(stem("timeline"), breakdowns::timeline(subject));
+            if !subject.study.traces.is_empty() {
+                let stem = report.unique(stem("trace"));
+                report.blocks.push(Block::Trace(stem, chrome::trace_events(&subject.study.traces)));
+            }
+        });
     }
 
     fn task_sizes(&mut self, sweep: &[&Subject]) {
-        let first = sweep[0];
-        self.blocks.push(Block::Heading(Kind::TaskSize.title().into()));
-        self.text(format!(
-            "Speedup on {} with {}, for the same arithmetic in tasks of different sizes.",
-            first.results.machine.name,
-            words::workers(first.widest()),
-        ));
+        let (machine, workers) =
+            (&sweep[0].results.machine.name, words::workers(sweep[0].widest()));
+        self.heading(Kind::TaskSize.title());
+        self.text(format!("Speedup on {machine} with {workers}, for the same arithmetic in tasks of different sizes. {}", words::MARKS));
+        self.figure("speedup-task-size".into(), charts::task_sizes(sweep));
         let lead = |subject: &Subject| {
-            vec![
-                words::figure(charts::task_microseconds(subject)),
-                words::count(subject.case().size),
-            ]
+            vec![words::figure(task_microseconds(subject)), words::count(subject.case().size)]
         };
-        self.blocks.push(side_by_side(sweep, &["Task, µs", "Tasks"], 0, lead, |row| {
-            words::ratio(row.speedup)
-        }));
+        self.blocks.push(Block::Table(tables::side_by_side(
+            sweep,
+            &["Task, µs", "Tasks"],
+            0,
+            lead,
+        )));
         for subject in sweep {
-            let about = |warning| {
-                Block::Warning(format!("{} tasks. {warning}", words::count(subject.case().size)))
-            };
-            self.blocks.extend(subject.warnings().map(about));
-        }
-        self.figure("speedup", first.case(), charts::task_sizes(sweep));
-    }
-
-    fn projection(&mut self, subject: &Subject) {
-        if let Some(picture) = charts::projection(subject) {
-            self.blocks.push(Block::Heading("Projection, not measurement".into()));
-            self.text(format!(
-                "The projection graph is a model. It is unchecked beyond {} and ignores memory bandwidth.",
-                words::workers(subject.widest()),
-            ));
-            self.figure("projection", subject.case(), picture);
+            let tasks = words::count(subject.case().size);
+            self.blocks.extend(
+                subject
+                    .warnings()
+                    .map(|warning| Block::Warning(format!("{tasks} tasks. {warning}"))),
+            );
         }
     }
 
-    /// Gives the picture a file name that is safe and its own.
-    fn figure(&mut self, name: &str, case: &Case, picture: Picture) {
-        let mut stem = format!("{name}-{}", case.workload.name());
-        if case.workload.takes_data() {
-            let file = Path::new(&case.data).file_stem().unwrap_or_default().to_string_lossy();
-            let safe = file
-                .chars()
-                .take(40)
-                .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
-            stem += &format!("-{}-{}x{}", String::from_iter(safe), case.size, case.features);
-        }
+    fn unique(&mut self, stem: String) -> String {
         let (mut unique, mut copy) = (stem.clone(), 1);
         while !self.stems.insert(unique.clone()) {
             copy += 1;
             unique = format!("{stem}-{copy}");
         }
-        self.blocks.push(Block::Figure(unique, picture));
+        unique
     }
-}
 
-/// A line for each subject: its `lead` cells, its baseline's time, and a `cell` for each mode.
-fn side_by_side(
-    subjects: &[&Subject],
-    titles: &[&str],
-    labels: usize,
-    lead: impl Fn(&Subject) -> Vec<String>,
-    cell: impl Fn(&Row) -> String,
-) -> Block {
-    let names = charts::contenders(subjects.iter().flat_map(|subject| subject.widest_rows()));
-    let names = Vec::from_iter(names.iter().map(Config::name));
-    let line = |subject: &&Subject| {
-        let mut cells = lead(subject);
-        cells.extend(
-            subject.widest_rows().take(1).map(|baseline| words::milliseconds(baseline.time.value)),
-        );
-        let find = |name: &&str| subject.widest_rows().find(|row| row.config.name() == *name);
-        cells.extend(names.iter().map(|name| find(name).map(&cell).unwrap_or_default()));
-        cells
-    };
-    let header = [titles, &["Sequential, ms"], &names].concat();
-    Block::Table(Table::new(header, labels, subjects.iter().map(line)))
-}
-
-pub fn changes(changes: &[Change], tolerance: f64) -> [Block; 3] {
-    let line = |change: &Change| {
-        let judgement = match change.direction {
-            Direction::Regressed => "REGRESSED",
-            Direction::Improved => "improved",
-            Direction::Unproven if change.ratio.interval.is_none() => "too few runs",
-            Direction::Unproven => "",
-        };
-        let [before, after] = change.seconds.map(words::milliseconds);
-        let study = format!("{} ({})", change.case, words::settings(&change.case));
-        let (config, ratio) = (change.config.to_string(), words::ratio(change.ratio));
-        vec![study, config, judgement.into(), before, after, ratio]
-    };
-    let header = ["Study", "Mode", "Change", "Before, ms", "After, ms", "After / before"];
-    [
-        Block::Heading("Against the baseline".into()),
-        Block::Text(format!("A change counts when its whole 95% interval is beyond {tolerance}%.")),
-        Block::Table(Table::new(header, 3, changes.iter().map(line))),
-    ]
+    fn figure(&mut self, stem: String, picture: impl Into<Option<Picture>>) {
+        if let Some(picture) = picture.into() {
+            let stem = self.unique(stem);
+            self.blocks.push(Block::Figure(stem, picture));
+        }
+    }
 }

@@ -32,17 +32,25 @@ fn push_line(text: &mut Vec<u8>, cells: &[&[String]]) {
 
 /// A line for each sample, with the phase `total`, and one for each of its phases.
 pub fn samples(subjects: &[Subject]) -> Vec<u8> {
-    let mut text = format!("{KEY},round,phase,wall_ns,cpu_ns\n").into_bytes();
+    let mut text =
+        format!("{KEY},round,phase,wall_ns,cpu_ns,context_switches,page_faults\n").into_bytes();
     for subject in subjects {
         for series in &subject.study.series {
             let key = key(subject, series.config);
-            for (round, (wall, cpu)) in series.wall.iter().zip(&series.cpu).enumerate() {
-                let mut push = |phase: &str, wall: u64, cpu| {
-                    let cells = [round.to_string(), phase.into(), wall.to_string(), cpu];
-                    push_line(&mut text, &[&key, &cells]);
+            for (round, wall) in series.wall.iter().enumerate() {
+                let mut push = |phase: &str, wall: u64, rest: [String; 3]| {
+                    push_line(
+                        &mut text,
+                        &[&key, &[round.to_string(), phase.into(), wall.to_string()], &rest],
+                    );
                 };
-                push("total", *wall, cpu.to_string());
-                series.phases.iter().for_each(|(name, all)| push(name, all[round], String::new()));
+                let cell =
+                    |column: &Vec<u64>| column.get(round).map(u64::to_string).unwrap_or_default();
+                push("total", *wall, [&series.cpu, &series.switches, &series.faults].map(cell));
+                series
+                    .phases
+                    .iter()
+                    .for_each(|(name, all)| push(name, all[round], Default::default()));
             }
         }
     }
@@ -64,7 +72,8 @@ pub fn summary(subjects: &[Subject]) -> Vec<u8> {
     const OF_PHASE: &str =
         "phase,runs,seconds,seconds_low,seconds_high,speedup,speedup_low,speedup_high";
     const OF_TOTAL: &str = "against_stealing,against_stealing_low,against_stealing_high,\
-        efficiency,karp_flatt,per_second,cpu_seconds,outside_tasks,oversubscribed";
+        efficiency,karp_flatt,per_second,cpu_seconds,outside_tasks,oversubscribed,leads,noisy,best_count,\
+        context_switches,page_faults";
     let mut text = format!("{KEY},{OF_PHASE},{OF_TOTAL}\n").into_bytes();
     for subject in subjects {
         for row in &subject.analysis.rows {
@@ -73,16 +82,34 @@ pub fn summary(subjects: &[Subject]) -> Vec<u8> {
                 let key = key(subject, row.config);
                 push_line(&mut text, &[&key, &lead, &bounded(Some(time)), &bounded(speedup), rest]);
             };
-            let trace = subject.study.traces.iter().find(|trace| trace.config == row.config);
+            let trace = subject.trace(row.config);
             let (efficiency, serial) = (row.efficiency().value, trace.map(Trace::serial_share));
             let figures =
                 [Some(efficiency), row.karp_flatt, Some(row.throughput()), Some(row.cpu), serial];
             let mut rest = [&bounded(row.against_stealing)[..], &figures.map(number)].concat();
-            rest.push(row.oversubscribed.to_string());
+            let is_best = subject.analysis.best_counts.contains(&row.config);
+            let flags = [row.oversubscribed, row.leads, subject.is_noisy(row.speedup), is_best];
+            rest.extend(flags.map(|flag| flag.to_string()));
+            rest.extend([0, 1].map(|which| number(row.disturbances.map(|counts| counts[which]))));
             push("total", row.time, Some(row.speedup), &rest);
-            for (phase, time, speedup) in &row.phases {
-                push(phase, *time, *speedup, &vec![String::new(); rest.len()]);
+            for phase in &row.phases {
+                push(&phase.name, phase.time, phase.speedup, &vec![String::new(); rest.len()]);
             }
+        }
+    }
+    text
+}
+
+/// A line for each bound. `data` is the study's name in the file names of its graphs.
+pub fn bounds(subjects: &[Subject]) -> Vec<u8> {
+    let mut text = b"workload,data,workers,bound\n".to_vec();
+    for subject in subjects {
+        let key = [subject.case().workload.name().into(), subject.data_slug()];
+        for bound in &subject.study.bounds {
+            push_line(
+                &mut text,
+                &[&key, &[bound.workers.to_string(), number(Some(bound.speedup()))]],
+            );
         }
     }
     text

@@ -1,7 +1,37 @@
 //! Figures and cases in words. Every time that a person sees is in milliseconds.
 
 pub(crate) use crate::case::count;
-use crate::{Case, Config, Estimate, Results, Verdict};
+use crate::{Bound, Case, Cause, Config, Estimate, Results, Verdict};
+
+pub const MARKS: &str = "Brackets hold 95% intervals. = marks the fastest mode and all that tie with it, and ? a noisy figure.";
+
+/// As in "a, b and c".
+pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.into_iter().map(Into::into).collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Fitting a forest is building its trees, which is what readers look for.
+pub fn phase(name: &str) -> &str {
+    if name == "fit" { "build" } else { name }
+}
+
+/// What holds a bound down.
+pub fn limit(bound: &Bound) -> String {
+    let Some((step, share)) = bound.limit().filter(|limit| limit.1 >= 0.005) else {
+        return "nothing".into();
+    };
+    let what = match (step.cause, &*step.name) {
+        (Cause::Serial, "") => "serial work at the end".into(),
+        (Cause::Serial, name) => format!("serial work before “{name}”"),
+        (Cause::Ordered, name) => format!("the ordered part of “{name}”"),
+        (Cause::Tasks, name) => format!("few or uneven tasks in “{name}”"),
+    };
+    format!("{what} ({:.0}% of the time)", 100.0 * share)
+}
 
 /// With at least three significant digits.
 pub fn figure(value: f64) -> String {
@@ -50,16 +80,17 @@ pub fn settings(case: &Case) -> String {
 
 pub fn machine(results: &Results) -> String {
     let Results { machine, program, .. } = results;
-    let cores = machine.cores.map_or("unknown".into(), |cores| cores.to_string());
-    format!(
-        "Machine {}: {} with {}; usable CPUs: {}; physical cores: {cores}; {}; isogrove {}.",
-        machine.name,
-        machine.cpu,
-        machine.instructions,
-        machine.usable_cpus,
-        machine.kernel,
-        program.version,
-    )
+    let counts = [
+        ("usable CPUs", Some(machine.usable_cpus)),
+        ("physical cores", machine.cores),
+        ("threads a core", machine.threads_per_core),
+        ("sockets", machine.sockets),
+        ("NUMA nodes", machine.numa_nodes),
+    ];
+    let counts = counts.iter().filter_map(|(name, count)| Some(format!("{name}: {}; ", (*count)?)));
+    let (counts, version) = (String::from_iter(counts), &program.version);
+    let crate::Machine { name, cpu, instructions, kernel, .. } = machine;
+    format!("Machine {name}: {cpu} with {instructions}; {counts}{kernel}; isogrove {version}.")
 }
 
 pub fn verdict(verdict: &Verdict, count: usize) -> String {
