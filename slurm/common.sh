@@ -7,6 +7,9 @@ SITE_OPTIONS='  --partition NAME  The partition [default: the cluster'\''s]
   --sbatch OPTION   Any other option of sbatch, as --sbatch --mem=8G; can be repeated
   --binary FILE     The isogrove to run [default: build it with cargo]'
 
+# Inside a job, that job's allocation is in the environment, and sbatch would pass it on.
+unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK SRUN_CPUS_PER_TASK
+
 fail() {
   printf 'error: %s\n' "$1" >&2
   exit 2

@@ -7,7 +7,9 @@ output=$1
 results=() failures=()
 while IFS=$'\t' read -r task part; do
   folder=$output/parts/$task
-  [[ ! -f $folder/results.json ]] || results+=("$folder")
+  for attempt in "$folder" "$folder".before-*; do
+    [[ ! -f $attempt/results.json ]] || results+=("$attempt")
+  done
   # The page is the last thing that a task writes.
   [[ -f $folder/report.html ]] || failures+=("Task $task ($part) failed; see logs/task-$task.log.")
 done <"$output/parts.txt"

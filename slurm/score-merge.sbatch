@@ -8,13 +8,20 @@ output=$1 list=$2 top=$3
 mapfile -d '' files <"$list"
 tops=() status=0
 for file in "${files[@]}"; do
-  tops+=("$output/tops/${file##*/}.csv")
-  if [[ ! -f ${tops[-1]} ]]; then
+  highest=$output/tops/${file##*/}.csv
+  # An empty one stands for a Parquet part without rows.
+  if [[ -s $highest ]]; then
+    tops+=("$highest")
+  elif [[ ! -f $highest ]]; then
     printf 'error: %q was not scored; see the logs, and submit again\n' "$file" >&2
     status=1
   fi
 done
 ((status == 0)) || exit 1
+if ((${#tops[@]} == 0)); then
+  echo "error: none of the files has any rows" >&2
+  exit 1
+fi
 
 # A quoted cell may hold line ends, so records are ended with NUL while they are sorted.
 records() {

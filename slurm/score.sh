@@ -11,7 +11,7 @@ usage() {
 Usage: slurm/score.sh --model FILE --input DIR --output DIR [OPTIONS] [-- OPTIONS OF isogrove score]
 
   --model FILE      The saved model
-  --input DIR       Every file in it is scored
+  --input DIR       Every file in it is scored, except those whose names begin with . or _
   --output DIR      A folder that every node can reach; a rerun does only the files that it lacks
   --top N           The length of the overall list [default: 10]
   --cpus N          CPUs for each task [default: 1]
@@ -46,12 +46,22 @@ else
 fi
 output=$(cd -- "$output" && pwd)
 
+# The tables are named for their format. The last --format counts, as it does for isogrove.
+format=csv previous=''
+for word in ${rest[@]+"${rest[@]}"}; do
+  [[ ! $previous =~ ^--?format$ ]] || format=$word
+  [[ ! $word =~ ^--?format=(.*) ]] || format=${BASH_REMATCH[1]}
+  previous=$word
+done
+[[ $format =~ ^(csv|parquet|jsonl|ndjson)$ ]] || format=txt
+
 files=() missing=()
 for file in "$input"/*; do
-  [[ -f $file ]] || continue
+  # Spark and Hadoop leave markers such as _SUCCESS, and parts without a byte.
+  [[ -f $file && ${file##*/} != _* && (-s $file || $file != *.parquet) ]] || continue
   files+=("$file")
   result=$output/tops/${file##*/}.csv
-  if [[ ! -f $result || $file -nt $result || ! -f $output/scores/${file##*/}.csv ]]; then
+  if [[ ! -f $result || $file -nt $result || (-s $result && ! -f $output/scores/${file##*/}.$format) ]]; then
     rm -f -- "$result"
     missing+=("$file")
   fi
@@ -67,7 +77,7 @@ if ((${#missing[@]})); then
   printf '%s\0' "${missing[@]}" >"$lists/missing"
   tasks=$((${#missing[@]} < tasks ? ${#missing[@]} : tasks))
   array=$(sbatch --parsable --array="0-$((tasks - 1))" --output="$logs/task-%A-%a.log" --nodes=1 --ntasks=1 \
-    --cpus-per-task="$cpus" "${site[@]}" "$here/score-task.sbatch" "$output" "$lists/missing" "$tasks" "$top" ${rest[@]+"${rest[@]}"})
+    --cpus-per-task="$cpus" "${site[@]}" "$here/score-task.sbatch" "$output" "$lists/missing" "$tasks" "$top" "$format" ${rest[@]+"${rest[@]}"})
   after=(--dependency="afterany:${array%%;*}")
 fi
 merge=$(sbatch --parsable ${after[@]+"${after[@]}"} --output="$logs/merge.log" --nodes=1 --ntasks=1 \

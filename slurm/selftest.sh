@@ -58,9 +58,10 @@ start() {
 
 SECONDS=0
 await() {
+  local deadline=$((SECONDS + 120))
   until "${@:2}"; do
     kill -0 "${daemons[0]}" 2>/dev/null || fail "a daemon ended while waiting for $1"
-    ((SECONDS < 50)) || fail "gave up waiting for $1"
+    ((SECONDS < deadline)) || fail "gave up waiting for $1"
     sleep 0.1
   done
 }
@@ -79,7 +80,7 @@ SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort=$port
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
-AuthInfo=socket=$dir/munge.sock
+AuthInfo=socket=$dir/munge.sock,cred_expire=5
 StateSaveLocation=$dir/state
 SlurmdSpoolDir=$dir/spool-%n
 SlurmctldPidFile=$dir/controller.pid
@@ -112,7 +113,8 @@ done
 submit() { "$here/submit.sh" --binary "$binary" --partition test --time 2 "$@" --seconds 0; }
 sweep='a sweep%j'
 ! submit --output "$sweep" --cpus 64 -- 2>/dev/null || fail "an impossible allocation was accepted"
-submit --output "$sweep" -- --input 'my data.csv' --input missing.csv --generate 4000x5 --workloads fit-score
+# As if from inside a job with one CPU, which must not narrow the sweep.
+SLURM_CPUS_PER_TASK=1 submit --output "$sweep" -- --input 'my data.csv' --input missing.csv --generate 4000x5 --workloads fit-score
 submit --output narrow --cpus=1 -- --generate 2000x5 --workloads fit-score --workers 1,2
 "$binary" fit --input 'my data.csv' --model model.iso >/dev/null 2>&1
 mkdir tables
@@ -147,4 +149,43 @@ await "the rerun" queue_is_empty
 alone() { "$binary" score --model model.iso --keep f0 "$@" 2>/dev/null; }
 alone --input tables/* --top 25 | cmp - scored/top.csv || fail "the top rows differ from one machine's"
 alone --input tables/c.csv | cmp - scored/scores/c.csv.csv || fail "the scores differ from one machine's"
+
+# The failed task is made up for, on the whole node, and the others are left alone.
+cp 'my data.csv' missing.csv
+[[ $(submit --output "$sweep" --resume -- --input 'my data.csv' --input missing.csv --generate 4000x5 --workloads fit-score) == *'has 1 tasks'* ]] ||
+  fail "--resume did not keep to the failed task"
+
+# A folder of Parquet parts, as Spark leaves it.
+mkdir parts
+alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-1.parquet
+alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-0.parquet --only-anomalies --threshold 0.999
+touch parts/_SUCCESS parts/.part-1.parquet.crc parts/part-2.parquet
+"$here/score.sh" --binary "$binary" --partition test --model model.iso --input parts --output columnar -- --keep f0 --format parquet
+await "the resumed sweep and the parts" queue_is_empty
+expect "$sweep/parts/1/summary.csv" ,workstealing,2,total,
+! grep -q 'failed; see' "$sweep/report.md" || fail "the resumed sweep still has a failed task"
+[[ $(ls columnar/scores) == part-1.parquet.parquet && $(head -c 4 columnar/scores/*) == PAR1 ]] || fail "the Parquet table is misnamed"
+alone --input parts/part-1.parquet --top 10 | cmp - columnar/top.csv || fail "the parts' top rows differ from one machine's"
+
+# A requeued task keeps its rounds, and so does one that starts again on another node.
+first_sample() { grep -o '"wall":\[[0-9]*,[0-9]*,' "$1/results.json" | head -n 1; }
+has_begun() { [[ $(grep -c Timing long/logs/task-0.log 2>/dev/null) == "$1" ]]; }
+is_requeued() { [[ $(squeue --noheader --jobs="$job" --format=%t) == PD ]]; }
+long() { submit --output long "$@" -- --plan plan.toml --generate 2000x5 --workloads fit-score --modes bsp; }
+echo 'min-runs = 1000000' >plan.toml
+read -r _ _ job _ < <(long --sbatch --nodelist=n1)
+await "a saved round" test -f long/parts/0/results.json
+saved=$(first_sample long/parts/0)
+scontrol requeue "${job}_0"
+await "the requeue" is_requeued
+await "the second attempt" has_begun 2
+sleep 1
+scancel "$job"
+await "the cancelled task" queue_is_empty
+[[ $(first_sample long/parts/0) == "$saved" ]] || fail "a requeued task lost its rounds"
+echo 'min-runs = 2' >plan.toml
+long --resume --sbatch --nodelist=n2
+await "the task on the other node" queue_is_empty
+[[ $(first_sample long/parts/0.before-*) == "$saved" ]] || fail "a task on another node lost the earlier rounds"
+expect long/report.md 'not pooled'
 echo "The SLURM jobs work ($SECONDS s)."

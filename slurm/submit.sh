@@ -12,40 +12,53 @@ Usage: slurm/submit.sh [OPTIONS] [-- OPTIONS OF isogrove bench]
   --cpus N          CPUs for each task, and so the most workers [default: the whole node]
   --shared          Let other jobs use the rest of the node, at the cost of noise; needs --cpus
   --output DIR      A new folder that every node can reach [default: scaling-DATE-TIME]
+  --resume          Submit again the tasks of that folder that did not finish
 $SITE_OPTIONS
 EOF
 }
 
-cpus='' shared='' output=scaling-$(date +%Y%m%d-%H%M%S)
-parse_options 'cpus output' shared "$@"
+cpus='' shared='' resume='' output=scaling-$(date +%Y%m%d-%H%M%S)
+parse_options 'cpus output' 'shared resume' "$@"
 set -- ${rest[@]+"${rest[@]}"}
 [[ $cpus || ! $shared ]] || fail "--shared needs --cpus"
-[[ ! -e $output ]] || fail "$output exists; give --output a new folder"
 command -v sbatch >/dev/null || fail "sbatch is not on the PATH; without SLURM, run isogrove bench"
 
-find_binary
-parts=$("$binary" bench --list "$@")
-count=$(wc -l <<<"$parts")
-
-mkdir -p -- "$output/logs"
+if [[ $resume ]]; then
+  [[ -f $output/parts.txt ]] || fail "--resume needs --output, with the folder of a sweep"
+  parts=$("$output/isogrove" bench --list "$@")
+  [[ $parts == "$(<"$output/parts.txt")" ]] || fail "$output holds another sweep; repeat its options after --"
+else
+  [[ ! -e $output ]] || fail "$output exists; give --output a new folder, or add --resume"
+  find_binary
+  parts=$("$binary" bench --list "$@")
+  mkdir -p -- "$output/logs"
+  # A copy, so that a rebuild cannot change the program under tasks that are still queued.
+  cp -- "$binary" "$output/isogrove"
+  printf '%s\n' "$parts" >"$output/parts.txt"
+fi
 output=$(cd -- "$output" && pwd)
-# A copy, so that a rebuild cannot change the program under tasks that are still queued.
-cp -- "$binary" "$output/isogrove"
-printf '%s\n' "$parts" >"$output/parts.txt"
+
+tasks=()
+while IFS=$'\t' read -r task _; do
+  [[ -f $output/parts/$task/report.html ]] || tasks+=("$task")
+done <<<"$parts"
+((${#tasks[@]})) || fail "every task of $output has finished"
 logs=${output//%/%%}/logs
 
 allocation=(--nodes=1 --ntasks=1)
 [[ $shared ]] || allocation+=(--exclusive)
 [[ ! $cpus ]] || allocation+=(--cpus-per-task="$cpus")
-if ! array=$(sbatch --parsable --array="0-$((count - 1))" --output="$logs/task-%a.log" \
+if ! array=$(sbatch --parsable --array="$(IFS=, && echo "${tasks[*]}")" --output="$logs/task-%a.log" --open-mode=append \
   "${allocation[@]}" "${site[@]}" "$here/task.sbatch" "$output" "$@"); then
   # Nothing runs, so let the corrected call use the same folder.
-  rm -- "$output/isogrove" "$output/parts.txt"
-  rmdir -- "$output/logs" "$output"
+  if [[ ! $resume ]]; then
+    rm -- "$output/isogrove" "$output/parts.txt"
+    rmdir -- "$output/logs" "$output"
+  fi
   exit 1
 fi
 # On a federation the name of the cluster follows the number.
 array=${array%%;*}
 merge=$(sbatch --parsable --dependency="afterany:$array" --output="$logs/merge.log" \
   --nodes=1 --ntasks=1 "${site[@]}" "$here/merge.sbatch" "$output")
-printf 'Job array %s has %d tasks. Job %s will then write %s/report.html\n' "$array" "$count" "${merge%%;*}" "$output"
+printf 'Job array %s has %d tasks. Job %s will then write %s/report.html\n' "$array" "${#tasks[@]}" "${merge%%;*}" "$output"

@@ -9,6 +9,17 @@ if [[ $("$output/isogrove" bench --list "$@") != "$(<"$output/parts.txt")" ]]; t
   echo "error: the plan has changed since it was submitted" >&2
   exit 1
 fi
+
+# A task that runs again goes on from its saved rounds. Those of another machine are set aside,
+# and the report shows them apart.
+folder=$output/parts/$SLURM_ARRAY_TASK_ID
+machine="$SLURMD_NODENAME $(uname -r) $(env -u OMP_NUM_THREADS nproc)"
+if [[ -f $folder/results.json && $(<"$folder/machine.txt") != "$machine" ]]; then
+  mv -- "$folder" "$folder.before-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}"
+fi
+mkdir -p -- "$folder"
+printf '%s\n' "$machine" >"$folder/machine.txt"
+
 # On an exclusive node the affinity mask is wider than the allocation.
-exec "$output/isogrove" bench --part "$SLURM_ARRAY_TASK_ID" --output "$output/parts/$SLURM_ARRAY_TASK_ID" \
+exec "$output/isogrove" bench --resume --part "$SLURM_ARRAY_TASK_ID" --output "$folder" \
   ${SLURM_CPUS_PER_TASK:+--max-workers "$SLURM_CPUS_PER_TASK"} "$@"
