@@ -80,7 +80,8 @@ fn for_fault(fault: &ReadFault) -> String {
         ReadFault::AmbiguousComma { .. } => {
             "give --decimal comma if that is one number, or --delimiter comma if it is two"
         }
-        ReadFault::NotAFeature { .. } | ReadFault::NotNumeric { .. } => "take it out of --features",
+        ReadFault::NotAFeature { .. } => "take it out of --features",
+        ReadFault::AmbiguousDate { .. } => "say which with --date-order dmy or --date-order mdy",
         ReadFault::NoFeatures { .. } => "check --features and --delimiter",
         _ => return fault.to_string(),
     };

@@ -50,7 +50,7 @@ fn read(bytes: Vec<u8>, options: &ReadOptions) {
             for (index, row) in table.matrix().rows().into_iter().enumerate() {
                 assert_eq!(
                     row.iter().all(|value| value.is_finite()),
-                    !table.unusable().contains(&index)
+                    !table.incomplete().contains(&index)
                 );
             }
             assert!(table.kept().iter().all(|cells| cells.len() == table.rows()));

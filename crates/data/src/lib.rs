@@ -20,7 +20,7 @@ pub use dataset::{BoxError, Dataset, InMemory, Visit};
 pub use matrix::{Value, gather, gather_on, incomplete_rows, incomplete_rows_on};
 pub use population::{Members, Population, Strata};
 pub use random::draw_members;
-pub use schema::{Column, Kind, Schema};
+pub use schema::{Column, DateOrder, Kind, Notation, Schema};
 pub use sparse::{Sparse, SparseError};
 pub use stats::{EMPTY_RANGE, column_ranges, cover, median, merge_ranges, order_statistic};
 pub use text::{TextColumn, excerpt, listed, printable};

@@ -1,6 +1,7 @@
 //! What the columns of a dataset are called, and what they hold.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,49 @@ impl fmt::Display for Kind {
     }
 }
 
+/// How to read a date such as `03/04/2024`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    /// The third of April.
+    DayFirst,
+    /// The fourth of March.
+    MonthFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+            "dmy" | "day" | "dayfirst" => Ok(Self::DayFirst),
+            "mdy" | "month" | "monthfirst" => Ok(Self::MonthFirst),
+            _ => Err("give dmy or mdy"),
+        }
+    }
+}
+
+/// How a column's cells are written. A model remembers it, so that later tables are read alike.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Notation {
+    /// The order of day and month, if a cell or the user has told it.
+    pub date_order: Option<DateOrder>,
+    /// Whether the numbers are hours, written as `13:30`.
+    pub is_time_of_day: bool,
+    /// Whether `NA` is a level, such as North America, and no gap.
+    pub na_is_level: bool,
+    /// The user's own spellings of a gap.
+    pub missing_values: Vec<String>,
+}
+
+impl Notation {
+    fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// A column of a table. Displays as its name, or else as `column 3`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -39,12 +83,15 @@ pub struct Column {
     /// What it holds.
     #[serde(default, rename = "type")]
     pub kind: Kind,
+    /// How its cells are written.
+    #[serde(default, skip_serializing_if = "Notation::is_plain")]
+    pub notation: Notation,
 }
 
 impl Column {
     /// A column of numbers.
     pub fn new(position: usize, name: Option<String>) -> Self {
-        Self { position, name, kind: Kind::Number }
+        Self { position, name, kind: Kind::Number, notation: Notation::default() }
     }
 
     /// The same column, holding `kind`.

@@ -33,11 +33,18 @@ impl TextColumn {
     /// The cell of `row`, which must be below [`len`](Self::len).
     #[inline(always)]
     pub fn bytes(&self, row: usize) -> &[u8] {
+        let (onward, len) = self.bytes_onward(row);
+        &onward[..len]
+    }
+
+    /// The bytes from the cell of `row` to the column's end, and the cell's length.
+    #[inline(always)]
+    pub fn bytes_onward(&self, row: usize) -> (&[u8], usize) {
         if self.ends.is_empty() {
-            &self.bytes[row * self.width..][..self.width]
+            (&self.bytes[row * self.width..], self.width)
         } else {
             let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
-            &self.bytes[start..self.ends[row]]
+            (&self.bytes[start..], self.ends[row] - start)
         }
     }
 

@@ -70,7 +70,7 @@ impl Data {
 
     /// How many rows that cannot be used the table begins with.
     pub(crate) fn unusable_start(&self) -> usize {
-        self.table.unusable().iter().zip(0..).take_while(|&(&row, place)| row == place).count()
+        self.table.incomplete().iter().zip(0..).take_while(|&(&row, place)| row == place).count()
     }
 
     fn schema(&self) -> Schema {

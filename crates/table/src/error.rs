@@ -113,15 +113,9 @@ pub enum ReadFault {
     NotOneColumn { option: &'static str, list: String },
     #[error("{} is the {role}, so it cannot be a feature", .column.described())]
     NotAFeature { column: Column, role: &'static str },
-    #[error(
-        "{} holds text such as {}, not numbers",
-        .column.described(), excerpt(.example)
-    )]
-    NotNumeric { column: Column, example: String },
-    #[error(
-        "no numeric column is left to use: {}",
-        listed(.left_out)
-    )]
+    #[error("{} in {} may have the day or the month first", excerpt(.text), .column.described())]
+    AmbiguousDate { column: Column, text: String },
+    #[error("no column is left to use: {}", listed(.left_out))]
     NoFeatures { left_out: Vec<LeftOut> },
 }
 

@@ -1,7 +1,7 @@
 //! Reads, writes and generates tables, as tasks on a [`Pool`](isogrove_scheduler::Pool).
 //!
-//! Results and messages are the same for any number of workers. The cargo features `parquet` and
-//! `numpy` add those formats.
+//! Results and messages are the same for any number of workers. The cargo features `parquet`,
+//! `numpy` and `arrow` add those formats.
 //!
 //! ```
 //! use isogrove_scheduler::Pool;
@@ -35,11 +35,13 @@ mod read;
 mod text;
 mod write;
 
+#[cfg(feature = "arrow")]
+pub use arrow_array;
 pub use counts::CountRecipe;
 pub use encoding_rs::Encoding;
 pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
-pub use isogrove_data::{Column, TextColumn, printable};
+pub use isogrove_data::{Column, DateOrder, Kind, TextColumn, printable};
 pub use read::{
     DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES, Notice,
     Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,

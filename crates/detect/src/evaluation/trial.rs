@@ -97,9 +97,9 @@ impl Set {
         detectors: &[Vec<Settings>],
         pool: &Pool,
     ) -> Result<Self, Error> {
-        let skipped = table.unusable().iter().filter(|&&row| labels[row]).count();
+        let skipped = table.incomplete().iter().filter(|&&row| labels[row]).count();
         let anomalies = labels.iter().filter(|&&label| label).count() - skipped;
-        let rows = table.rows() - table.unusable().len();
+        let rows = table.rows() - table.incomplete().len();
         if !(1..rows).contains(&anomalies) {
             return Err(Error::OneClass { anomalies, rows });
         }

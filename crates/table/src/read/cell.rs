@@ -1,6 +1,7 @@
 //! Reads one cell, however it is written. Plain numbers take the faster way in `decimals`.
 
 use super::DecimalMark;
+use super::gaps::is_gap;
 
 /// What a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,7 +9,8 @@ pub(super) enum Content {
     Number(f64),
     /// A number whose value depends on the decimal mark, which is not known.
     Ambiguous,
-    /// Nothing, a word for nothing, or a value that is not finite.
+    Infinite(f64),
+    /// Nothing, or a word for nothing.
     Missing,
     Text,
 }
@@ -20,18 +22,22 @@ impl Content {
         if mark != Some(DecimalMark::Comma)
             && let Ok(number) = fast_float2::parse(cell)
         {
-            return Self::finite(number);
+            return Self::number(number);
         }
         if let Some(narrow) = narrowed(cell) {
             return Self::of(&narrow, mark);
         }
         if !cell.iter().any(u8::is_ascii_digit) || cell.starts_with(b"#") {
-            return if means_missing(cell) { Self::Missing } else { Self::Text };
+            return match fast_float2::parse(cell) {
+                Ok(number) => Self::number(number),
+                Err(_) if is_gap(cell) => Self::Missing,
+                Err(_) => Self::Text,
+            };
         }
         let read = |with| (mark.unwrap_or(with) == with).then(|| formatted(cell, with)).flatten();
         match (read(DecimalMark::Point), read(DecimalMark::Comma)) {
             (Some(point), Some(comma)) if point != comma => Self::Ambiguous,
-            (Some(number), _) | (_, Some(number)) => Self::finite(number),
+            (Some(number), _) | (_, Some(number)) => Self::number(number),
             (None, None) => Self::Text,
         }
     }
@@ -40,8 +46,12 @@ impl Content {
         matches!(self, Self::Number(_) | Self::Ambiguous)
     }
 
-    fn finite(number: f64) -> Self {
-        if number.is_finite() { Self::Number(number) } else { Self::Missing }
+    fn number(number: f64) -> Self {
+        match number {
+            _ if number.is_finite() => Self::Number(number),
+            _ if number.is_nan() => Self::Missing,
+            _ => Self::Infinite(number),
+        }
     }
 }
 
@@ -68,37 +78,11 @@ fn without_currency(cell: &[u8]) -> &[u8] {
     bare.map_or(cell, trim)
 }
 
-fn means_missing(cell: &[u8]) -> bool {
-    const WORDS: &[&str] = &[
-        "",
-        "-",
-        "--",
-        "?",
-        ".",
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "\\n",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "missing",
-        "inf",
-        "+inf",
-        "-inf",
-        "infinity",
-        "-infinity",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#num!",
-        "#ref!",
-        "#name?",
-        "#null!",
-    ];
-    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+pub(super) fn boolean(cell: &[u8]) -> Option<bool> {
+    let is_any =
+        |words: [&str; 4]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+    let is_true = is_any(["true", "yes", "t", "y"]);
+    (is_true || is_any(["false", "no", "f", "n"])).then_some(is_true)
 }
 
 /// Reads a number as spreadsheets show it: with grouped thousands, and with a typographic minus,
@@ -112,7 +96,7 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
         | [rest @ .., b'-'] => (-1.0, rest),
         [b'+', rest @ ..] | rest => (1.0, rest),
     };
-    let mut rest = without_currency(rest);
+    let mut rest = without_currency(rest.trim_ascii());
     let count_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut plain = [0; 128];
     let mut len = 0;

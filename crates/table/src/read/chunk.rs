@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::cell::{Content, trim, unquote};
+use isogrove_data::Kind;
+
+use super::cell::{trim, unquote};
+use super::convert::{Converter, KEY_BYTES, RawCells};
 use super::footer::may_be_footer;
-use super::notice::PROBLEMS_SHOWN;
 use super::source::Source;
+use super::transcript::{Mark, ROWS_PER_MARK};
 use super::window::Window;
-use super::{DecimalMark, Delimiter, Flaw, Layout, MAX_LINE_BYTES, Place, Problem, Problems};
-use crate::ReadFault;
-use crate::text::{TextColumn, lossy};
+use super::{DecimalMark, Delimiter, Flaw, Layout, MAX_LINE_BYTES, Place};
+use crate::{ReadFault, TextColumn};
 
 /// What every chunk of a file is read by.
 pub(super) struct Plan<'a> {
@@ -17,6 +19,10 @@ pub(super) struct Plan<'a> {
     pub layout: &'a Layout,
     pub feature_positions: Vec<usize>,
     pub text_positions: Vec<usize>,
+    /// Whether a row of plain decimals needs no more work.
+    pub is_numeric: bool,
+    /// The first row of the batch.
+    pub batch: u64,
     /// How far to read past a chunk, hoping to find the end of its last record.
     pub overhang: u64,
 }
@@ -33,9 +39,58 @@ pub(super) struct Chunk {
     /// Stale past the rows.
     pub values: Vec<f64>,
     pub texts: Vec<TextColumn>,
-    pub unusable: Vec<usize>,
-    pub problems: Problems,
+    pub marks: Vec<Mark>,
+    pub converter: Converter,
+    records: Vec<Record>,
     spare: Vec<u8>,
+}
+
+/// The cells of a row, as indices in its window.
+#[derive(Clone, Copy, Debug)]
+struct Record {
+    first: u32,
+    found: u32,
+    /// None are, where no cell is sure to be in its column.
+    usable: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Records<'a> {
+    plan: &'a Plan<'a>,
+    window: &'a Window,
+    records: &'a [Record],
+}
+
+impl RawCells for Records<'_> {
+    const MAY_BE_QUOTED: bool = true;
+
+    fn is_parsed(&self, feature: usize) -> bool {
+        let column = &self.plan.layout.features[feature];
+        column.kind == Kind::Number && !column.notation.is_time_of_day
+    }
+
+    #[inline(always)]
+    fn column<'a>(&'a self, feature: usize) -> impl Fn(usize) -> (&'a [u8], usize) {
+        let (position, Self { window, records, .. }) =
+            (self.plan.feature_positions[feature], *self);
+        move |row| match records[row] {
+            record if position < record.usable as usize => {
+                window.raw_onward(record.first as usize + position)
+            }
+            _ => (&[0; KEY_BYTES], 0),
+        }
+    }
+
+    fn place(&self, row: usize) -> Place {
+        Place::Line(self.window.lines_before(self.records[row].first as usize))
+    }
+
+    fn flaw(&self, row: usize) -> Option<Flaw> {
+        let Record { found, usable, .. } = self.records[row];
+        let lacks_feature = self.plan.feature_positions.iter().any(|&at| at >= usable as usize);
+        lacks_feature
+            .then_some(Flaw::CellCount { found: found as usize, expected: self.plan.layout.width })
+    }
 }
 
 impl Chunk {
@@ -97,22 +152,22 @@ impl Chunk {
     fn take_rows(&mut self, plan: &Plan, window: &mut Window) -> Result<(), ReadFault> {
         let (features, width) = (plan.feature_positions.len(), plan.layout.width);
         window.convert(plan.layout.decimal.unwrap_or(DecimalMark::Point).byte());
-        self.rows = 0;
-        self.unusable.clear();
-        self.problems.reset(features);
+        self.records.clear();
+        self.marks.clear();
+        self.converter.start(plan.layout, plan.batch);
         self.texts.resize_with(plan.text_positions.len(), TextColumn::default);
         self.texts.iter_mut().for_each(TextColumn::clear);
 
-        let mut last_row = None;
+        let (mut rows, mut next_mark, mut are_plain) = (0, 0, plan.is_numeric);
         for cells in window.records() {
-            if cells.len() == 1 && window.raw(cells.start).is_empty() {
+            if window.is_blank(&cells) {
                 continue;
             }
-            let end = (self.rows + 1) * features;
+            let end = (rows + 1) * features;
             if self.values.len() < end {
                 self.grow(end)?;
             }
-            let mut is_plain = cells.len() == width;
+            let (mut is_plain, mut usable) = (cells.len() == width, width);
             if is_plain {
                 let values = window.values(cells.clone());
                 for (slot, &position) in
@@ -122,23 +177,49 @@ impl Chunk {
                     is_plain &= !slot.is_nan();
                 }
             }
-            if !is_plain && !self.take_odd_row(plan, window, cells.clone())? {
-                continue;
+            if !is_plain {
+                are_plain = false;
+                if !self.is_row(width, window, cells.clone()) {
+                    next_mark = rows;
+                    continue;
+                }
+                if cells.len() != width {
+                    usable = self.usable_cells(plan.layout, window, cells.clone());
+                    let values = &window.values(cells.clone())[..usable];
+                    for (slot, &position) in
+                        self.values[end - features..end].iter_mut().zip(&plan.feature_positions)
+                    {
+                        *slot = values.get(position).copied().unwrap_or(f64::NAN);
+                    }
+                }
             }
             for (column, &position) in self.texts.iter_mut().zip(&plan.text_positions) {
                 let raw =
                     if position < cells.len() { window.raw(cells.start + position) } else { &[] };
                 column.push(unquote(raw, &mut self.spare));
             }
-            self.rows += 1;
-            last_row = Some(cells);
+            if rows == next_mark {
+                self.marks.push(Mark { row: rows, offset: window.cell_offset(cells.start) });
+                next_mark += ROWS_PER_MARK;
+            }
+            self.records.push(Record {
+                first: cells.start as u32,
+                found: cells.len() as u32,
+                usable: usable as u32,
+            });
+            rows += 1;
+        }
+        self.rows = rows;
+        if !are_plain {
+            let cells = Records { plan, window, records: &self.records };
+            self.converter.convert(plan.layout, &cells, &mut self.values[..rows * features])?;
         }
 
-        let footer = last_row.filter(|cells| {
-            may_be_footer(unquote(window.raw(cells.start), &mut self.spare), cells.len(), width)
+        let last = self.records.last().map(|record| (record.first as usize, record.found as usize));
+        let footer = last.filter(|&(first, found)| {
+            may_be_footer(unquote(window.raw(first), &mut self.spare), found, width)
         });
-        self.problems.totals_line = footer.map(|cells| window.lines_before(cells.start));
-        self.problems.rows = self.unusable.len() as u64;
+        self.converter.problems.totals_line = footer.map(|(first, _)| window.lines_before(first));
         self.lines = window.lines_before(window.cell_count());
         self.end = window.cell_offset(window.cell_count()).min(plan.source.len());
         Ok(())
@@ -152,80 +233,28 @@ impl Chunk {
         Ok(())
     }
 
-    /// Takes a record that is more than plain decimals, and returns whether it is a row at all.
+    /// Whether a record holds more than separators.
+    #[inline]
+    fn is_row(&mut self, width: usize, window: &Window, cells: Range<usize>) -> bool {
+        // `""` is how a table of one column holds a missing value.
+        let is_row = !self.are_empty(window, cells.clone())
+            || width == 1 && !trim(window.raw(cells.start)).is_empty();
+        self.converter.problems.separator_rows += u64::from(!is_row && cells.len() > 1);
+        is_row
+    }
+
     #[inline(never)]
-    fn take_odd_row(
-        &mut self,
-        plan: &Plan,
-        window: &Window,
-        cells: Range<usize>,
-    ) -> Result<bool, ReadFault> {
-        let Plan { layout, feature_positions, .. } = plan;
-        let mut is_empty = |cell| unquote(window.raw(cell), &mut self.spare).is_empty();
-        if cells.clone().all(&mut is_empty) {
-            // `""` is how a table of one column holds a missing value.
-            let is_row = layout.width == 1 && !trim(window.raw(cells.start)).is_empty();
-            if !is_row {
-                self.problems.separator_rows += u64::from(cells.len() > 1);
-                return Ok(false);
-            }
-        }
+    fn usable_cells(&mut self, layout: &Layout, window: &Window, cells: Range<usize>) -> usize {
         // Between runs of spaces an empty cell leaves no trace, so any may be the one that is gone.
-        let is_shifted = !(cells.start + layout.width..cells.end).all(is_empty)
+        let is_shifted = !self.are_empty(window, cells.start + layout.width..cells.end)
             || layout.delimiter == Delimiter::SPACES
                 && cells.len() < layout.width
                 && !layout.ends_in_text();
-        let is_too_short =
-            cells.len() < layout.width && feature_positions.iter().any(|&at| at >= cells.len());
+        if is_shifted { 0 } else { cells.len().min(layout.width) }
+    }
 
-        let row =
-            &mut self.values[self.rows * feature_positions.len()..][..feature_positions.len()];
-        let mut report = |flaw: &dyn Fn() -> Flaw| {
-            if self.unusable.last() != Some(&self.rows) {
-                self.unusable.push(self.rows);
-            }
-            if self.problems.first.len() < PROBLEMS_SHOWN {
-                self.problems.first.push(Problem {
-                    place: Place::Line(window.lines_before(cells.start)),
-                    flaw: flaw(),
-                });
-            }
-        };
-        if is_shifted || is_too_short {
-            report(&|| Flaw::CellCount { found: cells.len(), expected: layout.width });
-        }
-        let values = window.values(cells.clone());
-        for (feature, (slot, &position)) in row.iter_mut().zip(feature_positions).enumerate() {
-            *slot = f64::NAN;
-            match values.get(position) {
-                // No cell of such a row is sure to be in its column.
-                _ if is_shifted => {}
-                None => self.problems.per_feature[feature] += 1,
-                Some(value) if !value.is_nan() => *slot = *value,
-                Some(_) => {
-                    let text = unquote(window.raw(cells.start + position), &mut self.spare);
-                    let column = || layout.features[feature].clone();
-                    match Content::of(text, layout.decimal) {
-                        Content::Number(number) => *slot = number,
-                        Content::Ambiguous => {
-                            return Err(ReadFault::AmbiguousNumber {
-                                column: column(),
-                                text: lossy(text),
-                            });
-                        }
-                        Content::Missing | Content::Text => {
-                            self.problems.per_feature[feature] += 1;
-                            if !is_too_short {
-                                report(&|| Flaw::NotANumber {
-                                    column: column(),
-                                    text: lossy(text),
-                                });
-                            }
-                        }
-                    }
-                }
-            }
-        }
-        Ok(true)
+    #[inline]
+    fn are_empty(&mut self, window: &Window, mut cells: Range<usize>) -> bool {
+        cells.all(|cell| unquote(window.raw(cell), &mut self.spare).is_empty())
     }
 }

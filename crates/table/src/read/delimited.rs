@@ -9,11 +9,12 @@ use isogrove_scheduler::{Cancelled, Pipeline, Pool};
 
 use super::chunk::{Chunk, Plan};
 use super::head::Head;
-use super::sample::Sample;
+use super::sample::{Sample, TextSurvey};
 use super::source::{Source, Wait};
+use super::transcript::Mark;
 use super::window::Window;
 use super::{Amount, BATCH_BYTES, Features, Halt, Layout, MAX_LINE_BYTES, ReadOptions, Table};
-use crate::ReadFault;
+use crate::{Kind, ReadFault};
 
 /// With its index and values, a chunk stays in a core's own cache.
 const CHUNK_BYTES: u64 = 128 << 10;
@@ -50,7 +51,7 @@ impl From<Cancelled> for Stop {
 }
 
 impl Delimited {
-    pub fn open(mut source: Source, options: &ReadOptions) -> Result<(Self, Layout), ReadFault> {
+    pub fn open(mut source: Source, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
         let (head, layout) = examine(&mut source, options)?;
         let row_bytes = head.row_bytes as u64;
         let matrix_row_bytes = (layout.features.len() * size_of::<f64>()) as u64;
@@ -101,27 +102,48 @@ impl Delimited {
         let features = table.layout.features.len();
         let expected_rows = ((stop - self.cursor.offset) / self.row_bytes) as usize;
         let mut room = (table.rows + expected_rows + expected_rows / 4).saturating_mul(features);
+        let start = self.cursor.offset;
         loop {
             if room > table.storage.values().len() {
                 let room = room.max(table.storage.values().len() / 2 * 3);
                 table.storage.reserve(room).map_err(|_| ReadFault::OutOfMemory)?;
             }
             match self.join_chunks(table, stop, pool) {
-                Ok(()) => return Ok(()),
+                Ok(()) => break,
                 Err(Stop::Full(needed)) => room = needed,
                 Err(Stop::Halt(halt)) => return Err(halt),
             }
         }
+        table.transcript.extend(&self.source, start..self.cursor.offset);
+        Ok(())
     }
 
     fn join_chunks(&mut self, table: &mut Table, stop: u64, pool: &Pool) -> Result<(), Stop> {
         let Self { source, pipeline, chunk_bytes, cursor, .. } = self;
-        let Table { layout, storage, rows, unusable, texts, problems, .. } = table;
+        let Table {
+            layout,
+            storage,
+            rows,
+            first_row,
+            incomplete,
+            texts,
+            levels,
+            level_indices,
+            problems,
+            transcript,
+            ..
+        } = table;
         let plan = Plan {
             source,
             layout,
             feature_positions: layout.features.iter().map(|column| column.position).collect(),
             text_positions: layout.text_columns().map(|column| column.position).collect(),
+            is_numeric: layout.gaps.texts.is_empty()
+                && layout
+                    .features
+                    .iter()
+                    .all(|column| column.kind == Kind::Number && !column.notation.is_time_of_day),
+            batch: *first_row,
             overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
                 .min(MAX_LINE_BYTES as u64 / 2),
         };
@@ -148,12 +170,16 @@ impl Delimited {
                 }
                 let place = free.split_off_mut(..chunk.rows * features);
                 let place = place.ok_or(Stop::Full((*rows + chunk.rows) * features))?;
-                unusable.extend(chunk.unusable.iter().map(|row| *rows + row));
+                incomplete.extend(chunk.converter.incomplete.iter().map(|row| *rows + row));
+                chunk.converter.join_levels(levels, level_indices);
+                transcript
+                    .marks
+                    .extend(chunk.marks.iter().map(|&mark| Mark { row: *rows + mark.row, ..mark }));
                 texts.iter_mut().zip(&chunk.texts).for_each(|(column, cells)| column.append(cells));
-                problems.absorb(&mut chunk.problems, cursor.line);
+                problems.absorb(&mut chunk.converter.problems, cursor.line);
                 if chunk.rows > 0 {
                     problems.totals_line =
-                        chunk.problems.totals_line.map(|line| cursor.line + line);
+                        chunk.converter.problems.totals_line.map(|line| cursor.line + line);
                 }
                 *rows += chunk.rows;
                 *cursor = Cursor {
@@ -163,21 +189,31 @@ impl Delimited {
                 };
                 Ok(place)
             },
-            |chunk, place: &mut [f64]| place.copy_from_slice(&chunk.values[..place.len()]),
+            |chunk, place: &mut [f64]| {
+                place.copy_from_slice(&chunk.values[..place.len()]);
+                chunk.converter.renumber(place);
+            },
         )
     }
 }
 
-fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout), ReadFault> {
+fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout), Halt> {
     loop {
         let (head, may_change) = Head::find(source, options);
-        let examined = head.and_then(|mut head| {
+        let examined = head.map_err(Halt::from).and_then(|mut head| {
             let sample = Sample::take(source, &head)?;
-            let layout = Layout::new(&head, &sample, options)?;
-            let has_numbers =
-                layout.features.iter().any(|column| sample.has_numbers(column.position));
+            let layout = {
+                let may_wait = !matches!(options.features, Features::Saved(_));
+                Layout::new(
+                    &head,
+                    &sample,
+                    &mut TextSurvey { source, sample: &sample, may_wait },
+                    options,
+                )?
+            };
+            let has_values = layout.features.iter().any(|column| sample.has_values(column));
             head.row_bytes = sample.row_bytes;
-            Ok((head, layout, has_numbers))
+            Ok((head, layout, has_values))
         });
         // Title lines alone may have arrived, so a fault counts only once the head is whole.
         if !may_change || matches!(examined, Ok((.., true))) {

@@ -1,5 +1,6 @@
 //! Takes a last row that is no data, such as a row of totals, out of a table.
 
+use isogrove_data::{Kind, is_invalid};
 use ndarray::Axis;
 
 use super::{Place, Table};
@@ -22,12 +23,17 @@ pub(super) struct Sums(Vec<f64>);
 
 impl Sums {
     pub fn add(&mut self, table: &Table) {
-        // A word in a feature makes its row unusable, which settles the matter without sums.
-        if table.layout.features.iter().all(|column| column.position > 0) {
+        // A word among numbers makes its row incomplete, which settles the matter without sums.
+        if table
+            .layout
+            .features
+            .iter()
+            .all(|column| column.position > 0 || column.kind == Kind::Category)
+        {
             self.0.resize(table.layout.features.len(), 0.0);
             for row in table.matrix().axis_iter(Axis(0)) {
                 for (sum, &value) in self.0.iter_mut().zip(row.as_slice().unwrap_or_default()) {
-                    *sum += if value.is_nan() { 0.0 } else { value };
+                    *sum += if value.is_finite() { value } else { 0.0 };
                 }
             }
         }
@@ -41,19 +47,24 @@ impl Sums {
             return;
         };
         let row = table.matrix().row(last).to_vec();
-        if table.unusable.pop_if(|row| *row == last).is_some() {
+        if table.incomplete.pop_if(|row| *row == last).is_some() {
             let problems = &mut table.problems;
             problems.rows -= 1;
             problems.first.retain(|problem| problem.place != Place::Line(line));
-            for (count, value) in problems.per_feature.iter_mut().zip(&row) {
-                *count = count.saturating_sub(value.is_nan().into());
+            problems.first_invalid.take_if(|problem| problem.place == Place::Line(line));
+            for (feature, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_finite())
+            {
+                let counts =
+                    if is_invalid(value) { &mut problems.invalid } else { &mut problems.gaps };
+                counts[feature] -= 1;
             }
         } else {
             self.add(table);
             // The cells above may have been rounded after they were summed.
             let is_sum =
                 |(sum, &value): (&f64, &f64)| (sum - 2.0 * value).abs() < 1e-3 * value.abs();
-            if !self.0.iter().zip(&row).any(is_sum) {
+            let mut columns = self.0.iter().zip(&row).zip(&table.layout.features);
+            if !columns.any(|(cells, column)| column.kind == Kind::Number && is_sum(cells)) {
                 return;
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::cell::Content;
+use super::date::Date;
 use super::reading::{Reading, Record, integer};
 use super::source::Source;
 use super::window::count_lines;
@@ -174,6 +175,35 @@ impl Reading {
         best.map(|(_, index)| index)
     }
 
+    /// The header of a table without numbers: its first full record, unless that is like the rest.
+    fn header_of_words(&self, text: &[u8], is_known: bool) -> Option<usize> {
+        const MOST_TITLES: usize = 12;
+        let is_full = |record: &Record| {
+            !record.is_comment && record.len() + 1 >= self.width && 2 * record.filled() > self.width
+        };
+        // Export details may be as wide as the table, but then a blank line ends them.
+        let is_apart = |&index: &usize| {
+            let (above, record) = (&self.records[index - 1], &self.records[index]);
+            lines_in(&text[above.end..record.start]) > 1
+                && is_full(record)
+                && self.is_unlike_rows(index)
+        };
+        let start = (1..MOST_TITLES.min(self.records.len() / 2)).rfind(is_apart).unwrap_or(0);
+        let first = (start..self.records.len()).find(|&index| is_full(&self.records[index]))?;
+        (is_known || self.is_unlike_rows(first)).then_some(first)
+    }
+
+    fn is_unlike_rows(&self, index: usize) -> bool {
+        let (record, below) = (&self.records[index], &self.records[index + 1..]);
+        let recurs = |&(at, cell): &(usize, &[u8])| {
+            let same = below.iter().filter(|row| at < row.len() && row.cells.bytes(at) == cell);
+            !cell.is_empty() && same.count() > 0
+        };
+        let dates = record.cells.iter().filter(|cell| Date::parse(cell).is_some()).count();
+        let recurring = record.cells.iter().enumerate().filter(recurs).count();
+        record.contents.contains(&Content::Text) && 2 * (dates + recurring) < record.filled()
+    }
+
     fn into_head(mut self, text: &[u8], options: &ReadOptions) -> Result<Head, ReadFault> {
         if let Some(start) = self.open_quote
             && self.records.iter().all(|record| record.numbers() == 0)
@@ -189,6 +219,7 @@ impl Reading {
         }
         let header = match options.header {
             Some(false) => None,
+            known if self.is_wordy => self.header_of_words(text, known.is_some()),
             known => self.header(text, &numeric, known.is_some()),
         };
         let is_title = |record: &Record| {

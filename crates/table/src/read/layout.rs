@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use isogrove_data::Schema;
+use isogrove_data::{Kind, Schema};
 
+use super::gaps::Gaps;
 use super::head::Head;
 use super::sample::Sample;
-use super::{DecimalMark, Delimiter, Features, Notice, ReadOptions};
+use super::survey::{Finding, Survey, classify, order_dates};
+use super::{DecimalMark, Delimiter, Features, Halt, Notice, ReadOptions};
 use crate::text::excerpt;
 use crate::{Column, ReadFault};
 
@@ -32,18 +34,29 @@ pub enum Reason {
     Ignored,
     /// The options or the model list other columns.
     NotListed,
-    /// It is named `label`, `id`, `date`, `datetime` or `timestamp`.
+    /// It is named `label` or `id`, or holds other numbers than dates and is named `date`, `datetime`
+    /// or `timestamp`.
     Name,
     /// It is an unnamed column at the start, in which pandas and R number the rows.
     Index,
-    /// It holds text or dates.
+    /// It numbers the rows.
+    Counter,
+    /// It holds identifiers.
+    Identifier,
+    /// It holds words that hardly ever repeat.
+    FreeText,
+    /// It has a label's name, and no more than two values.
+    LikeLabel,
+    /// It holds lists or other nested values.
+    Lists,
+    /// It holds text or dates, where only numbers were asked for.
     Text {
         /// One of its cells.
         example: String,
     },
     /// No sampled row has a value in it.
     Empty,
-    /// It would cost most of the rows.
+    /// It would cost most of the rows, where only numbers were asked for.
     MostlyEmpty,
 }
 
@@ -56,6 +69,11 @@ impl fmt::Display for LeftOut {
             Reason::NotListed => "not asked for",
             Reason::Name => "by its name",
             Reason::Index => "an unnamed index",
+            Reason::Counter => "a row counter",
+            Reason::Identifier => "an ID",
+            Reason::FreeText => "free text",
+            Reason::LikeLabel => "looks like the label",
+            Reason::Lists => "lists",
             Reason::Text { example } => &format!("text such as {}", excerpt(example)),
             Reason::Empty => "empty",
             Reason::MostlyEmpty => "mostly empty",
@@ -89,15 +107,17 @@ pub struct Layout {
     /// What the user should hear about the layout.
     pub notices: Vec<Notice>,
     pub(super) anomaly_label: Option<String>,
+    pub(super) gaps: Gaps,
 }
 
 impl Layout {
     pub(super) fn new(
         head: &Head,
         sample: &Sample,
+        survey: &mut dyn Survey,
         options: &ReadOptions,
-    ) -> Result<Self, ReadFault> {
-        let columns = Columns::new(head);
+    ) -> Result<Self, Halt> {
+        let mut columns = Columns::new(head);
         let label = columns.one("label", options.label.as_deref())?;
         let category = match (&options.category, &options.saved_category) {
             (None, Some(saved)) => Some(columns.find_saved(saved, columns.have_names())?),
@@ -110,48 +130,71 @@ impl Layout {
             position.into_iter().for_each(|position| reasons[position] = Some(reason.clone()));
         }
 
-        let mut features = match &options.features {
-            Features::Numeric => {
+        let saved = match &options.features {
+            Features::Saved(saved) => &saved[..],
+            _ => &[],
+        };
+        let remembered = saved.iter().flat_map(|column| &column.notation.missing_values);
+        let gaps = Gaps::new(remembered.chain(&options.missing_values));
+
+        let mut positions = match &options.features {
+            Features::Detected | Features::Numeric => {
+                let only_numbers = matches!(options.features, Features::Numeric);
                 for (column, reason) in columns.all.iter().zip(&mut reasons) {
-                    *reason = reason.take().or_else(|| objection(column, head, sample));
+                    *reason = reason.take().or_else(|| objection_to_name(column, head));
+                    if only_numbers {
+                        *reason = reason.take().or_else(|| objection_to_cells(column, sample));
+                    }
                 }
-                (0..head.width).collect()
+                Vec::from_iter((0..head.width).filter(|&position| reasons[position].is_none()))
             }
             Features::Listed(list) => columns.list("features", list)?,
             Features::Saved(saved) => columns.saved(saved, &reasons)?,
         };
-        if !matches!(options.features, Features::Numeric) {
-            for (position, role) in [(label, "label"), (category, "category")] {
-                if let Some(position) = position.filter(|position| features.contains(position)) {
-                    return Err(ReadFault::NotAFeature { column: columns.at(position), role });
-                }
+        for (position, role) in [(label, "label"), (category, "category")] {
+            if let Some(position) = position.filter(|position| positions.contains(position)) {
+                return Err(ReadFault::NotAFeature { column: columns.at(position), role }.into());
             }
         }
-        if !matches!(options.features, Features::Saved(_)) {
-            features.retain(|&position| reasons[position].is_none());
-            for &position in features.iter().filter(|&&position| !sample.has_numbers(position)) {
-                if let Some(Reason::Text { example }) = sample.objection(position) {
-                    return Err(ReadFault::NotNumeric { column: columns.at(position), example });
-                }
+        positions.retain(|&position| reasons[position].is_none() || !saved.is_empty());
+        let mut features = columns.each(positions);
+        for (column, saved) in features.iter_mut().zip(saved) {
+            (column.kind, column.notation) = (saved.kind, saved.notation.clone());
+        }
+        let mut findings = match options.features {
+            Features::Detected | Features::Listed(_) => classify(&mut features, survey, &gaps)?,
+            _ => features.iter().map(|_| Finding::default()).collect(),
+        };
+        if matches!(options.features, Features::Detected) {
+            overrule_lone_objections(&features, &mut findings);
+            for (column, finding) in features.iter().zip(&findings) {
+                reasons[column.position].clone_from(&finding.objection);
+                columns.all[column.position].kind = column.kind;
             }
+            features.retain(|column| reasons[column.position].is_none());
+            findings.retain(|finding| finding.objection.is_none());
         }
 
         reasons.iter_mut().for_each(|reason| _ = reason.get_or_insert(Reason::NotListed));
-        features.iter().for_each(|&position| reasons[position] = None);
+        for column in &mut features {
+            reasons[column.position] = None;
+            column.notation.missing_values.clone_from(&gaps.texts);
+        }
         let left_out: Vec<_> = (columns.all.iter().zip(reasons))
             .filter_map(|(column, reason)| {
                 Some(LeftOut { reason: reason?, column: column.clone() })
             })
             .collect();
         if features.is_empty() {
-            return Err(ReadFault::NoFeatures { left_out });
+            return Err(ReadFault::NoFeatures { left_out }.into());
         }
 
-        let named =
-            |positions: Vec<usize>| positions.into_iter().map(|at| columns.at(at)).collect();
-        let features: Vec<_> = named(features);
+        order_dates(&mut features, survey, options.date_order)?;
+        let surveyed = features.iter().zip(findings.iter().map(|finding| &finding.cells));
         let decimal = match options.decimal {
-            None => sample.decimal_mark(&features)?,
+            None => {
+                sample.decimal_mark(surveyed.filter(|(column, _)| column.kind == Kind::Number))?
+            }
             given => given,
         };
         let notices = [
@@ -168,10 +211,10 @@ impl Layout {
             left_out,
             label: label.map(|position| columns.at(position)),
             category: category.map(|position| columns.at(position)),
-            kept: if options.keep_all {
+            kept: if options.keep_all || options.keep.iter().any(|item| columns.means_all(item)) {
                 columns.all.clone()
             } else {
-                named(columns.list("keep", &options.keep)?)
+                columns.each(columns.list("keep", &options.keep)?)
             },
             has_header: head.names.is_some(),
             width: head.width,
@@ -179,6 +222,7 @@ impl Layout {
             decimal,
             notices: notices.into_iter().flatten().collect(),
             anomaly_label: options.anomaly_label.clone(),
+            gaps,
         })
     }
 
@@ -187,11 +231,25 @@ impl Layout {
         Schema::new(self.features.clone(), self.category.clone())
     }
 
+    /// Every column of the file, in its order.
+    pub fn columns(&self) -> Vec<&Column> {
+        let mut columns = Vec::from_iter(
+            self.features.iter().chain(self.left_out.iter().map(|left| &left.column)),
+        );
+        columns.sort_by_key(|column| column.position);
+        columns.dedup_by_key(|column| column.position);
+        columns
+    }
+
     /// Whether the last column is one of text, which no number could be mistaken for.
     pub(super) fn ends_in_text(&self) -> bool {
-        self.left_out.last().is_some_and(|last| {
-            last.column.position + 1 == self.width && matches!(last.reason, Reason::Text { .. })
-        })
+        let is_last = |column: &Column| column.position + 1 == self.width;
+        let is_text = |column: &Column| is_last(column) && column.kind != Kind::Number;
+        self.features.iter().any(is_text)
+            || self.left_out.last().is_some_and(|last| {
+                is_text(&last.column)
+                    || is_last(&last.column) && matches!(last.reason, Reason::Text { .. })
+            })
     }
 
     /// The label, the category and the kept columns, in that order.
@@ -200,18 +258,35 @@ impl Layout {
     }
 }
 
-fn objection(column: &Column, head: &Head, sample: &Sample) -> Option<Reason> {
-    match column.name.as_deref().map(str::to_lowercase).as_deref() {
-        // A spreadsheet may write its dates as numbers of days.
-        Some("date" | "datetime" | "timestamp") => {
-            sample.objection(column.position).or(Some(Reason::Name))
+/// A table whose only numbers look like counters is taken at its word.
+fn overrule_lone_objections(features: &[Column], findings: &mut [Finding]) {
+    if findings.iter().all(|finding| finding.objection.is_some()) {
+        for (column, finding) in features.iter().zip(findings) {
+            finding
+                .objection
+                .take_if(|reason| column.kind == Kind::Number && *reason != Reason::Empty);
         }
+    }
+}
+
+fn objection_to_cells(column: &Column, sample: &Sample) -> Option<Reason> {
+    // A spreadsheet may write its dates as numbers of days.
+    let is_date = matches!(
+        column.name.as_deref().map(str::to_lowercase).as_deref(),
+        Some("date" | "datetime" | "timestamp")
+    );
+    sample.objection(column.position).or(is_date.then_some(Reason::Name))
+}
+
+fn objection_to_name(column: &Column, head: &Head) -> Option<Reason> {
+    match column.name.as_deref().map(str::to_lowercase).as_deref() {
         Some("label" | "id") => Some(Reason::Name),
         // What pandas and readr call an unnamed index that they have read and written again.
         Some("unnamed: 0" | "...1") => Some(Reason::Index),
         Some(name) if name.starts_with("__index_level_") => Some(Reason::Index),
         None if column.position < head.index_levels() => Some(Reason::Index),
-        _ => sample.objection(column.position),
+        Some("rownames" | "row.names" | "row_names") => Some(Reason::Counter),
+        _ => None,
     }
 }
 
@@ -237,6 +312,14 @@ impl Columns {
 
     fn at(&self, position: usize) -> Column {
         self.all[position].clone()
+    }
+
+    fn each(&self, positions: impl IntoIterator<Item = usize>) -> Vec<Column> {
+        positions.into_iter().map(|position| self.at(position)).collect()
+    }
+
+    fn means_all(&self, item: &str) -> bool {
+        item.trim().eq_ignore_ascii_case("all") && !self.by_lowercase_name.contains_key("all")
     }
 
     /// Case matters only between names that differ in nothing else.
@@ -316,7 +399,9 @@ impl Columns {
     fn find_saved(&self, column: &Column, is_by_name: bool) -> Result<usize, ReadFault> {
         let in_place = self.all.get(column.position);
         let position = match &column.name {
-            Some(name) if is_by_name && in_place != Some(column) => self.named(name)?,
+            Some(name) if is_by_name && in_place.is_none_or(|found| found.name != column.name) => {
+                self.named(name)?
+            }
             _ => in_place.map(|column| column.position),
         };
         position.ok_or_else(|| ReadFault::MissingColumn {

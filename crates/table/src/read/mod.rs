@@ -2,20 +2,29 @@
 
 mod cell;
 mod chunk;
+mod convert;
+mod date;
 mod decimals;
 mod delimited;
+mod exclusion;
 mod footer;
+mod gaps;
 mod head;
 mod layout;
+mod levels;
+mod name;
 mod notice;
 mod options;
+mod profile;
 mod reading;
 mod sample;
 mod source;
 mod storage;
+mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
+mod transcript;
 mod typed;
 mod window;
 
@@ -56,11 +65,11 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions, pool: &Pool) -> Resul
 ///
 /// let text = &b"x,y\n1,2\n3,NA\n"[..];
 /// let mut reader = Reader::from_stream(text, "example", &ReadOptions::default())?;
-/// let mut usable = 0;
+/// let mut complete = 0;
 /// while let Some(batch) = reader.next_batch(&Pool::sequential())? {
-///     usable += batch.rows() - batch.unusable().len();
+///     complete += batch.rows() - batch.incomplete().len();
 /// }
-/// assert_eq!(usable, 1);
+/// assert_eq!(complete, 1);
 /// assert_eq!(reader.row_notices()[0].to_string(), r#"line 3, column "y": "NA" is not a number"#);
 /// # Ok::<(), isogrove_table::Error>(())
 /// ```
@@ -137,6 +146,20 @@ impl Reader {
         Self::start(Source::pipe(stream, options.encoding), name.as_ref(), options)
     }
 
+    /// Like [`open`](Self::open), for a frame in Arrow's layout. Its batches are held, not copied.
+    /// Errors call it `name`.
+    #[cfg(feature = "arrow")]
+    pub fn from_arrow(
+        batches: impl arrow_array::RecordBatchReader,
+        name: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<Self, Error> {
+        let name = name.as_ref();
+        let frame = typed::arrow::Frame::collect(batches).map_err(|fault| fault.at(name))?;
+        let (input, layout) = Typed::new(Box::new(frame), options).map_err(|halt| halt.at(name))?;
+        Ok(Self::new(name, Input::Typed(input), layout))
+    }
+
     fn start(
         source: std::io::Result<Source>,
         path: &Path,
@@ -144,7 +167,15 @@ impl Reader {
     ) -> Result<Self, Error> {
         let source = source.map_err(|cause| ReadFault::Io(cause).at(path))?;
         let (input, layout) = Input::open(source, options).map_err(|halt| halt.at(path))?;
-        Ok(Self { path: path.to_owned(), input, table: Table::new(layout), sums: Sums::default() })
+        Ok(Self::new(path, input, layout))
+    }
+
+    fn new(path: &Path, input: Input, layout: Layout) -> Self {
+        let mut table = Table::new(layout);
+        if let Input::Typed(input) = &input {
+            table.spellings = input.spellings(&table.layout);
+        }
+        Self { path: path.to_owned(), input, table, sums: Sums::default() }
     }
 
     /// The columns and their roles.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::Column;
 use crate::error::NOT_UTF8;
 use crate::text::{excerpt, listed};
+use crate::{Column, Kind};
 
 /// How many problems are kept with their place.
 pub(super) const PROBLEMS_SHOWN: usize = 5;
@@ -63,10 +63,15 @@ impl fmt::Display for Notice {
                 write!(f, "{unusable} of {rows} row{} cannot be used", plural(rows))?;
                 let counts: Vec<_> =
                     columns.iter().map(|(column, count)| format!("{count} in {column}")).collect();
+                let lack = if columns.iter().all(|(column, _)| column.kind == Kind::Number) {
+                    "number"
+                } else {
+                    "value"
+                };
                 if counts.is_empty() {
                     Ok(())
                 } else {
-                    write!(f, "; cells without a number: {}", listed(&counts))
+                    write!(f, "; cells without a {lack}: {}", listed(&counts))
                 }
             }
             Self::CostlyColumn(column) => {
@@ -88,7 +93,7 @@ impl fmt::Display for Notice {
     }
 }
 
-/// A place that makes a row unusable.
+/// A place that makes a row incomplete.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     /// The row.
@@ -115,12 +120,12 @@ impl Place {
     }
 }
 
-/// What makes a row unusable.
+/// What makes a row incomplete.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants describe their fields")]
 pub enum Flaw {
-    /// A feature's cell holds `text`, which is not a finite number.
-    NotANumber { column: Column, text: String },
+    /// A feature's cell holds `text`, which is a gap, an infinity, or nothing of the column's kind.
+    NoValue { column: Column, text: String },
     /// The row has `found` cells in a table of `expected` columns.
     CellCount { found: usize, expected: usize },
 }
@@ -132,11 +137,18 @@ impl fmt::Display for Problem {
             Place::Row(row) => write!(f, "PointID {row}")?,
         }
         match &self.flaw {
-            Flaw::NotANumber { column, text } if text.is_empty() => {
+            Flaw::NoValue { column, text } if text.is_empty() => {
                 write!(f, ", {}: the cell is empty", column.described())
             }
-            Flaw::NotANumber { column, text } => {
-                write!(f, ", {}: {} is not a number", column.described(), excerpt(text))
+            Flaw::NoValue { column, text } => {
+                let fault = match column.kind {
+                    Kind::Category => "is a gap",
+                    Kind::Boolean => "is neither true nor false",
+                    Kind::Date => "is not a date",
+                    _ if column.notation.is_time_of_day => "is not a time",
+                    _ => "is not a number",
+                };
+                write!(f, ", {}: {} {fault}", column.described(), excerpt(text))
             }
             Flaw::CellCount { found, expected } => {
                 write!(f, ": expected {expected} cells, found {found}")
@@ -149,12 +161,16 @@ impl fmt::Display for Problem {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problems {
-    /// The number of unusable rows.
+    /// The number of incomplete rows.
     pub rows: u64,
     /// The first few problems, in the file's order.
     pub first: Vec<Problem>,
-    /// For each feature, how many of its cells hold no number.
-    pub per_feature: Vec<u64>,
+    /// The first cell that holds nothing of its column's kind.
+    pub first_invalid: Option<Problem>,
+    /// For each feature, how many of its cells are gaps or infinite.
+    pub gaps: Vec<u64>,
+    /// For each feature, how many of its cells are [`INVALID`](isogrove_data::INVALID).
+    pub invalid: Vec<u64>,
     pub(super) separator_rows: u64,
     /// The last row so far, if it may be a footer.
     pub(super) totals_line: Option<u64>,
@@ -163,10 +179,12 @@ pub struct Problems {
 
 impl Problems {
     pub(super) fn reset(&mut self, features: usize) {
-        let mut per_feature = std::mem::take(&mut self.per_feature);
-        per_feature.clear();
-        per_feature.resize(features, 0);
-        *self = Self { per_feature, ..Self::default() };
+        let [gaps, invalid] = [&mut self.gaps, &mut self.invalid].map(|counts| {
+            counts.clear();
+            counts.resize(features, 0);
+            std::mem::take(counts)
+        });
+        *self = Self { gaps, invalid, ..Self::default() };
     }
 
     /// Adds the problems of the rows that follow, whose places count from `first_place`.
@@ -174,23 +192,27 @@ impl Problems {
         self.separator_rows += later.separator_rows;
         if later.rows > 0 {
             self.rows += later.rows;
+            let placed =
+                |problem: Problem| Problem { place: problem.place.after(first_place), ..problem };
             let shown = later.first.drain(..).take(PROBLEMS_SHOWN - self.first.len());
-            self.first.extend(
-                shown.map(|problem| Problem { place: problem.place.after(first_place), ..problem }),
-            );
-            self.per_feature
-                .iter_mut()
-                .zip(&later.per_feature)
-                .for_each(|(sum, count)| *sum += count);
+            self.first.extend(shown.map(placed));
+            self.first_invalid =
+                self.first_invalid.take().or(later.first_invalid.take().map(placed));
+            for (sums, counts) in
+                [(&mut self.gaps, &later.gaps), (&mut self.invalid, &later.invalid)]
+            {
+                sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+            }
         }
     }
 
     pub(super) fn notices(&self, features: &[Column], rows: u64) -> Vec<Notice> {
         let mut notices: Vec<_> = self.first.iter().cloned().map(Notice::Problem).collect();
         if self.rows > 0 {
-            let counts = features.iter().zip(&self.per_feature).filter(|&(_, &count)| count > 0);
+            let counts = self.gaps.iter().zip(&self.invalid).map(|(gaps, invalid)| gaps + invalid);
+            let counts = features.iter().zip(counts).filter(|&(_, count)| count > 0);
             let mut columns: Vec<_> =
-                counts.map(|(column, &count)| (column.clone(), count)).collect();
+                counts.map(|(column, count)| (column.clone(), count)).collect();
             columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             let costly = columns.first().filter(|(_, count)| 2 * count > rows);
             let costly = costly.map(|(column, _)| Notice::CostlyColumn(column.clone()));

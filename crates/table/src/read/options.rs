@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use encoding_rs::Encoding;
 
-use crate::Column;
+use crate::{Column, DateOrder};
 
 /// How to read a table.
 ///
@@ -16,10 +16,18 @@ pub struct ReadOptions {
     pub features: Features,
     /// Columns to leave out of the features.
     pub ignore: Vec<String>,
-    /// Columns to keep as text. They may be features too.
+    /// Columns to keep as text. They may be features too. `all` is every column, unless one has
+    /// that name.
     pub keep: Vec<String>,
     /// Keep every column as text, whatever `keep` says.
     pub keep_all: bool,
+    /// Let [`Table::cells`](crate::Table::cells) give the columns that are not features, also where
+    /// the input is not text.
+    pub recall_rows: bool,
+    /// Other spellings of a gap, compared as text and as numbers or dates.
+    pub missing_values: Vec<String>,
+    /// How to read a date such as `03/04/2024`.
+    pub date_order: Option<DateOrder>,
     /// The column of ground truth; `-1` means none.
     pub label: Option<String>,
     /// The column that names each row's category; `-1` means none.
@@ -41,12 +49,16 @@ pub struct ReadOptions {
 /// Which columns form the matrix.
 #[derive(Clone, Debug, Default)]
 pub enum Features {
-    /// Every numeric column but the label, the category, an unnamed index, and `label` or `id`.
+    /// Every column of numbers, booleans, dates or categories, but for counters, IDs, free text and
+    /// labels.
     #[default]
+    Detected,
+    /// Every numeric column but the label, the category, an unnamed index, and `label` or `id`.
     Numeric,
-    /// A column list, in its order.
+    /// A column list, in its order, each column with the kind that its cells show.
     Listed(Vec<String>),
     /// A model's columns, in its order: by name, or by position if either side has no header.
+    /// Each is read as the kind that it has.
     Saved(Vec<Column>),
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use super::cell::{Content, trim, unquote};
+use super::date::Date;
 use super::{DecimalMark, Delimiter, MAX_COLUMNS, ReadOptions};
 use crate::{ReadFault, TextColumn};
 
@@ -12,6 +13,8 @@ use crate::{ReadFault, TextColumn};
 const RECORDS: usize = 32;
 /// or after this many cells, once it has a few such records.
 const CELLS: usize = 50_000;
+/// or after this many records in all.
+const MOST_RECORDS: usize = 512;
 const FEW_RECORDS: usize = 4;
 /// In order of preference.
 const DELIMITERS: [Delimiter; 5] =
@@ -32,6 +35,8 @@ pub(super) struct Reading {
     pub records: Vec<Record>,
     /// The number of cells in the records that hold most of the numbers.
     pub width: usize,
+    /// Whether the rows are mostly without numbers, so that those cannot show where the table is.
+    pub is_wordy: bool,
     pub is_full: bool,
     /// The start of a last record whose quote is never closed.
     pub open_quote: Option<usize>,
@@ -48,7 +53,9 @@ impl Reading {
                 readings.push(Self::new(text, is_whole, delimiter)?);
             }
         }
-        let splitting = readings.into_iter().filter(|reading| reading.width > 1);
+        let splitting = readings.into_iter().filter(|reading| {
+            reading.width > 1 && !reading.cuts_one_column(text) && !reading.hides_cells()
+        });
         match splitting.min_by_key(|reading| Reverse(reading.merit())) {
             Some(best)
                 if !(best.is_split_number() && options.decimal == Some(DecimalMark::Comma)) =>
@@ -94,19 +101,26 @@ impl Reading {
                 cells += record.len();
                 with_numbers += usize::from(record.numbers() > 0 && !record.is_comment);
                 is_full = with_numbers >= RECORDS
+                    || records.len() >= MOST_RECORDS && record.len() > 1 && !record.is_comment
                     || cells >= CELLS && (with_numbers >= FEW_RECORDS || records.len() >= RECORDS);
                 records.push(record);
             }
         }
 
-        // Records without numbers only break ties.
+        let lines = Vec::from_iter(records.iter().filter(|record| !record.is_comment));
+        let with_numbers =
+            |lines: &[&Record]| lines.iter().filter(|line| line.numbers() > 0).count();
+        let later = &lines[lines.len() / 2..];
+        let is_wordy = 4 * with_numbers(later) < later.len()
+            && with_numbers(&lines[lines.len().saturating_sub(4)..]) < 2;
+        // In other tables, records without numbers only break ties.
         let mut weights = BTreeMap::<usize, (usize, usize)>::new();
-        for record in records.iter().filter(|record| !record.is_comment) {
+        for record in lines {
             let weight = weights.entry(record.len()).or_default();
-            *weight = (weight.0 + record.numbers(), weight.1 + 1);
+            *weight = (weight.0 + if is_wordy { 0 } else { record.numbers() }, weight.1 + 1);
         }
         let width = weights.iter().max_by_key(|&(_, weight)| weight).map_or(1, |(&width, _)| width);
-        Ok(Self { delimiter, records, width, is_full, open_quote })
+        Ok(Self { delimiter, records, width, is_wordy, is_full, open_quote })
     }
 
     pub fn regular(&self) -> impl Iterator<Item = &Record> {
@@ -114,14 +128,55 @@ impl Reading {
     }
 
     /// The right delimiter bares numbers, splits the header like the rows, and cuts no number.
-    fn merit(&self) -> (bool, bool, bool, usize) {
+    fn merit(&self) -> (bool, bool, bool, bool, usize, usize) {
         let cells = self.regular().flat_map(|record| record.cells.iter().zip(&record.contents));
         let numeric = cells.filter(|(_, content)| content.is_numeric());
         let number_bytes: usize = numeric.map(|(cell, _)| cell.len()).sum();
         let rows = self.regular().filter(|record| record.numbers() > 0).count();
         let lines = self.records.iter().filter(|record| !record.is_comment).count();
         let has_names = self.regular().next().is_some_and(|record| record.numbers() == 0);
-        (rows > 0, 2 * self.regular().count() > lines, has_names, number_bytes / rows.max(1))
+        let regular = self.regular().count();
+        let is_steady = 2 * regular > lines;
+        // Spaces also bare the numbers in `12 High Street`.
+        let numbers: usize = self.regular().map(Record::numbers).sum();
+        let is_table = is_steady
+            && (self.delimiter != Delimiter::SPACES
+                || has_names
+                || 2 * numbers >= regular * self.width);
+        (
+            is_table,
+            rows > 0,
+            is_steady,
+            has_names,
+            number_bytes / rows.max(1),
+            if rows == 0 { regular } else { 0 },
+        )
+    }
+
+    /// Whether most rows, split at spaces, have a word that looks like several cells.
+    fn hides_cells(&self) -> bool {
+        let is_several = |(cell, content): (&[u8], &Content)| {
+            *content == Content::Text && memchr::memchr2_iter(b',', b';', cell).count() >= 2
+        };
+        let hiding = self
+            .regular()
+            .filter(|record| record.cells.iter().zip(&record.contents).any(is_several));
+        self.delimiter == Delimiter::SPACES && 10 * hiding.count() > 9 * self.regular().count()
+    }
+
+    /// Whether this only cuts up one column of phrases or dates.
+    fn cuts_one_column(&self, text: &[u8]) -> bool {
+        let is_date = |record: &&Record| {
+            Date::parse(trim(&text[record.start..record.end.min(text.len())])).is_some()
+        };
+        let is_ragged = 2 * self.regular().count()
+            <= self.records.iter().filter(|record| !record.is_comment).count();
+        let has_one_name =
+            self.delimiter == Delimiter::SPACES && self.records[0].len() != self.width;
+        self.is_wordy && (is_ragged || has_one_name)
+            || has_one_name && self.records[0].len() == 1 && !self.merit().0
+            || self.records[0].len() != self.width
+                && 2 * self.records.iter().filter(is_date).count() > self.records.len()
     }
 
     /// Whether the rows may be one column of numbers with decimal commas.

@@ -6,12 +6,13 @@ use std::ops::RangeInclusive;
 
 use super::cell::{Content, formatted, is_number, unquote};
 use super::head::Head;
-use super::source::Source;
+use super::source::{Source, Wait};
+use super::survey::{Extent, Glance, Survey};
 use super::window::Window;
-use super::{DecimalMark, Delimiter, Reason};
-use crate::Column;
+use super::{DecimalMark, Delimiter, Halt, Reason};
 use crate::ReadFault;
 use crate::text::{TextColumn, lossy};
+use crate::{Column, Kind};
 
 /// Past this many cells, wide tables give fewer rows at each place, and then fewer places.
 const CELLS: usize = 16_384;
@@ -77,7 +78,7 @@ impl<'a> Sample<'a> {
         for cell in cells(rows, position) {
             match Content::of(cell, None) {
                 Content::Number(_) | Content::Ambiguous => numbers += 1,
-                Content::Missing => {}
+                Content::Missing | Content::Infinite(_) => {}
                 Content::Text => {
                     texts += 1;
                     example.get_or_insert(cell);
@@ -94,8 +95,35 @@ impl<'a> Sample<'a> {
         }
     }
 
-    pub fn has_numbers(&self, position: usize) -> bool {
-        self.all_cells(position).any(|cell| Content::of(cell, None).is_numeric())
+    pub fn has_values(&self, column: &Column) -> bool {
+        let is_numeric = column.kind == Kind::Number && !column.notation.is_time_of_day;
+        self.all_cells(column.position)
+            .any(|cell| if is_numeric { is_number(cell) } else { !cell.is_empty() })
+    }
+
+    /// Whether a column plainly holds measurements: fractions, or small whole numbers that repeat.
+    pub fn is_measured(&self, position: usize) -> bool {
+        const ENOUGH: usize = 32;
+        let rows = if self.spread.is_empty() { &self.head.rows } else { &self.spread };
+        let step = rows.len().div_ceil(ENOUGH).max(1);
+        let is_fraction = |cell: &&[u8]| matches!(Content::of(cell, None), Content::Number(number) if number.fract() != 0.0);
+        if 2 * cells(rows, position).step_by(step).filter(is_fraction).count()
+            > rows.len().div_ceil(step)
+        {
+            return true;
+        }
+        let mut numbers = Vec::with_capacity(rows.len());
+        for cell in cells(rows, position) {
+            match Content::of(cell, None) {
+                Content::Number(number) if number < 1e7 => numbers.push(number.to_bits()),
+                Content::Missing => {}
+                _ => return false,
+            }
+        }
+        let count = numbers.len();
+        numbers.truncate(2 * ENOUGH);
+        numbers.sort_unstable();
+        2 * count > rows.len() && numbers.windows(2).filter(|pair| pair[0] == pair[1]).count() >= 3
     }
 
     /// Whether a name or a sampled cell is not UTF-8.
@@ -105,13 +133,16 @@ impl<'a> Sample<'a> {
             || self.head.rows.iter().chain(&self.spread).any(|row| !row.is_utf8())
     }
 
-    /// The mark that the features' cells show, if they show one.
-    pub fn decimal_mark(&self, features: &[Column]) -> Result<Option<DecimalMark>, ReadFault> {
+    /// The mark that the features' cells show, if any, here or among those that come with them.
+    pub fn decimal_mark<'c>(
+        &self,
+        features: impl Iterator<Item = (&'c Column, &'c TextColumn)>,
+    ) -> Result<Option<DecimalMark>, ReadFault> {
         // Enough cells of one kind, and none of the other, leave no doubt.
         const CONVINCING: usize = 2000;
         let (mut points, mut commas, mut doubt) = (0, 0, None);
-        for column in features {
-            for cell in self.all_cells(column.position) {
+        for (column, surveyed) in features {
+            for cell in self.all_cells(column.position).chain(surveyed.iter()) {
                 let has_comma = cell.contains(&b',');
                 if !has_comma && !cell.contains(&b'.') {
                     continue;
@@ -157,6 +188,77 @@ impl<'a> Sample<'a> {
 
     fn all_cells(&self, position: usize) -> impl Iterator<Item = &[u8]> {
         cells(&self.head.rows, position).chain(cells(&self.spread, position))
+    }
+}
+
+/// Looks at more of a text than its sample.
+pub(super) struct TextSurvey<'a> {
+    pub source: &'a mut Source,
+    pub sample: &'a Sample<'a>,
+    /// Whether a pipe may be waited for.
+    pub may_wait: bool,
+}
+
+impl Survey for TextSurvey<'_> {
+    fn glance(&self, position: usize) -> Glance {
+        if self.sample.is_measured(position) { Glance::Is(Kind::Number) } else { Glance::Unsure }
+    }
+
+    fn visit(
+        &mut self,
+        positions: &[usize],
+        extent: Extent,
+        visit: &mut dyn FnMut(usize, &[u8]),
+    ) -> Result<f64, Halt> {
+        const WIDE_BYTES: u64 = 8 << 20;
+        /// The most of a stream that is held for this.
+        const STREAM_BYTES: u64 = 32 << 20;
+        let (head, row_bytes) = (self.sample.head, self.sample.row_bytes as u64);
+        if self.may_wait && !matches!(extent, Extent::Rows(_)) {
+            self.source.fill(STREAM_BYTES, Wait::ForAll)?;
+        }
+        let span = self.source.len() - head.data_offset;
+        let (wanted, place_bytes) = match extent {
+            Extent::Rows(rows) => ((rows as u64 * row_bytes).min(WIDE_BYTES), 16 * row_bytes),
+            Extent::Wide => (WIDE_BYTES, (16 << 10).max(8 * row_bytes)),
+            Extent::Whole => (span, (64 << 10).max(8 * row_bytes)),
+        };
+        // Nearly all of a table is worth less than all of it.
+        let wanted = if span < wanted + wanted / 2 { span } else { wanted };
+        let places = wanted.div_ceil(place_bytes).max(1);
+        let part = |bytes: u64, index: u64| {
+            (u128::from(bytes) * u128::from(index) / u128::from(places)) as u64
+        };
+
+        let (mut window, mut spare, mut next_record) =
+            (Window::default(), Vec::new(), head.data_offset);
+        for index in 0..places {
+            // The first stretch starts the text, and the last one ends it.
+            let skipped = (span - wanted) / (places - 1).max(1) * index;
+            let [from, to] =
+                [index, index + 1].map(|index| head.data_offset + skipped + part(wanted, index));
+            window.load(self.source, from..to + 2 * row_bytes + 1024)?;
+            let known = (next_record >= from).then_some(next_record);
+            let Some(start) =
+                known.or_else(|| window.guess_start(head.delimiter)).filter(|&start| start < to)
+            else {
+                continue;
+            };
+            window.split(start, to, head.delimiter);
+            next_record = window.cell_offset(window.cell_count());
+            for cells in window
+                .records()
+                .filter(|cells| 2 * cells.len() > head.width && cells.len() <= head.width + 1)
+            {
+                for (place, position) in
+                    positions.iter().take_while(|&&at| at < cells.len()).enumerate()
+                {
+                    visit(place, unquote(window.raw(cells.start + position), &mut spare));
+                }
+            }
+        }
+        let unseen = if self.source.has_ended() { 0 } else { span + 1 };
+        Ok(if wanted == span + unseen { 1.0 } else { wanted as f64 / (span + unseen) as f64 })
     }
 }
 

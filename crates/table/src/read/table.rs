@@ -1,23 +1,35 @@
 //! The rows of a file, or one batch of them.
 
-use isogrove_data::Block;
+use std::borrow::Cow;
+use std::ops::Range;
+
+use isogrove_data::{Block, CellText, Kind};
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
 use super::cell::{Content, trim};
+use super::levels::LevelIndex;
 use super::storage::Storage;
+use super::transcript::Transcript;
+use super::typed::Spelling;
 use super::{Layout, Notice, Problems};
 use crate::text::lossy;
 use crate::{Error, TextColumn};
 
-/// Consecutive data rows of a file, usable or not.
+/// Consecutive data rows of a file, complete or not.
 #[derive(Debug)]
 pub struct Table {
     pub(super) layout: Layout,
     pub(super) storage: Storage,
     pub(super) first_row: u64,
     pub(super) rows: usize,
-    pub(super) unusable: Vec<usize>,
+    pub(super) incomplete: Vec<usize>,
+    /// For each feature.
+    pub(super) levels: Vec<TextColumn>,
+    pub(super) level_indices: Vec<LevelIndex>,
+    /// How the cells were written: in a text, or for each column of a typed input.
+    pub(super) transcript: Transcript,
+    pub(super) spellings: Vec<Spelling>,
     /// In the order of [`Layout::text_columns`].
     pub(super) texts: Vec<TextColumn>,
     pub(super) problems: Problems,
@@ -29,22 +41,29 @@ impl Table {
         problems.reset(layout.features.len());
         Self {
             texts: layout.text_columns().map(|_| TextColumn::default()).collect(),
+            levels: vec![TextColumn::default(); layout.features.len()],
+            level_indices: layout.features.iter().map(|_| LevelIndex::default()).collect(),
+            transcript: Transcript::default(),
+            spellings: Vec::new(),
             layout,
             storage: Storage::default(),
             first_row: 0,
             rows: 0,
-            unusable: Vec::new(),
+            incomplete: Vec::new(),
             problems,
         }
     }
 
     pub(super) fn start_next_batch(&mut self) {
         self.first_row += std::mem::take(&mut self.rows) as u64;
-        self.unusable.clear();
-        self.texts.iter_mut().for_each(TextColumn::clear);
+        self.incomplete.clear();
+        self.level_indices.iter_mut().for_each(LevelIndex::clear);
+        self.transcript.clear();
+        self.spellings.iter_mut().for_each(Spelling::clear);
+        self.texts.iter_mut().chain(&mut self.levels).for_each(TextColumn::clear);
     }
 
-    /// The features, row by row. Usable rows are finite; every other row holds a NaN.
+    /// The features, row by row. A gap is NaN, and [`Kind`] tells what the other values stand for.
     pub fn matrix(&self) -> ArrayView2<'_, f64> {
         let features = self.layout.features.len();
         let values = &self.storage.values()[..self.rows * features];
@@ -53,7 +72,11 @@ impl Table {
 
     /// The rows, as a detector takes them.
     pub fn block(&self) -> Block<'_> {
-        Block::new(self.matrix()).with_incomplete(&self.unusable).with_categories(self.category())
+        Block::new(self.matrix())
+            .with_incomplete(&self.incomplete)
+            .with_levels(&self.levels)
+            .with_categories(self.category())
+            .with_text(self)
     }
 
     /// The number of rows.
@@ -66,9 +89,27 @@ impl Table {
         self.first_row
     }
 
-    /// The rows of the matrix that hold a NaN, in ascending order.
-    pub fn unusable(&self) -> &[usize] {
-        &self.unusable
+    /// The rows of the matrix that hold a value that is not finite, in ascending order.
+    pub fn incomplete(&self) -> &[usize] {
+        &self.incomplete
+    }
+
+    /// Every cell of a row as it was typed, in the order of [`Layout::columns`]. An input that is
+    /// not text needs [`recall_rows`](crate::ReadOptions::recall_rows) for all but its features.
+    pub fn cells(&self, row: usize) -> Vec<String> {
+        let mut cells = self.cells_at(row, 0..self.layout.width).unwrap_or_default();
+        cells.resize(self.layout.width, String::new());
+        cells
+    }
+
+    fn cells_at(&self, row: usize, positions: Range<usize>) -> Option<Vec<String>> {
+        let values = self.matrix().index_axis_move(ndarray::Axis(0), row).to_slice()?;
+        match self.spellings.get(positions.clone()) {
+            Some(spellings) => Some(
+                spellings.iter().map(|spelling| spelling.text(row, values, &self.levels)).collect(),
+            ),
+            None => self.transcript.cells(row, positions, self.layout.delimiter),
+        }
     }
 
     /// The columns and their roles.
@@ -108,7 +149,7 @@ impl Table {
     /// Whether each row is labelled as an anomaly, if there is a label column.
     ///
     /// `0` and `1` in any notation, `true` and `false`, `normal` and `anomaly` are understood in
-    /// any case. Any other label of a usable row needs
+    /// any case. Any other label needs
     /// [`anomaly_label`](crate::ReadOptions::anomaly_label).
     pub fn anomalies(&self, pool: &Pool) -> Result<Option<Vec<bool>>, Error> {
         const ROWS_PER_TASK: usize = 1 << 16;
@@ -131,7 +172,8 @@ impl Table {
                 };
                 match known {
                     Some(known) => *is_anomaly = known,
-                    None if self.unusable.binary_search(&row).is_ok() => {}
+                    // A row without any value, such as a broken one, need have no label either.
+                    None if self.matrix().row(row).iter().all(|value| value.is_nan()) => {}
                     None => return Some(row),
                 }
             }
@@ -151,12 +193,26 @@ impl Table {
 }
 
 impl isogrove_data::InMemory for Table {
-    fn block(&self) -> isogrove_data::Block<'_> {
+    fn block(&self) -> Block<'_> {
         self.block()
     }
 
-    fn columns(&self) -> std::borrow::Cow<'_, isogrove_data::Schema> {
-        std::borrow::Cow::Owned(self.layout.schema())
+    fn columns(&self) -> Cow<'_, isogrove_data::Schema> {
+        Cow::Owned(self.layout.schema())
+    }
+}
+
+impl CellText for Table {
+    fn cell_text(&self, row: usize, feature: usize) -> Option<Cow<'_, str>> {
+        let (column, value) =
+            (self.layout.features.get(feature)?, *self.matrix().get((row, feature))?);
+        if column.kind == Kind::Category && !value.is_nan() {
+            return None;
+        }
+        let text = self.cells_at(row, column.position..column.position + 1)?.pop()?;
+        let is_told_by_value =
+            text.is_empty() || column.kind == Kind::Number && text == value.to_string();
+        (!is_told_by_value).then_some(text.into())
     }
 }
 

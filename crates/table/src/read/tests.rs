@@ -50,8 +50,19 @@ fn see(text: &[u8], options: &ReadOptions, cuts: Option<(u64, u64)>) -> Result<S
     }
     let mut seen = Seen::default();
     while let Some(batch) = reader.next_batch(&POOL).map_err(fault)? {
-        seen.bits.extend(batch.matrix().iter().map(|value| value.to_bits()));
-        seen.unusable.extend(batch.unusable().iter().map(|&row| batch.first_row() + row as u64));
+        for ((row, feature), &value) in batch.matrix().indexed_iter() {
+            // Each batch numbers its own levels.
+            if batch.layout.features[feature].kind == crate::Kind::Category && !value.is_nan() {
+                seen.bits.extend(
+                    batch.levels[feature].bytes(value as usize).iter().map(|&byte| u64::from(byte)),
+                );
+            } else {
+                seen.bits.push(value.to_bits());
+            }
+            let position = batch.layout.features[feature].position;
+            assert!(value.is_nan() || !batch.cells(row)[position].is_empty());
+        }
+        seen.unusable.extend(batch.incomplete().iter().map(|&row| batch.first_row() + row as u64));
         let texts = |row| batch.kept().iter().map(|column| column.bytes(row).to_vec()).collect();
         seen.texts.extend((0..batch.rows()).map(texts));
     }
@@ -86,7 +97,9 @@ fn serial_reading(body: &str) -> Option<Seen> {
         }
         let is_too_long = cells.iter().skip(3).any(|cell| !cell.is_empty());
         cells.resize(3, "");
-        let value = number(cells[0]).filter(|_| !is_too_long).unwrap_or(f64::NAN);
+        let is_gap = is_too_long || ["", "."].contains(&cells[0]);
+        let value =
+            if is_gap { f64::NAN } else { number(cells[0]).unwrap_or(isogrove_data::INVALID) };
         seen.unusable.extend(value.is_nan().then_some(seen.bits.len() as u64));
         seen.bits.push(value.to_bits());
         seen.texts.push(cells.iter().map(|cell| cell.as_bytes().to_vec()).collect());
@@ -138,7 +151,7 @@ proptest! {
     ) {
         let body = "1,2,3\n".repeat(40) + &body;
         let options = ReadOptions {
-            features: Features::Listed(vec!["a".into()]),
+            features: Features::Saved(vec![crate::Column::new(0, Some("a".into()))]),
             keep: vec!["0-2".into()],
             decimal: Some(DecimalMark::Point),
             ..ReadOptions::default()

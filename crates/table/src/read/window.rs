@@ -162,6 +162,19 @@ impl Window {
         &self.bytes[self.start_of(cell)..self.bounds[cell + 1] as usize]
     }
 
+    /// The bytes from a cell's start on, which run past the text, and the cell's length.
+    #[inline(always)]
+    pub fn raw_onward(&self, cell: usize) -> (&[u8], usize) {
+        let start = self.start_of(cell);
+        (&self.bytes[start..], self.bounds[cell + 1] as usize - start)
+    }
+
+    /// Whether a record is an empty line, or the second half of a CRLF.
+    #[inline]
+    pub fn is_blank(&self, cells: &Range<usize>) -> bool {
+        cells.len() == 1 && self.raw(cells.start).is_empty()
+    }
+
     /// The values of cells, with NaN for any that is not a plain decimal.
     #[inline]
     pub fn values(&self, cells: Range<usize>) -> &[f64] {

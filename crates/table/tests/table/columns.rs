@@ -3,7 +3,7 @@
 use isogrove_scheduler::Pool;
 use isogrove_table::{Features, Notice, ReadOptions};
 
-use crate::{assert_refused, read_with, shown, table, values};
+use crate::{assert_refused, numeric, read_with, shown, table, values};
 
 const PLAIN: &str = "a,b,c,\"d,e\",2019\n1,2,3,4,5\n";
 
@@ -12,8 +12,8 @@ fn listing(features: &str) -> ReadOptions {
 }
 
 #[test]
-fn default_features_are_the_numeric_columns() {
-    let table = table(
+fn numeric_features_leave_out_all_other_columns() {
+    let table = numeric(
         ",ID,x,day,sparse,void,y,Label\n0,7,1,2024-01-01,5,,2,0\n1,8,3,2024-01-02,,,4,1\n2,9,5,2024-01-03,,,6,0\n",
     );
     assert_eq!(values(&table), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
@@ -32,7 +32,7 @@ fn default_features_are_the_numeric_columns() {
 fn bad_cells_at_the_start_do_not_cost_a_column() {
     let table = table(format!("x,y\n{}{}", "warming up,1\n".repeat(500), "2.5,1\n".repeat(20_000)));
     assert_eq!(shown(&table.layout().features), ["x", "y"]);
-    assert_eq!(table.unusable(), Vec::from_iter(0..500));
+    assert_eq!(table.incomplete(), Vec::from_iter(0..500));
 }
 
 #[test]
@@ -79,7 +79,6 @@ fn wrong_columns_are_named() {
     );
     assert_refused(PLAIN, &listing("0-99999999999"), "no column \"0-99999999999\"");
     assert_refused("a,a\n1,2\n", &listing("a"), "several columns are named \"a\"");
-    assert_refused("a,b\n1,x\n", &listing("a,b"), "column \"b\" holds text");
     let labelled = |label: &str| ReadOptions { label: Some(label.into()), ..listing("0-2") };
     assert_refused(PLAIN, &labelled("b"), "column \"b\" is the label");
     assert_refused(PLAIN, &labelled("3-4"), "label takes one column");

@@ -51,7 +51,7 @@ fn every_form_gives_the_clean_table_from_a_file_and_from_a_pipe() {
         "x,y\n15e-1,-2.0E+00\n1.23425e+03,4.\n5e0,5.000000000000000000e-01\n".into(),
         ",x,y\n0,1.5,-2\n1,1234.25,4\n2,5,0.5\n".into(),
         "\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 1234.25 4\n\"3\" 5 0.5\n".into(),
-        "x,note,y\n1.5,\"a,\"\"b\"\"\n7,8,9\",-2\n1234.25,5\" pipe,4\n5,,0.5\n".into(),
+        "x,id,y\n1.5,\"a,\"\"b\"\"\n7,8,9\",-2\n1234.25,5\" pipe,4\n5,,0.5\n".into(),
     ];
     let utf16 = |bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
         format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes).collect()
@@ -91,15 +91,15 @@ fn a_named_encoding_gives_names_signs_and_text() {
     assert_refused(text, &options, "not UTF-8");
     options.encoding = isogrove_table::Encoding::for_label(b"cp1252");
     let table = read_with(text, &options).unwrap();
-    assert_eq!(values(&table), [2811.03, 1204.5]);
+    assert_eq!(values(&table), [2811.03, 0.0, 1204.5, 1.0]);
     assert_eq!(table.kept()[0].text(0), "Köln");
     assert!(!table.notices().contains(&Notice::NotUtf8));
 }
 
 #[test]
 fn a_gap_between_spaces_does_not_shift_a_row() {
-    assert_eq!(table("a b label\n1 2 0\n3  0\n5 6 1\n").unusable(), [1]);
-    assert!(table("a b note\n1 2 ok\n3 4\n5 6 ok\n").unusable().is_empty());
+    assert_eq!(table("a b label\n1 2 0\n3  0\n5 6 1\n").incomplete(), [1]);
+    assert_eq!(values(&table("a b note\n1 2 ok\n3 4\n5 6 ok\n"))[3..5], [3.0, 4.0]);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn what_is_no_table_is_refused_with_its_cause() {
     refused(b"\n \n", "is empty");
     refused(b"x,y\n", "no data rows");
     refused(b"PK\x03\x04\x14\0\x06\0", "not a text table");
-    refused(b"a,b\nc,d\n", "no numeric column");
+    refused(b"id,b\nc,\n", "no column is left");
     refused(b"\"x,y\n1,2\n", "line 1 opens a quote");
     refused(b"x,y\n1,2\n3,\"4\n5,6\n", "line 3 opens a quote");
     refused("1,".repeat(MAX_COLUMNS + 2).as_bytes(), "250000 columns");

@@ -2,7 +2,9 @@
 
 mod columns;
 mod forms;
+mod frames;
 mod generate;
+mod kinds;
 mod output;
 mod rows;
 mod typed;
@@ -26,6 +28,11 @@ fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Table, Er
 
 fn table(bytes: impl AsRef<[u8]>) -> Table {
     read_with(bytes, &ReadOptions::default()).unwrap()
+}
+
+fn numeric(bytes: impl AsRef<[u8]>) -> Table {
+    let features = isogrove_table::Features::Numeric;
+    read_with(bytes, &ReadOptions { features, ..ReadOptions::default() }).unwrap()
 }
 
 #[track_caller]

@@ -6,17 +6,17 @@ use std::io::Write;
 use isogrove_scheduler::Pool;
 use isogrove_table::{Features, Notice, ReadOptions, Reader, read};
 
-use crate::{file, pools, shown, table, values};
+use crate::{file, numeric, pools, shown, table, values};
 
 #[test]
 fn bad_cells_are_reported_and_move_no_row() {
     let good = "1,2,a\n".repeat(9);
-    let table = table(format!(
+    let table = numeric(format!(
         "x,y,note\r\ninf,1,\"two\nlines\"\n\n2,NaN,a\r,3,a\n4\n5,\x1b[31m,a\n6,7,a,b\n1e999,NA,a\n8,9\n{good}"
     ));
-    assert_eq!(table.unusable(), Vec::from_iter(0..7));
+    assert_eq!(table.incomplete(), Vec::from_iter(0..7));
     for (row, values) in table.matrix().outer_iter().enumerate() {
-        assert_eq!(values.iter().any(|value| value.is_nan()), row < 7);
+        assert_eq!(values.iter().any(|value| !value.is_finite()), row < 7);
     }
     assert_eq!(table.matrix().row(7).to_vec(), [8.0, 9.0]);
     let expected = [
@@ -25,7 +25,7 @@ fn bad_cells_are_reported_and_move_no_row() {
         "line 6, column \"x\": the cell is empty",
         "line 7: expected 3 cells, found 1",
         "line 8, column \"y\": \"\\u{1b}[31m\" is not a number",
-        "7 of 17 rows cannot be used; cells without a number: 4 in y, 3 in x",
+        "7 of 17 rows cannot be used; cells without a number: 5 in y, 4 in x",
     ];
     assert_eq!(shown(&table.notices()), expected);
 }
@@ -41,7 +41,10 @@ fn extreme_and_adjacent_values_survive() {
 fn a_last_row_of_totals_is_skipped_and_a_firm_of_that_name_is_not() {
     for footer in ["Total,3", "SUM:,", "```", "(2 rows)"] {
         let table = table(format!("town,x\nAyr,1\nEly,2\n{footer}\n"));
-        assert_eq!((values(&table), table.notices()), (vec![1.0, 2.0], vec![Notice::Footer(4)]));
+        assert_eq!(
+            (values(&table), table.notices()),
+            (vec![0.0, 1.0, 1.0, 2.0], vec![Notice::Footer(4)])
+        );
     }
     let firms = table("firm,x\nBP,1\nShell,2\nTotal,7\n");
     assert_eq!((firms.rows(), firms.notices()), (3, vec![Notice::TotalsRow(4)]));

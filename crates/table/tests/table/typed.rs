@@ -68,10 +68,11 @@ fn long_arrays_come_in_batches_with_their_gaps_located() {
             while let Some(batch) = reader.next_batch(&pool).unwrap() {
                 assert!(batch.rows() < rows);
                 seen.extend(values(batch));
-                unusable.extend(batch.unusable().iter().map(|&row| batch.first_row() + row as u64));
+                unusable
+                    .extend(batch.incomplete().iter().map(|&row| batch.first_row() + row as u64));
             }
             assert_eq!(unusable, [300_000]);
-            assert!(std::mem::replace(&mut seen[600_001], 600_001.0).is_nan());
+            assert!(std::mem::replace(&mut seen[600_001], 600_001.0).is_infinite());
             assert!(seen.into_iter().eq((0..2 * rows).map(|at| at as f64)));
             assert_eq!(
                 shown(&reader.row_notices())[0],
@@ -103,14 +104,16 @@ fn parquet_columns_get_the_roles_and_values_that_they_would_as_text() {
         let table = read(&path, &options, &Pool::sequential()).unwrap();
         assert_eq!(
             shown(&table.layout().features),
-            ["depth", "count", "price", "typed"],
+            ["site", "depth", "count", "price", "typed", "day", "seen"],
             "{path:?}"
         );
         assert_eq!(
             format!("{:?}", values(&table)),
-            "[1.5, 1.0, 0.05, 1000.0, NaN, 2.0, -12.3, 5.0, -2.25, 4000000000.0, 7.0, 7.5]"
+            "[0.0, 1.5, 1.0, 0.05, 1000.0, -86400.0, 1709211909.0, \
+             NaN, NaN, 2.0, -12.3, 5.0, 1709164800.0, 1709211909.0, \
+             1.0, -2.25, 4000000000.0, 7.0, 7.5, NaN, 1709211909.0]"
         );
-        assert_eq!(table.unusable(), [1]);
+        assert_eq!(table.incomplete(), [1, 2]);
         let row =
             |row| table.kept().iter().map(|column| column.text(row)).collect::<Vec<_>>().join("|");
         assert_eq!(row(0), "north|1969-12-31|2024-02-29T13:05:09Z|0.05|1.5");
@@ -121,7 +124,8 @@ fn parquet_columns_get_the_roles_and_values_that_they_would_as_text() {
 
 #[test]
 fn the_first_rows_of_a_parquet_column_do_not_decide_its_role() {
-    let table = table(bytes("gaps"));
+    assert_eq!(kinds::kinds(&table(bytes("gaps"))), [isogrove_table::Kind::Number; 2]);
+    let table = numeric(bytes("gaps"));
     assert_eq!(shown(&table.layout().left_out), ["early (mostly empty)"]);
     assert!(values(&table)[400..].iter().copied().eq((400..2000).map(|row| f64::from(row % 7))));
 
@@ -129,7 +133,7 @@ fn the_first_rows_of_a_parquet_column_do_not_decide_its_role() {
         features: Features::Saved(table.layout().features.clone()),
         ..ReadOptions::default()
     };
-    assert_eq!(read_with(bytes("gaps"), &options).unwrap().unusable().len(), 400);
+    assert_eq!(read_with(bytes("gaps"), &options).unwrap().incomplete().len(), 400);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Reads files whose columns have types: NumPy and Parquet.
+//! Reads inputs whose columns have types: NumPy, Parquet and Arrow.
 //!
 //! A batch is decoded column by column, and then laid out row by row; both steps are tasks. The
 //! columns get their roles as those of a text file do, from a sample of their cells.
@@ -8,31 +8,32 @@
     allow(unused, reason = "the formats share this code")
 )]
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
 #[cfg(feature = "numpy")]
 mod npy;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod region;
+mod sample;
 mod value;
 
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
-use isogrove_scheduler::Pool;
+use isogrove_scheduler::{Pipeline, Pool};
 
-use super::cell::Content;
+use super::convert::{Converter, KEY_BYTES, RawCells};
 use super::head::Head;
-use super::notice::PROBLEMS_SHOWN;
 use super::sample::Sample;
 use super::source::Source;
-use super::{
-    Amount, BATCH_BYTES, Delimiter, Features, Flaw, Halt, Layout, MAX_COLUMNS, Place, Problem,
-    Problems, ReadOptions, Table,
-};
-use crate::ReadFault;
-use crate::text::{TextColumn, lossy};
+use super::{Amount, BATCH_BYTES, Delimiter, Halt, Layout, MAX_COLUMNS, Place, ReadOptions, Table};
+use crate::{Column, Kind, ReadFault, TextColumn};
 use region::Region;
+use sample::TypedSurvey;
+use value::{Cells, Native};
 
 /// The values that one task lays out, which stay in a core's own cache.
 const TASK_VALUES: usize = 16 << 10;
@@ -61,52 +62,64 @@ impl Format {
 }
 
 /// What a format provides.
-trait Decoder: Send {
+pub(super) trait Decoder: Send {
     fn names(&self) -> Vec<String>;
     fn rows(&self) -> u64;
-    /// Whether a column's type is a number. Any other is decoded as text.
-    fn is_numeric(&self, position: usize) -> bool;
+    fn native(&self, position: usize) -> Native;
     /// Whether a column should be sampled throughout, even if its first cells are all there.
     fn may_have_gaps(&self, position: usize) -> bool;
     /// Appends `rows` to each of `columns`, which are distinct and in the file's order.
     fn decode(&mut self, rows: Range<u64>, columns: &mut [Cells], pool: &Pool) -> Result<(), Halt>;
 }
 
-/// Some rows of one column, in the forms that are wanted.
-#[derive(Default)]
-struct Cells {
-    position: usize,
-    /// NaN stands for a missing one.
-    numbers: Option<Vec<f64>>,
-    text: Option<TextColumn>,
+/// How a column's cells are shown.
+#[derive(Debug)]
+pub(super) enum Spelling {
+    Unknown,
+    Value { feature: usize, native: Native },
+    Level { feature: usize },
+    Text(TextColumn),
 }
 
-impl Cells {
-    fn clear(&mut self) {
-        self.numbers.iter_mut().for_each(Vec::clear);
-        self.text.iter_mut().for_each(TextColumn::clear);
-    }
-
-    /// A cell as a text file would have it. Any number will do for one of the file's own.
-    fn sampled(&self, row: usize) -> &[u8] {
-        match (&self.numbers, &self.text) {
-            (Some(numbers), _) if numbers[row].is_finite() => b"0",
-            (None, Some(text)) => text.bytes(row),
-            _ => b"",
+impl Spelling {
+    pub fn clear(&mut self) {
+        if let Self::Text(cells) = self {
+            cells.clear();
         }
     }
+
+    /// The cell of `row`, whose features are `values`.
+    pub fn text(&self, row: usize, values: &[f64], levels: &[TextColumn]) -> String {
+        match *self {
+            Self::Value { feature, native } => native.spell(values[feature]),
+            Self::Level { feature } if !values[feature].is_nan() => {
+                levels[feature].text(values[feature] as usize).into()
+            }
+            Self::Text(ref cells) => cells.text(row).into(),
+            _ => String::new(),
+        }
+    }
+}
+
+/// The rows that one task lays out.
+#[derive(Default)]
+struct Part {
+    converter: Converter,
+    fault: Option<ReadFault>,
 }
 
 pub(super) struct Typed {
     decoder: Box<dyn Decoder>,
     next_row: u64,
     columns: Vec<Cells>,
+    recalls_rows: bool,
+    pipeline: Pipeline<(), Part>,
 }
 
 impl Typed {
     pub fn open(file: File, format: Format, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
         let file = Region::whole(file)?;
-        let mut decoder: Box<dyn Decoder> = match format {
+        let decoder: Box<dyn Decoder> = match format {
             #[cfg(feature = "numpy")]
             Format::Npy => Box::new(npy::Arrays::single(file)?),
             #[cfg(feature = "numpy")]
@@ -118,6 +131,13 @@ impl Typed {
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => Err(ReadFault::switched_off("Parquet"))?,
         };
+        Self::new(decoder, options)
+    }
+
+    pub fn new(
+        mut decoder: Box<dyn Decoder>,
+        options: &ReadOptions,
+    ) -> Result<(Self, Layout), Halt> {
         let names = decoder.names();
         if names.len() > MAX_COLUMNS {
             return Err(ReadFault::TooManyColumns.into());
@@ -133,23 +153,58 @@ impl Typed {
             title_lines: 0,
             data_offset: 0,
             lines_before_data: 0,
-            rows: sample(&mut *decoder, names.len(), options)?,
+            rows: sample::first_rows(&mut *decoder, names.len(), options)?,
             row_bytes: 0,
             names: Some(names),
         };
-        let layout = Layout::new(&head, &Sample::of_head(&head), options)?;
+        let sample = Sample::of_head(&head);
+        let mut survey = TypedSurvey { decoder: &mut *decoder, sample: &sample };
+        let layout = Layout::new(&head, &sample, &mut survey, options)?;
 
         let mut columns: Vec<_> =
             (0..head.width).map(|position| Cells { position, ..Cells::default() }).collect();
-        for &crate::Column { position, .. } in &layout.features {
-            columns[position] = natural(&*decoder, position);
+        for column in &layout.features {
+            let cells = &mut columns[column.position];
+            if decoder.native(column.position).suits(column) {
+                cells.numbers = Some(Vec::new());
+            } else {
+                cells.text = Some(TextColumn::default());
+            }
         }
-        for column in layout.text_columns() {
+        let recalled =
+            layout.left_out.iter().map(|left| &left.column).filter(|_| options.recall_rows);
+        for column in layout.text_columns().chain(recalled) {
             columns[column.position].text.get_or_insert_default();
         }
         columns.retain(|cells| cells.numbers.is_some() || cells.text.is_some());
-        let input = Self { decoder, next_row: 0, columns };
+        let input = Self {
+            decoder,
+            next_row: 0,
+            columns,
+            recalls_rows: options.recall_rows,
+            pipeline: Pipeline::default(),
+        };
         Ok((input, layout))
+    }
+
+    /// One for each column.
+    pub fn spellings(&self, layout: &Layout) -> Vec<Spelling> {
+        let other = |_| {
+            if self.recalls_rows {
+                Spelling::Text(TextColumn::default())
+            } else {
+                Spelling::Unknown
+            }
+        };
+        let mut spellings = Vec::from_iter((0..layout.width).map(other));
+        for (feature, column) in layout.features.iter().enumerate() {
+            spellings[column.position] = match self.decoder.native(column.position) {
+                native if native.suits(column) => Spelling::Value { feature, native },
+                _ if column.kind == Kind::Category => Spelling::Level { feature },
+                _ => Spelling::Text(TextColumn::default()),
+            };
+        }
+        spellings
     }
 
     pub fn rows_left(&self) -> u64 {
@@ -171,24 +226,55 @@ impl Typed {
         self.columns.iter_mut().for_each(Cells::clear);
         self.decoder.decode(first..first + rows as u64, &mut self.columns, pool)?;
 
-        let Table { layout, storage, texts, .. } = table;
-        let cells_of = |column: &crate::Column| {
+        let Table { layout, storage, texts, incomplete, problems, levels, level_indices, .. } =
+            table;
+        let cells_of = |column: &Column| {
             &self.columns[self.columns.partition_point(|cells| cells.position < column.position)]
         };
-        let columns: Vec<_> = layout.features.iter().map(cells_of).collect();
+        let columns: Vec<_> = layout
+            .features
+            .iter()
+            .map(|column| (cells_of(column), self.decoder.native(column.position)))
+            .collect();
         let task_rows = (TASK_VALUES / features).max(8);
         let matrix = &mut storage.values_mut()[table.rows * features..][..rows * features];
-        let parts = matrix.chunks_mut(task_rows * features).enumerate();
-        let flaws = pool.map("lay out rows", parts, |(part, matrix)| {
-            lay_out(layout, &columns, part * task_rows, matrix)
-        })?;
-        for flaws in flaws {
-            let (unusable, mut problems) = flaws?;
-            table.unusable.extend(unusable.iter().map(|row| table.rows + row));
-            table.problems.absorb(&mut problems, first);
-        }
+        let parts = Vec::from_iter(matrix.chunks_mut(task_rows * features).map(Mutex::new));
+        let values = |part: usize| parts[part].lock().unwrap_or_else(PoisonError::into_inner);
+        self.pipeline.run(
+            pool,
+            "lay out rows",
+            parts.len(),
+            |(), index, Part { converter, fault }| {
+                converter.start(layout, table.first_row);
+                let (rows, mut matrix) =
+                    (Rows { columns: &columns, first: index * task_rows }, values(index));
+                let is_plain = rows.copy_numbers(&mut matrix) && layout.gaps.texts.is_empty();
+                *fault = if is_plain {
+                    None
+                } else {
+                    converter.convert(layout, &rows, &mut matrix).err()
+                };
+            },
+            |(), index, Part { converter, fault }| {
+                fault.take().map_or(Ok(()), Err)?;
+                let first_here = table.rows + index * task_rows;
+                incomplete.extend(converter.incomplete.iter().map(|row| first_here + row));
+                problems.absorb(&mut converter.problems, first);
+                converter.join_levels(levels, level_indices);
+                Ok::<_, Halt>(index)
+            },
+            |part, index| part.converter.renumber(&mut values(index)),
+        )?;
+
         for (text, column) in texts.iter_mut().zip(layout.text_columns()) {
             cells_of(column).text.iter().for_each(|cells| text.append(cells));
+        }
+        for cells in &self.columns {
+            if let (Spelling::Text(all), Some(text)) =
+                (&mut table.spellings[cells.position], &cells.text)
+            {
+                all.append(text);
+            }
         }
         table.rows += rows;
         self.next_row += rows as u64;
@@ -196,105 +282,52 @@ impl Typed {
     }
 }
 
-/// Asks for a column in the form of its type.
-fn natural(decoder: &dyn Decoder, position: usize) -> Cells {
-    let is_numeric = decoder.is_numeric(position);
-    Cells {
-        position,
-        numbers: is_numeric.then(Vec::new),
-        text: (!is_numeric).then(TextColumn::default),
-    }
-}
-
-/// Rows by which to judge the columns: the first ones, or for a column with gaps, rows from all over.
-fn sample(
-    decoder: &mut dyn Decoder,
-    width: usize,
-    options: &ReadOptions,
-) -> Result<Vec<TextColumn>, Halt> {
-    const PLACES: u64 = 32;
-    let pool = Pool::sequential();
-    let rows = decoder.rows().min(((1 << 18) / width as u64).clamp(8, 256));
-    let mut columns: Vec<_> = (0..width).map(|at| natural(decoder, at)).collect();
-    if matches!(options.features, Features::Saved(_)) && (0..width).all(|at| decoder.is_numeric(at))
-    {
-        return Ok(Vec::new());
-    }
-    decoder.decode(0..rows, &mut columns, &pool)?;
-
-    if matches!(options.features, Features::Numeric) && decoder.rows() > rows {
-        let has_gaps = |cells: &mut Cells| {
-            let is_missing = |row| Content::of(cells.sampled(row), None) == Content::Missing;
-            decoder.may_have_gaps(cells.position) || (0..rows as usize).any(is_missing)
-        };
-        let mut gappy: Vec<_> = columns.extract_if(.., has_gaps).collect();
-        gappy.iter_mut().for_each(Cells::clear);
-        let places = PLACES.min(rows);
-        for place in 0..places {
-            let taken = rows * place / places..rows * (place + 1) / places;
-            let skipped = (decoder.rows() - rows) / places * place;
-            decoder.decode(skipped + taken.start..skipped + taken.end, &mut gappy, &pool)?;
-        }
-        columns.append(&mut gappy);
-        columns.sort_by_key(|cells| cells.position);
-    }
-    let row = |row| columns.iter().map(|cells| cells.sampled(row)).collect();
-    Ok((0..rows as usize).map(row).collect())
-}
-
-/// Fills `matrix` with the rows of `columns` from `first` on, and lists those that are unusable.
-fn lay_out(
-    layout: &Layout,
-    columns: &[&Cells],
+/// The features of a batch, from its row `first` on.
+struct Rows<'a> {
+    columns: &'a [(&'a Cells, Native)],
     first: usize,
-    matrix: &mut [f64],
-) -> Result<(Vec<usize>, Problems), ReadFault> {
-    let features = columns.len();
-    let mut is_plain = true;
-    for (feature, cells) in columns.iter().enumerate() {
-        let slots = matrix[feature..].iter_mut().step_by(features);
-        if let Some(numbers) = &cells.numbers {
-            for (slot, &number) in slots.zip(&numbers[first..]) {
+}
+
+impl Rows<'_> {
+    /// Returns whether that gave every slot a finite value.
+    fn copy_numbers(&self, matrix: &mut [f64]) -> bool {
+        let mut is_plain = true;
+        for (feature, (cells, _)) in self.columns.iter().enumerate() {
+            let slots = matrix[feature..].iter_mut().step_by(self.columns.len());
+            let Some(numbers) = &cells.numbers else {
+                is_plain = false;
+                continue;
+            };
+            for (slot, &number) in slots.zip(&numbers[self.first..]) {
                 *slot = number;
                 is_plain &= number.is_finite();
             }
-        } else {
-            slots.for_each(|slot| *slot = f64::NAN);
-            is_plain = false;
         }
+        is_plain
     }
-    let (mut unusable, mut problems) = (Vec::new(), Problems::default());
-    if is_plain {
-        return Ok((unusable, problems));
+}
+
+impl RawCells for Rows<'_> {
+    const MAY_BE_QUOTED: bool = false;
+
+    fn is_parsed(&self, feature: usize) -> bool {
+        self.columns[feature].0.numbers.is_some()
     }
 
-    problems.reset(features);
-    for (row, values) in (first..).zip(matrix.chunks_mut(features)) {
-        for (feature, slot) in values.iter_mut().enumerate().filter(|(_, slot)| !slot.is_finite()) {
-            let (cells, column) = (columns[feature], || layout.features[feature].clone());
-            let text = match cells.numbers {
-                Some(_) if slot.is_infinite() => b"inf",
-                _ => cells.sampled(row),
-            };
-            *slot = match Content::of(text, layout.decimal) {
-                Content::Number(number) => number,
-                Content::Ambiguous => {
-                    return Err(ReadFault::AmbiguousNumber { column: column(), text: lossy(text) });
-                }
-                Content::Missing | Content::Text => f64::NAN,
-            };
-            if slot.is_nan() {
-                problems.per_feature[feature] += 1;
-                if unusable.last() != Some(&row) {
-                    unusable.push(row);
-                }
-                if problems.first.len() < PROBLEMS_SHOWN {
-                    let flaw = Flaw::NotANumber { column: column(), text: lossy(text) };
-                    problems.first.push(Problem { place: Place::Row(row as u64), flaw });
-                }
+    #[inline(always)]
+    fn column<'a>(&'a self, feature: usize) -> impl Fn(usize) -> (&'a [u8], usize) {
+        let (cells, native) = self.columns[feature];
+        let text = cells.text.as_ref().filter(|_| cells.numbers.is_none());
+        move |row| match text.map(|text| text.bytes_onward(self.first + row)) {
+            // Frames turn whole numbers into floats to make room for a gap.
+            Some((bytes, len)) if native.is_number() && bytes[..len].ends_with(b".0") => {
+                (bytes, len - 2)
             }
+            cell => cell.unwrap_or((&[0; KEY_BYTES], 0)),
         }
     }
-    problems.rows = unusable.len() as u64;
-    Ok((unusable, problems))
+
+    fn place(&self, row: usize) -> Place {
+        Place::Row((self.first + row) as u64)
+    }
 }

@@ -8,7 +8,7 @@ use isogrove_scheduler::Pool;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use zip::{CompressionMethod, ZipArchive};
 
-use super::value::Value;
+use super::value::{Native, Value};
 use super::{Cells, Decoder, Region};
 use crate::read::Halt;
 use crate::{MAX_COLUMNS, ReadFault};
@@ -85,8 +85,9 @@ impl Decoder for Arrays {
         self.features.rows
     }
 
-    fn is_numeric(&self, _: usize) -> bool {
-        true
+    fn native(&self, position: usize) -> Native {
+        let is_single = self.features.is_float && self.features.item_bytes < 8;
+        if is_single && position < self.features.width { Native::Single } else { Native::Number }
     }
 
     fn may_have_gaps(&self, position: usize) -> bool {

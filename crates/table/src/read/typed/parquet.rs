@@ -20,7 +20,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
-use super::value::Value;
+use super::value::{Native, Value};
 use super::{Cells, Decoder, Region};
 use crate::ReadFault;
 use crate::read::Halt;
@@ -88,9 +88,20 @@ impl Decoder for Parquet {
         self.file.group_starts.last().copied().unwrap_or(0)
     }
 
-    fn is_numeric(&self, position: usize) -> bool {
-        use Meaning::{Decimal, Half, Number, Unsigned};
-        matches!(Meaning::of(&self.columns()[position]), Number | Unsigned | Half | Decimal(_))
+    fn native(&self, position: usize) -> Native {
+        let column = &self.columns()[position];
+        match (Meaning::of(column), column.physical_type()) {
+            (Meaning::Repeated, _) => Native::Lists,
+            (Meaning::Half, _) | (_, Type::FLOAT) => Native::Single,
+            (Meaning::Number | Meaning::Unsigned, _) => Native::Number,
+            (Meaning::Decimal(scale), _) => Native::Decimal(scale),
+            (Meaning::Date, _) => Native::Date,
+            (Meaning::Time(_), _) => Native::Time,
+            (Meaning::Timestamp(_, is_utc), _) => Native::Timestamp { is_utc },
+            (_, Type::INT96) => Native::Timestamp { is_utc: false },
+            (_, Type::BOOLEAN) => Native::Boolean,
+            (Meaning::Text | Meaning::Binary, _) => Native::Text,
+        }
     }
 
     fn may_have_gaps(&self, position: usize) -> bool {
@@ -99,7 +110,7 @@ impl Decoder for Parquet {
                 group.column(position).statistics().and_then(|counts| counts.null_count_opt());
             counted.map_or(group.num_rows() as f64, |nulls| nulls as f64)
         });
-        self.is_numeric(position) && nulls.sum::<f64>() > self.rows() as f64 / 4.0
+        self.native(position).is_number() && nulls.sum::<f64>() > self.rows() as f64 / 4.0
     }
 
     fn decode(&mut self, rows: Range<u64>, columns: &mut [Cells], pool: &Pool) -> Result<(), Halt> {
@@ -197,9 +208,7 @@ fn cursor(column: &ColumnDescPtr) -> Box<dyn Cursor> {
     let meaning = Meaning::of(column);
     match column.physical_type() {
         _ if meaning == Meaning::Repeated => Box::new(Lists),
-        Type::BOOLEAN => {
-            of::<BoolType>(|&truth| Value::Text(if truth { b"true" } else { b"false" }))
-        }
+        Type::BOOLEAN => of::<BoolType>(|&truth| Value::Boolean(truth)),
         Type::INT32 => of::<Int32Type>(move |&number| {
             meaning.of_integer(number.into(), number.cast_unsigned().into())
         }),

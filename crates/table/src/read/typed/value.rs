@@ -4,14 +4,76 @@ use std::io::Write;
 
 use chrono::{DateTime, NaiveTime};
 
-use super::Cells;
+use isogrove_data::{Column, Kind};
+
+use crate::TextColumn;
 use crate::read::cell::trim;
 
 const NANOS: i128 = 1_000_000_000;
 
+/// The type of a column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Native {
+    Number,
+    Single,
+    /// With its digits after the point.
+    Decimal(u8),
+    Boolean,
+    Date,
+    Timestamp {
+        is_utc: bool,
+    },
+    Time,
+    Text,
+    Lists,
+}
+
+impl Native {
+    pub(super) fn is_number(self) -> bool {
+        matches!(self, Self::Number | Self::Single | Self::Decimal(_))
+    }
+
+    /// Whether its values are those of `column` as they are, and need not pass through text.
+    pub(super) fn suits(self, column: &Column) -> bool {
+        match column.kind {
+            Kind::Number if column.notation.is_time_of_day => self == Self::Time,
+            Kind::Number => self.is_number(),
+            Kind::Boolean => self == Self::Boolean,
+            Kind::Date => matches!(self, Self::Date | Self::Timestamp { .. }),
+            _ => false,
+        }
+    }
+
+    /// The text of the cell that gave `number`.
+    pub(super) fn spell(self, number: f64) -> String {
+        let nanos = |seconds: f64| (seconds * 1e6).round() as i128 * 1000;
+        let value = match self {
+            _ if number.is_nan() => Value::Missing,
+            Self::Single => return (number as f32).to_string(),
+            Self::Decimal(scale) => return format!("{number:.*}", scale.into()),
+            Self::Boolean => Value::Boolean(number != 0.0),
+            Self::Date => Value::Date((number / 86_400.0) as i64),
+            Self::Timestamp { is_utc } => Value::Timestamp { nanos: nanos(number), is_utc },
+            Self::Time => Value::Time(nanos(number * 3600.0)),
+            Self::Number | Self::Text | Self::Lists => return number.to_string(),
+        };
+        crate::text::lossy(value.text(&mut Vec::new()))
+    }
+}
+
+/// Some rows of one column, in the forms that are wanted.
+#[derive(Default)]
+pub(crate) struct Cells {
+    pub position: usize,
+    /// NaN stands for a missing one.
+    pub numbers: Option<Vec<f64>>,
+    pub text: Option<TextColumn>,
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Value<'a> {
     Missing,
+    Boolean(bool),
     Signed(i64),
     Unsigned(u64),
     Single(f32),
@@ -36,6 +98,11 @@ pub(super) enum Value<'a> {
 }
 
 impl Cells {
+    pub(super) fn clear(&mut self) {
+        self.numbers.iter_mut().for_each(Vec::clear);
+        self.text.iter_mut().for_each(TextColumn::clear);
+    }
+
     #[inline(always)]
     pub(super) fn extend<'a>(&mut self, values: impl Iterator<Item = Value<'a>> + Clone) {
         if let Some(numbers) = &mut self.numbers {
@@ -48,6 +115,17 @@ impl Cells {
     }
 }
 
+/// Rounded in the steps that a text's date and time are.
+#[inline(always)]
+fn seconds(nanos: i128) -> f64 {
+    const DAY: i64 = 86_400 * NANOS as i64;
+    let (days, nanos) = match i64::try_from(nanos) {
+        Ok(nanos) => (nanos.div_euclid(DAY), nanos.rem_euclid(DAY)),
+        Err(_) => (nanos.div_euclid(DAY.into()) as i64, nanos.rem_euclid(DAY.into()) as i64),
+    };
+    days as f64 * 86_400.0 + ((nanos / NANOS as i64) as f64 + (nanos % NANOS as i64) as f64 / 1e9)
+}
+
 impl<'a> Value<'a> {
     #[inline(always)]
     fn number(self) -> f64 {
@@ -56,10 +134,17 @@ impl<'a> Value<'a> {
             Self::Unsigned(number) => number as f64,
             Self::Single(number) => number.into(),
             Self::Double(number) => number,
-            // By way of its digits, so that it is rounded once, as in a text file.
+            // Rounded once, as in a text file.
+            Self::Decimal { digits, scale } if digits.abs() < 1 << 53 && scale < 16 => {
+                digits as i64 as f64 / 10_u64.pow(scale.into()) as f64
+            }
             Self::Decimal { .. } => {
                 fast_float2::parse(self.text(&mut Vec::new())).unwrap_or(f64::NAN)
             }
+            Self::Boolean(truth) => truth.into(),
+            Self::Date(days) => days as f64 * 86_400.0,
+            Self::Time(nanos) => seconds(nanos) / 3600.0,
+            Self::Timestamp { nanos, .. } => seconds(nanos),
             _ => f64::NAN,
         }
     }
@@ -86,7 +171,8 @@ impl<'a> Value<'a> {
             DateTime::from_timestamp(seconds, nanos.rem_euclid(NANOS) as u32)
         };
         match self {
-            Self::Signed(number) => write!(text, "{number}"),
+            Self::Boolean(truth) => write!(text, "{truth}"),
+            Self::Signed(number) => text.write_all(itoa::Buffer::new().format(number).as_bytes()),
             Self::Unsigned(number) => write!(text, "{number}"),
             Self::Single(number) if !number.is_nan() => write!(text, "{number:?}"),
             Self::Double(number) if !number.is_nan() => write!(text, "{number:?}"),
