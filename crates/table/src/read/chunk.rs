@@ -8,7 +8,7 @@ use super::cell::{trim, unquote};
 use super::convert::{Converter, KEY_BYTES, RawCells};
 use super::footer::may_be_footer;
 use super::source::Source;
-use super::transcript::{Mark, ROWS_PER_MARK};
+use super::transcript::Mark;
 use super::window::Window;
 use super::{DecimalMark, Delimiter, Flaw, Layout, MAX_LINE_BYTES, Place};
 use crate::{ReadFault, TextColumn};
@@ -23,6 +23,7 @@ pub(super) struct Plan<'a> {
     pub is_numeric: bool,
     /// The first row of the batch.
     pub batch: u64,
+    pub rows_per_mark: usize,
     /// How far to read past a chunk, hoping to find the end of its last record.
     pub overhang: u64,
 }
@@ -200,7 +201,7 @@ impl Chunk {
             }
             if rows == next_mark {
                 self.marks.push(Mark { row: rows, offset: window.cell_offset(cells.start) });
-                next_mark += ROWS_PER_MARK;
+                next_mark += plan.rows_per_mark;
             }
             self.records.push(Record {
                 first: cells.start as u32,

@@ -11,7 +11,7 @@ use super::chunk::{Chunk, Plan};
 use super::head::Head;
 use super::sample::{Sample, TextSurvey};
 use super::source::{Source, Wait};
-use super::transcript::Mark;
+use super::transcript::{MARK_BYTES, Mark};
 use super::window::Window;
 use super::{Amount, BATCH_BYTES, Features, Halt, Layout, MAX_LINE_BYTES, ReadOptions, Table};
 use crate::{Kind, ReadFault};
@@ -92,12 +92,16 @@ impl Delimited {
                 true => (self.source.len(), Wait::ForSome),
                 false => (self.cursor.offset, Wait::Briefly),
             };
-            let filled = pool.map("read stream", [&mut self.source], |source| {
-                source.release(self.cursor.offset);
-                source.fill(from + span, wait)
-            })?;
-            filled.into_iter().collect::<Result<(), _>>()?;
+            // Decoding is serial, so another worker is free to put the last text away meanwhile.
+            let (source, transcript) = (&mut self.source, &mut table.transcript);
+            let jobs: [&mut (dyn FnMut() -> std::io::Result<()> + Send); 2] =
+                [&mut || source.fill(from + span, wait), &mut || {
+                    transcript.set_aside();
+                    Ok(())
+                }];
+            pool.map("read stream", jobs, |job| job())?.into_iter().collect::<Result<(), _>>()?;
         }
+        table.transcript.set_aside();
         let stop = self.source.len().min(self.cursor.offset + span);
         let features = table.layout.features.len();
         let expected_rows = ((stop - self.cursor.offset) / self.row_bytes) as usize;
@@ -114,7 +118,7 @@ impl Delimited {
                 Err(Stop::Halt(halt)) => return Err(halt),
             }
         }
-        table.transcript.extend(&self.source, start..self.cursor.offset);
+        table.transcript.extend(&mut self.source, start..self.cursor.offset);
         Ok(())
     }
 
@@ -144,6 +148,7 @@ impl Delimited {
                     .iter()
                     .all(|column| column.kind == Kind::Number && !column.notation.is_time_of_day),
             batch: *first_row,
+            rows_per_mark: (MARK_BYTES / self.row_bytes).max(1) as usize,
             overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
                 .min(MAX_LINE_BYTES as u64 / 2),
         };

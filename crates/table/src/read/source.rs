@@ -133,12 +133,26 @@ impl Source {
         }
     }
 
-    /// Lets go of the text before `offset`, but for the one byte that windows look back at.
-    pub fn release(&mut self, offset: u64) {
-        if let Self::Stream { held, base, .. } = self {
-            let spent = offset.saturating_sub(*base + 1);
-            held.drain(..spent as usize);
-            *base += spent;
+    /// Gives away the text before `offset`, keeping the one byte that windows look back at. `spent`
+    /// is what was given away last time.
+    pub fn hand_over(&mut self, offset: u64, spent: Option<Self>) -> Option<Self> {
+        match self {
+            Self::File { file, skip, len } => spent.or_else(|| {
+                Some(Self::File { file: file.try_clone().ok()?, skip: *skip, len: *len })
+            }),
+            Self::Stream { held, base, .. } => {
+                let mut rest = match spent {
+                    Some(Self::Stream { held, .. }) => held,
+                    _ => Vec::new(),
+                };
+                let kept = offset.saturating_sub(*base + 1);
+                rest.clear();
+                rest.extend_from_slice(&held[kept as usize..]);
+                let given =
+                    Self::Stream { feed: None, held: std::mem::replace(held, rest), base: *base };
+                *base += kept;
+                Some(given)
+            }
         }
     }
 

@@ -1,23 +1,20 @@
 //! Finds a row's cells as they were typed, by going back to its text.
 //!
-//! Few cells are ever quoted, so reading only notes where every eighth row starts. A file is read
-//! again there. A stream's text is copied to memory, or once it is long, to a nameless file.
+//! Few cells are ever quoted, so reading only notes where some rows start. A file is read again
+//! there. Of a stream, the latest text is kept in memory, and any before it in a nameless file.
 
 use std::cell::RefCell;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
-
-use tempfile::SpooledTempFile;
 
 use super::Delimiter;
 use super::cell::unquote;
-use super::source::Source;
+use super::source::{Source, read_file_at};
 use super::window::Window;
 
-pub(super) const ROWS_PER_MARK: usize = 8;
-/// More than a batch.
-const MOST_IN_MEMORY: usize = 16 << 20;
+/// About the text between two marks.
+pub(super) const MARK_BYTES: u64 = 2048;
 
 /// Where a row starts. Only blank lines lie between the rows from there to the next mark.
 #[derive(Clone, Copy, Debug)]
@@ -31,48 +28,44 @@ pub(super) struct Transcript {
     pub marks: Vec<Mark>,
     /// The offsets of the text that is at hand.
     span: Range<u64>,
-    text: Text,
-}
-
-#[derive(Default)]
-enum Text {
-    #[default]
-    Unread,
-    File(Source),
-    Copy(Mutex<SpooledTempFile>),
-    /// The copy failed, which costs only the spelling of quoted values.
-    Lost,
+    /// The file, or a stream's text from `latest_start` on.
+    latest: Option<Source>,
+    latest_start: u64,
+    earlier: Option<File>,
+    /// Whether `earlier` could not be written, which costs only the spelling of quoted values.
+    has_failed: bool,
 }
 
 impl Transcript {
     pub fn clear(&mut self) {
         self.marks.clear();
-        self.span.start = self.span.end;
+        (self.span.start, self.latest_start) = (self.span.end, self.span.end);
     }
 
-    /// Takes in the text that follows what it has.
-    pub fn extend(&mut self, source: &Source, span: Range<u64>) {
-        if let Text::Unread = self.text {
-            self.span.start = span.start;
-            self.text = match source {
-                Source::File { file, skip, len } => file.try_clone().map_or(Text::Lost, |file| {
-                    Text::File(Source::File { file, skip: *skip, len: *len })
-                }),
-                Source::Stream { .. } => Text::Copy(SpooledTempFile::new(MOST_IN_MEMORY).into()),
-            };
-        }
-        if let (Text::Copy(copy), Source::Stream { held, base, .. }) = (&mut self.text, source) {
-            let copy = copy.get_mut().unwrap_or_else(PoisonError::into_inner);
-            let text = &held[(span.start - base) as usize..(span.end - base) as usize];
-            if copy
-                .seek(SeekFrom::Start(span.start - self.span.start))
-                .and_then(|_| copy.write_all(text))
-                .is_err()
-            {
-                self.text = Text::Lost;
-            }
+    /// Takes over the text that has just been read. What it had must have been set aside.
+    pub fn extend(&mut self, source: &mut Source, span: Range<u64>) {
+        if self.latest.is_none() {
+            (self.span.start, self.latest_start) = (span.start, span.start);
         }
         self.span.end = span.end;
+        self.latest = source.hand_over(span.end, self.latest.take());
+    }
+
+    /// Makes room for more of a stream.
+    pub fn set_aside(&mut self) {
+        let Some(Source::Stream { held, base, .. }) = &self.latest else { return };
+        let start = std::mem::replace(&mut self.latest_start, self.span.end);
+        if start == self.span.end || self.has_failed {
+            return;
+        }
+        let written =
+            self.earlier.take().map_or_else(tempfile::tempfile, Ok).and_then(|mut file| {
+                file.seek(SeekFrom::Start(start - self.span.start))?;
+                file.write_all(&held[(start - base) as usize..(self.span.end - base) as usize])?;
+                Ok(file)
+            });
+        self.has_failed = written.is_err();
+        self.earlier = written.ok();
     }
 
     /// The cells of `row` at those of `positions` that it has.
@@ -99,15 +92,19 @@ impl Transcript {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        match &self.text {
-            Text::File(source) => source.read_at(offset, buffer),
-            Text::Copy(copy) => {
-                let mut copy = copy.lock().unwrap_or_else(PoisonError::into_inner);
-                copy.seek(SeekFrom::Start(offset - self.span.start))?;
-                copy.read_exact(buffer)
-            }
-            Text::Unread | Text::Lost => Err(io::ErrorKind::NotFound.into()),
+        let len = self.latest_start.saturating_sub(offset).min(buffer.len() as u64);
+        let (earlier, latest) = buffer.split_at_mut(len as usize);
+        if !earlier.is_empty() {
+            read_file_at(
+                self.earlier.as_ref().ok_or(io::ErrorKind::NotFound)?,
+                offset - self.span.start,
+                earlier,
+            )?;
         }
+        if !latest.is_empty() {
+            self.latest.as_ref().ok_or(io::ErrorKind::NotFound)?.read_at(offset + len, latest)?;
+        }
+        Ok(())
     }
 }
 
