@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use isogrove_data::Kind;
 
 use super::cell::{trim, unquote};
@@ -159,7 +160,7 @@ impl Chunk {
         self.texts.resize_with(plan.text_positions.len(), TextColumn::default);
         self.texts.iter_mut().for_each(TextColumn::clear);
 
-        let (mut rows, mut next_mark, mut are_plain) = (0, 0, plan.is_numeric);
+        let (mut rows, mut next_mark) = (0, 0);
         for cells in window.records() {
             if window.is_blank(&cells) {
                 continue;
@@ -168,18 +169,16 @@ impl Chunk {
             if self.values.len() < end {
                 self.grow(end)?;
             }
-            let (mut is_plain, mut usable) = (cells.len() == width, width);
-            if is_plain {
+            let mut usable = width;
+            if cells.len() == width {
                 let values = window.values(cells.clone());
                 for (slot, &position) in
                     self.values[end - features..end].iter_mut().zip(&plan.feature_positions)
                 {
                     *slot = values[position];
-                    is_plain &= !slot.is_nan();
                 }
             }
-            if !is_plain {
-                are_plain = false;
+            if cells.len() != width || self.values[end - 1].is_nan() {
                 if !self.is_row(width, window, cells.clone()) {
                     next_mark = rows;
                     continue;
@@ -211,7 +210,9 @@ impl Chunk {
             rows += 1;
         }
         self.rows = rows;
-        if !are_plain {
+        if !plan.is_numeric
+            || dispatch!(Level::new(), _ => has_nan(&self.values[..rows * features]))
+        {
             let cells = Records { plan, window, records: &self.records };
             self.converter.convert(plan.layout, &cells, &mut self.values[..rows * features])?;
         }
@@ -258,4 +259,13 @@ impl Chunk {
     fn are_empty(&mut self, window: &Window, mut cells: Range<usize>) -> bool {
         cells.all(|cell| unquote(window.raw(cell), &mut self.spare).is_empty())
     }
+}
+
+#[inline(always)]
+fn has_nan(values: &[f64]) -> bool {
+    let mut any = false;
+    for value in values {
+        any |= value.is_nan();
+    }
+    any
 }

@@ -122,7 +122,12 @@ impl Converter {
                     .unwrap_or_else(|| read(row))
                 })
             } else {
-                fill(rows, |row, _| read(row))
+                let state = state.get_or_insert_with(|| ColumnState::new(features));
+                fill(
+                    rows,
+                    #[inline(always)]
+                    |row, _| state.value::<C>(cell(row), column, layout),
+                )
             };
             [self.problems.gaps[feature], self.problems.invalid[feature]] = counts;
             is_in_doubt |=

@@ -128,7 +128,8 @@ impl Batch {
             let is_negative = self.first_bytes[cell] == b'-';
             let len = (self.ends[cell] - self.befores[cell] - 1).wrapping_sub(is_negative.into());
             self.shapes[cell] = u64::from(len) | u64::from(is_negative) << 63;
-            longest = longest.max(if len <= LONGEST { len } else { 0 });
+            let may_be_number = (len <= LONGEST) & (self.first_bytes[cell] <= b'9');
+            longest = longest.max(if may_be_number { len } else { 0 });
         }
         longest
     }
