@@ -97,7 +97,7 @@ pub enum ReadFault {
         "{} in {} may hold a decimal mark or a thousands separator",
         excerpt(.text), .column.described()
     )]
-    AmbiguousNumber { column: Column, text: String },
+    AmbiguousNumber { column: Box<Column>, text: String },
     #[error(
         "one name stands above rows such as {}",
         excerpt(.row)
@@ -106,15 +106,15 @@ pub enum ReadFault {
     #[error("{option}: there is no column {}; {}", excerpt(.name), choices(.columns))]
     UnknownColumn { option: &'static str, name: String, columns: Vec<Column> },
     #[error("the model needs {}, which is missing; {}", .column.described(), choices(.columns))]
-    MissingColumn { column: Column, columns: Vec<Column> },
+    MissingColumn { column: Box<Column>, columns: Vec<Column> },
     #[error("several columns are named {}; rename one, or give its index", excerpt(.name))]
     RepeatedName { name: String },
     #[error("{option} takes one column, not {}", excerpt(.list))]
     NotOneColumn { option: &'static str, list: String },
     #[error("{} is the {role}, so it cannot be a feature", .column.described())]
-    NotAFeature { column: Column, role: &'static str },
+    NotAFeature { column: Box<Column>, role: &'static str },
     #[error("{} in {} may have the day or the month first", excerpt(.text), .column.described())]
-    AmbiguousDate { column: Column, text: String },
+    AmbiguousDate { column: Box<Column>, text: String },
     #[error("no column is left to use: {}", listed(.left_out))]
     NoFeatures { left_out: Vec<LeftOut> },
 }

@@ -19,6 +19,8 @@ pub(super) struct Plan<'a> {
     pub source: &'a Source,
     pub layout: &'a Layout,
     pub feature_positions: Vec<usize>,
+    /// The first of them, if they are several and stand side by side.
+    pub adjacent_from: Option<usize>,
     pub text_positions: Vec<usize>,
     /// Whether a row of plain decimals needs no more work.
     pub is_numeric: bool,
@@ -160,6 +162,7 @@ impl Chunk {
         self.texts.resize_with(plan.text_positions.len(), TextColumn::default);
         self.texts.iter_mut().for_each(TextColumn::clear);
 
+        let last_position = plan.feature_positions[features - 1];
         let (mut rows, mut next_mark) = (0, 0);
         for cells in window.records() {
             if window.is_blank(&cells) {
@@ -170,15 +173,20 @@ impl Chunk {
                 self.grow(end)?;
             }
             let mut usable = width;
-            if cells.len() == width {
-                let values = window.values(cells.clone());
-                for (slot, &position) in
-                    self.values[end - features..end].iter_mut().zip(&plan.feature_positions)
-                {
-                    *slot = values[position];
+            let row = &mut self.values[end - features..end];
+            match plan.adjacent_from {
+                _ if cells.len() != width => {}
+                Some(first) => {
+                    row.copy_from_slice(&window.values(cells.clone())[first..first + features])
+                }
+                None => {
+                    let values = window.values(cells.clone());
+                    row.iter_mut()
+                        .zip(&plan.feature_positions)
+                        .for_each(|(slot, &at)| *slot = values[at]);
                 }
             }
-            if cells.len() != width || self.values[end - 1].is_nan() {
+            if cells.len() != width || window.values(cells.clone())[last_position].is_nan() {
                 if !self.is_row(width, window, cells.clone()) {
                     next_mark = rows;
                     continue;

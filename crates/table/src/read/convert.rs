@@ -176,7 +176,7 @@ impl Converter {
                     text => text,
                 };
                 if is_in_doubt && meaning(text, column, layout, |_| 0).is_none() {
-                    let (column, text) = (column.clone(), lossy(text));
+                    let (column, text) = (Box::new(column.clone()), lossy(text));
                     return Err(match column.kind {
                         Kind::Date => ReadFault::AmbiguousDate { column, text },
                         _ => ReadFault::AmbiguousNumber { column, text },

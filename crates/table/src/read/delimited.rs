@@ -141,6 +141,9 @@ impl Delimited {
             source,
             layout,
             feature_positions: layout.features.iter().map(|column| column.position).collect(),
+            adjacent_from: (layout.features.len() > 2
+                && layout.features.is_sorted_by(|a, b| a.position + 1 == b.position))
+            .then(|| layout.features[0].position),
             text_positions: layout.text_columns().map(|column| column.position).collect(),
             is_numeric: layout.gaps.texts.is_empty()
                 && layout

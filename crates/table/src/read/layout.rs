@@ -153,7 +153,9 @@ impl Layout {
         };
         for (position, role) in [(label, "label"), (category, "category")] {
             if let Some(position) = position.filter(|position| positions.contains(position)) {
-                return Err(ReadFault::NotAFeature { column: columns.at(position), role }.into());
+                return Err(
+                    ReadFault::NotAFeature { column: columns.at(position).into(), role }.into()
+                );
             }
         }
         positions.retain(|&position| reasons[position].is_none() || !saved.is_empty());
@@ -405,7 +407,7 @@ impl Columns {
             _ => in_place.map(|column| column.position),
         };
         position.ok_or_else(|| ReadFault::MissingColumn {
-            column: column.clone(),
+            column: column.clone().into(),
             columns: self.all.clone(),
         })
     }

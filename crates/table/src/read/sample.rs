@@ -170,7 +170,7 @@ impl<'a> Sample<'a> {
             _ if points > 10 * commas => Ok(Some(DecimalMark::Point)),
             _ if commas > 10 * points => Ok(Some(DecimalMark::Comma)),
             Some((column, cell)) if hints_at_commas(column) || cell.contains(&b',') => {
-                Err(ReadFault::AmbiguousNumber { column: column.clone(), text: lossy(cell) })
+                Err(ReadFault::AmbiguousNumber { column: column.clone().into(), text: lossy(cell) })
             }
             _ => Ok(None),
         }

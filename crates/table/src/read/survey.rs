@@ -182,7 +182,10 @@ pub(super) fn order_dates(
         let mut open =
             dates.iter().zip(votes).filter(|(column, _)| column.notation.date_order.is_none());
         doubt = open.find_map(|(column, votes)| {
-            Some(ReadFault::AmbiguousDate { text: votes.ambiguous?, column: (*column).clone() })
+            Some(ReadFault::AmbiguousDate {
+                text: votes.ambiguous?,
+                column: (*column).clone().into(),
+            })
         });
         if doubt.is_none() || share == 1.0 {
             break;
