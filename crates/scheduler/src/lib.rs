@@ -25,6 +25,7 @@
 
 mod cancel;
 pub mod deque;
+mod fill;
 mod job_slot;
 mod modes;
 mod options;

@@ -40,7 +40,7 @@ fn panic_payload<T>(run: impl FnOnce() -> T) -> usize {
 #[test]
 fn each_task_runs_once_and_results_keep_their_order() {
     for pool in pools() {
-        for total in [0, 1, 2, 3, 17, 100, 513] {
+        for total in [0, 1, 2, 3, 17, 100, 513, 5000] {
             let mut visits = vec![0; total];
             let squares = pool.map("square", visits.iter_mut().enumerate(), |(i, visits)| {
                 *visits += 1;
@@ -190,6 +190,25 @@ fn runs_inside_install_still_use_every_worker() {
         assert!(seen.into_iter().eq(0..pool.workers()), "{pool:?}");
         assert_eq!(panic_payload(|| pool.install(|| raise(7))), 7);
         assert_eq!(pool.take_stats().runs[0].tasks(), pool.workers() as u64);
+    }
+}
+
+#[test]
+fn a_vector_is_filled_part_by_part() {
+    for pool in pools() {
+        let fill = |failing| {
+            pool.try_fill_with(
+                "fill",
+                [2, 0, 3, 1],
+                || (),
+                |(), index, part: &mut [usize]| {
+                    part.iter_mut().skip(1).for_each(|value| *value = index + 1);
+                    if index == failing { Err(Failure::Task(index)) } else { Ok(()) }
+                },
+            )
+        };
+        assert_eq!(fill(9), Ok(vec![0, 1, 0, 3, 3, 0]), "{pool:?}");
+        assert_eq!(fill(2), Err(Failure::Task(2)), "{pool:?}");
     }
 }
 

@@ -5,6 +5,7 @@ mod bsp;
 mod channel;
 mod counter;
 mod cyclic;
+mod grain;
 pub(crate) mod rayon;
 mod slots;
 mod stealing;

@@ -3,7 +3,8 @@
 //! A deque holds blocks of consecutive tasks, small and low-numbered at the owner's end, large and
 //! high-numbered at the thieves'. Whoever takes a block runs its first task and pushes the rest
 //! back as smaller blocks. So owners and thieves both go through tasks in ascending order, a few
-//! steals balance a whole run, and every task that has not started can still be stolen.
+//! steals balance a whole run, and every task that has not started can still be stolen. Only tasks
+//! that have proved very short are taken several at a time: see [`Grain`].
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -13,6 +14,7 @@ use crossbeam_utils::{Backoff, CachePadded};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
+use super::grain::Grain;
 use super::slots::Slots;
 use crate::deque::{Steal, Stealer, Worker};
 use crate::options::Placement;
@@ -94,24 +96,33 @@ impl Stealing {
         self.threads.run(workers, joining, &move |worker| {
             let Lane { owner, counts, .. } = &shares.lanes[worker];
             let (owner, mut part) = (&mut *lock(owner), run.on_worker(worker));
-            push_blocks(&mut owner.deque, shares.claim(worker), false);
+            let (mut own, mut stolen) = (shares.claim(worker), false);
             loop {
-                let (tasks, stolen) = match owner.deque.pop().map(Block) {
-                    Some(block) => (block.tasks(), block.is_stolen()),
-                    None if enabled => {
-                        part.rest();
-                        (shares.steal(worker, &mut owner.victims, &mut part.stats), true)
-                    }
-                    None => break,
+                let (mut next, mut grain) =
+                    (Some(own.clone()).filter(|own| !own.is_empty()), Grain::new());
+                while let Some(Range { start, end }) = next {
+                    let most = grain.next(own.end - start);
+                    let taken = start..end.min(start + most);
+                    push_blocks(&mut owner.deque, taken.end..end, most);
+                    counts
+                        .started
+                        .store(counts.started.load(Relaxed) + taken.len() as u64, Relaxed);
+                    grain.count(taken.len());
+                    // SAFETY: shares do not overlap and are claimed once, a deque gives each block
+                    // to one worker, and that worker has put back all of it but these tasks.
+                    taken.for_each(|index| unsafe {
+                        shared_slots.perform(&mut part, index, stolen)
+                    });
+                    next = owner.deque.pop().map(|word| Block(word).tasks());
+                }
+                part.rest();
+                (own, stolen) = match enabled {
+                    true => (shares.steal(worker, &mut owner.victims, &mut part.stats), true),
+                    false => break,
                 };
-                if tasks.is_empty() {
+                if own.is_empty() {
                     break;
                 }
-                push_blocks(&mut owner.deque, tasks.start + 1..tasks.end, stolen);
-                counts.started.store(counts.started.load(Relaxed) + 1, Relaxed);
-                // SAFETY: shares do not overlap and are claimed once, a deque gives each block to
-                // one worker, and that worker has put back all of it but this task.
-                unsafe { shared_slots.perform(&mut part, tasks.start, stolen) };
             }
         });
         // SAFETY: worker 0 saw that every task had started, or else every worker emptied its own
@@ -175,42 +186,32 @@ fn share(placement: Placement, worker: usize, workers: usize, total: usize) -> R
     }
 }
 
-/// Pushes the highest tasks first, each time as a block of at most half of what is left.
+/// Pushes the highest tasks first, each time as a block of at most half of what is left, until
+/// that is less than `least`.
 #[inline]
-fn push_blocks(deque: &mut Worker, mut tasks: Range<usize>, stolen: bool) {
+fn push_blocks(deque: &mut Worker, mut tasks: Range<usize>, least: usize) {
     while !tasks.is_empty() {
-        let log_len = tasks.len().div_ceil(2).ilog2();
+        let log_len = tasks.len().div_ceil(2).max(least.min(tasks.len())).ilog2();
         tasks.end -= 1 << log_len;
-        deque.push(Block::new(tasks.end, log_len, stolen).0);
+        deque.push(Block::new(tasks.end, log_len).0);
     }
 }
 
-/// A power of two of consecutive tasks. From the high bits down: the first task, whether the block
-/// was ever stolen (one bit), and the logarithm of its length (six bits).
+/// A power of two of consecutive tasks: the first, above the logarithm of their number.
 #[derive(Clone, Copy)]
 struct Block(u64);
 
 impl Block {
-    const STOLEN: u64 = 1 << 6;
-    const FIRST_SHIFT: u32 = 7;
+    const LENGTH_BITS: u32 = 6;
 
     #[inline]
-    fn new(first: usize, log_len: u32, stolen: bool) -> Self {
-        Self(
-            ((first as u64) << Self::FIRST_SHIFT)
-                | (u64::from(stolen) * Self::STOLEN)
-                | u64::from(log_len),
-        )
+    fn new(first: usize, log_len: u32) -> Self {
+        Self((first as u64) << Self::LENGTH_BITS | u64::from(log_len))
     }
 
     #[inline]
     fn tasks(self) -> Range<usize> {
-        let first = (self.0 >> Self::FIRST_SHIFT) as usize;
-        first..first + (1 << (self.0 % Self::STOLEN))
-    }
-
-    #[inline]
-    fn is_stolen(self) -> bool {
-        self.0 & Self::STOLEN != 0
+        let first = (self.0 >> Self::LENGTH_BITS) as usize;
+        first..first + (1 << (self.0 % (1 << Self::LENGTH_BITS)))
     }
 }
