@@ -101,6 +101,11 @@ pub use {isogrove_data as data, isogrove_table as table, ndarray};
 /// The rows in a task that does a nanosecond or two of work on each.
 const LIGHT_TASK_ROWS: usize = 1 << 15;
 
+/// Fewer than [`LIGHT_TASK_ROWS`], where that would leave workers without a task.
+fn light_task_rows(rows: usize, pool: &Pool) -> usize {
+    rows.div_ceil(2 * pool.workers()).clamp(LIGHT_TASK_ROWS / 16, LIGHT_TASK_ROWS)
+}
+
 /// Work stealing on every CPU, for the calls that are given no pool.
 fn default_pool() -> &'static Pool {
     static POOL: LazyLock<Pool> = LazyLock::new(|| {

@@ -5,7 +5,7 @@
 
 use isogrove_scheduler::Pool;
 
-use crate::{Error, LIGHT_TASK_ROWS};
+use crate::{Error, light_task_rows};
 
 /// The rows that a bucket is meant to hold, until there are [`MOST_BUCKETS`].
 const BUCKET_ROWS: usize = 1 << 13;
@@ -24,28 +24,27 @@ const SAMPLES_PER_BUCKET: usize = 8;
 /// ```
 pub fn rank(scores: &[f64], pool: &Pool) -> Result<Vec<u32>, Error> {
     u32::try_from(scores.len()).map_err(|_| Error::TooManyRows(scores.len()))?;
-    let buckets = Buckets::sampled_from(scores);
-    let stretches = scores.chunks(LIGHT_TASK_ROWS);
-    let hands = pool.map("deal", stretches, |scores| buckets.deal(scores))?;
+    let (buckets, task_rows) =
+        (Buckets::sampled_from(scores, pool.workers()), light_task_rows(scores.len(), pool));
+    let hands = pool.map("deal", scores.chunks(task_rows), |scores| buckets.deal(scores))?;
 
-    let mut ranking = vec![0; scores.len()];
-    let mut rest = &mut ranking[..];
-    let places = (0..buckets.len()).map_while(|bucket| {
-        let rows = hands.iter().map(|hand| hand.of(bucket).len()).sum();
-        Some((bucket, rest.split_off_mut(..rows)?))
-    });
-    pool.try_map_with("sort", places, Sorter::default, |sorter, (bucket, places)| {
+    let mut ends = vec![0; buckets.len()];
+    for hand in &hands {
+        ends.iter_mut().zip(&hand.ends).for_each(|(end, own)| *end += own);
+    }
+    let lengths =
+        ends.iter().scan(0, |start, &end| Some((end - std::mem::replace(start, end)) as usize));
+    pool.try_fill_with("sort", lengths, Sorter::default, |sorter, bucket, places| {
         sorter.entries.clear();
-        for (first, hand) in (0..).step_by(LIGHT_TASK_ROWS).zip(&hands) {
+        for (first, hand) in (0..).step_by(task_rows).zip(&hands) {
             let rows = hand.of(bucket).iter().map(|&row| first + usize::from(row));
             sorter.entries.extend(rows.map(|row| (key(scores[row]), row as u32)));
         }
         for (place, &(_, row)) in places.iter_mut().zip(sorter.sorted()) {
             *place = row;
         }
-        Ok::<_, Error>(())
-    })?;
-    Ok(ranking)
+        Ok(())
+    })
 }
 
 /// An integer that rises as the score falls.
@@ -77,8 +76,11 @@ impl Hand {
 }
 
 impl Buckets {
-    fn sampled_from(scores: &[f64]) -> Self {
-        let buckets = (scores.len() / BUCKET_ROWS).next_power_of_two().min(MOST_BUCKETS);
+    fn sampled_from(scores: &[f64], workers: usize) -> Self {
+        // Many workers get a few each, unless those would be tiny.
+        let shared = (4 * workers).min(8 * (scores.len() / BUCKET_ROWS));
+        let buckets =
+            (scores.len() / BUCKET_ROWS).max(shared).next_power_of_two().min(MOST_BUCKETS);
         let samples = buckets * SAMPLES_PER_BUCKET;
         let mut keys: Vec<_> = (0..samples)
             .map(|sample| scores.get(sample * scores.len() / samples).map_or(0, |&s| key(s)))

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use isogrove_scheduler::Pool;
 
-use crate::{Cutoff, Detail, Error, LIGHT_TASK_ROWS, Scored};
+use crate::{Cutoff, Detail, Error, Scored, light_task_rows};
 
 const NAMED_CATEGORIES: usize = 10;
 
@@ -114,9 +114,10 @@ impl SummaryBuilder {
     ) -> Result<(), Error> {
         let picked = scored.picked.as_deref();
         let examined = picked.map_or(scored.scores.len(), <[u32]>::len);
-        let parts = pool.map("tally", (0..examined).step_by(LIGHT_TASK_ROWS), |first| {
+        let task_rows = light_task_rows(examined, pool);
+        let parts = pool.map("tally", (0..examined).step_by(task_rows), |first| {
             let mut by_group = BTreeMap::<_, Sums>::new();
-            let places = first..examined.min(first + LIGHT_TASK_ROWS);
+            let places = first..examined.min(first + task_rows);
             let mut rows = places.map(|at| picked.map_or(at, |rows| rows[at] as usize)).peekable();
             while let Some(group) = rows.peek().map(|&row| scored.group(row)) {
                 let mut run = Sums::default();

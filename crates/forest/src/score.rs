@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use fearless_simd::dispatch;
 use isogrove_data::incomplete_rows;
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView2, Axis, s};
 
 use crate::grow::depth_limit;
 use crate::path::sums_to_scores;
@@ -20,9 +20,16 @@ impl Forest {
     /// The score of each row, from 0 to 1; higher is more anomalous. A row with a value that is not
     /// finite gets NaN.
     pub fn score(&self, rows: ArrayView2<f64>, pool: &Pool) -> Result<Vec<f64>, Error> {
-        let mut scores = vec![0.0; rows.nrows()];
-        self.score_into(rows, &mut scores, self.choose_kernel(rows.nrows()), pool)?;
-        Ok(scores)
+        Error::check_width(self.features, rows.ncols())?;
+        let (kernel, compiled) =
+            self.prepare(rows.nrows(), self.choose_kernel(rows.nrows()), pool)?;
+        let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
+        let lengths = rows.axis_chunks_iter(Axis(0), task_rows).map(|part| part.nrows());
+        pool.try_fill_with("score", lengths, Workspace::default, |workspace, task, scores| {
+            let rows = rows.slice(s![task * task_rows.., ..]);
+            self.score_task(rows, scores, kernel, &compiled, workspace);
+            Ok(())
+        })
     }
 
     /// Like [`score`](Self::score), into the caller's buffer and on the caller's choice of kernel.
@@ -35,36 +42,45 @@ impl Forest {
         pool: &Pool,
     ) -> Result<(), Error> {
         check_batch(self.features, rows, scores)?;
-        let kernel = if self.sliceable { kernel } else { Kernel::Walk };
-        let compiled = match kernel {
-            Kernel::Walk => Cow::default(),
-            Kernel::BitSliced(_) => self.compiled(rows.nrows(), pool)?,
-        };
+        let (kernel, compiled) = self.prepare(rows.nrows(), kernel, pool)?;
         let task_rows = task_rows(rows.nrows(), kernel, pool.workers());
-        let tasks = (rows.axis_chunks_iter(Axis(0), task_rows)).zip(scores.chunks_mut(task_rows));
-        pool.try_map_with("score", tasks, Workspace::default, |workspace, (rows, scores)| {
+        let tasks = scores.chunks_mut(task_rows).enumerate();
+        pool.try_map_with("score", tasks, Workspace::default, |workspace, (task, scores)| {
+            let rows = rows.slice(s![task * task_rows.., ..]);
             self.score_task(rows, scores, kernel, &compiled, workspace);
             Ok::<_, Error>(())
         })?;
         Ok(())
     }
 
-    /// One group scores fastest, but only one worker can compile it. So a first batch that is small
-    /// gets a group from each worker, and those are not kept.
+    fn prepare(
+        &self,
+        rows: usize,
+        kernel: Kernel,
+        pool: &Pool,
+    ) -> Result<(Kernel, Cow<'_, [CompiledTrees]>), Error> {
+        match kernel {
+            Kernel::BitSliced(_) if self.sliceable => Ok((kernel, self.compiled(rows, pool)?)),
+            _ => Ok((Kernel::Walk, Cow::default())),
+        }
+    }
+
+    /// One group scores fastest, but only two workers can compile it. So a first batch that is small
+    /// gets a group from each pair of workers, and those are not kept.
     fn compiled(&self, rows: usize, pool: &Pool) -> Result<Cow<'_, [CompiledTrees]>, Error> {
         if let Some(compiled) = self.compiled.get() {
             return Ok(compiled.into());
         }
-        let is_small = pool.workers() > 1 && rows <= 2 * BLOCK_ROWS * pool.workers();
+        let is_small = pool.workers() >= 4 && rows <= 2 * BLOCK_ROWS * pool.workers();
         if is_small && self.missed_saving.fetch_add(1, Relaxed) == 0 {
-            return Ok(
-                CompiledTrees::compile_all(self, pool.workers().min(MOST_PARTS), pool)?.into()
-            );
+            let groups = (pool.workers() / 2).min(MOST_PARTS);
+            return Ok(CompiledTrees::compile_all(self, groups, pool)?.into());
         }
         let compiled = CompiledTrees::compile_all(self, 1, pool)?;
         Ok(self.compiled.get_or_init(|| compiled).into())
     }
 
+    /// Scores as many of the first `rows` as there are `scores`. The next are fetched into the cache.
     fn score_task(
         &self,
         rows: ArrayView2<f64>,
@@ -73,7 +89,8 @@ impl Forest {
         compiled: &[CompiledTrees],
         workspace: &mut Workspace,
     ) {
-        let blocks = rows.axis_chunks_iter(Axis(0), BLOCK_ROWS);
+        let own = rows.slice(s![..scores.len(), ..]);
+        let blocks = own.axis_chunks_iter(Axis(0), BLOCK_ROWS);
         let mut later = rows.as_slice().unwrap_or_default();
         for (block, sums) in blocks.zip(scores.chunks_mut(BLOCK_ROWS)) {
             later = later.get(block.len()..).unwrap_or_default();
@@ -112,7 +129,7 @@ pub(crate) fn check_batch(
 
 /// Enough tasks to balance the workers, and none so small that scheduling it would show.
 fn task_rows(rows: usize, kernel: Kernel, workers: usize) -> usize {
-    const TASKS_PER_WORKER: usize = 16;
+    const TASKS_PER_WORKER: usize = 64;
     let least = match kernel {
         Kernel::Walk => 32,
         Kernel::BitSliced(_) => BLOCK_ROWS,

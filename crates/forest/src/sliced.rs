@@ -82,7 +82,7 @@ impl CompiledTrees {
             });
             rest.split_off(..fitting.count().max(1))
         });
-        pool.map("compile", groups, |trees| compile::compile(trees, forest.features()))
+        compile::compile(&Vec::from_iter(groups), forest.features(), pool)
     }
 
     /// Adds the units of this group's trees to the sum of each of at most [`BLOCK_ROWS`] rows,

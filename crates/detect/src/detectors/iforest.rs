@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::rows::with_population;
 use crate::{
-    Columns, Description, Detail, Details, Detector, Error, LIGHT_TASK_ROWS, Policy, Rows, Scorer,
-    Threshold,
+    Columns, Description, Detail, Details, Detector, Error, Policy, Rows, Scorer, Threshold,
+    light_task_rows,
 };
 
 /// With this many samples' worth of rows, so few trees saw any one row that it scores as a new one.
@@ -18,10 +18,17 @@ pub(super) const PATH_LENGTH: &[Detail] = &[Detail::Number("AvgPathLength", 4)];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
 pub(super) fn path_lengths(scores: &[f64], sample: usize, pool: &Pool) -> Result<Columns, Error> {
-    let mut lengths = vec![0.0; scores.len()];
-    let parts = scores.chunks(LIGHT_TASK_ROWS).zip(lengths.chunks_mut(LIGHT_TASK_ROWS));
-    pool.map("describe", parts, |(scores, lengths)| mean_path_lengths(scores, sample, lengths))?;
-    Ok(vec![lengths])
+    let parts = Vec::from_iter(scores.chunks(light_task_rows(scores.len(), pool)));
+    let describe = |(): &mut (), part: usize, lengths: &mut [f64]| {
+        mean_path_lengths(parts[part], sample, lengths);
+        Ok::<_, Error>(())
+    };
+    Ok(vec![pool.try_fill_with(
+        "describe",
+        parts.iter().map(|part| part.len()),
+        || (),
+        describe,
+    )?])
 }
 
 /// For `trees` trees on `sample` rows each. More rows to draw from would make them no less alike.

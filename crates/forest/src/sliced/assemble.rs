@@ -9,7 +9,6 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::circuit::{Circuit, Count, SPLITS_PER_ROUND, SUM_BITS, Split};
-use super::digits::Test;
 use super::mask::Slot;
 
 /// Full buckets are held back by this many, so that their masks are written before they are read.
@@ -76,11 +75,11 @@ pub(super) struct Assembler {
 }
 
 impl Assembler {
-    /// For a group with `splits` splits, whose tables take the slots before `tables_end`.
-    pub(super) fn new(tables_end: usize, splits: usize) -> Self {
+    /// For a group with `splits` splits.
+    pub(super) fn new(splits: usize) -> Self {
         Self {
-            circuit: Circuit::new(tables_end, splits),
-            slots: Slots::new(tables_end),
+            circuit: Circuit::new(splits),
+            slots: Slots::new(Slot::RESERVED),
             round: [Split::IDLE; _],
             round_len: 0,
             buckets: FxHashMap::with_capacity_and_hasher(splits.min(800), Default::default()),
@@ -88,12 +87,12 @@ impl Assembler {
         }
     }
 
-    /// Divides the rows of `parent` by `test`, and returns those that go left and right.
+    /// Divides the rows of `parent` by split `number`, and returns those that go left and right.
     #[inline]
-    pub(super) fn split(&mut self, parent: Slot, test: Test) -> (Slot, Slot) {
+    pub(super) fn split(&mut self, parent: Slot, number: usize) -> (Slot, Slot) {
         self.slots.release(parent);
         let (left, right) = (self.slots.allocate(), self.slots.allocate());
-        self.round[self.round_len] = Split { parent, test, left, right };
+        self.round[self.round_len] = Split::unlinked(parent, number, left, right);
         self.round_len += 1;
         if self.round_len == SPLITS_PER_ROUND {
             self.end_round();

@@ -42,6 +42,12 @@ impl Split {
     };
     const OPERANDS: usize = 5;
 
+    /// Until [`Circuit::link`], its test holds its number plus one, so zero is an idle split's.
+    #[inline]
+    pub(super) fn unlinked(parent: Slot, number: usize, left: Slot, right: Slot) -> Self {
+        Self { parent, test: Test { high: Slot::at(number + 1), low: Slot::NONE }, left, right }
+    }
+
     fn operands(&self) -> [Slot; Self::OPERANDS] {
         let Test { high, low } = self.test;
         [self.parent, high, low, self.left, self.right]
@@ -64,10 +70,11 @@ struct Packed<const WORDS: usize>([u64; WORDS]);
 impl<const WORDS: usize> Packed<WORDS> {
     const EMPTY: Self = Self([0; WORDS]);
 
+    /// Exclusive or, which fills places that are empty.
     #[inline(always)]
-    fn put<const N: usize>(&mut self, start: usize, slots: [Slot; N]) {
+    fn toggle<const N: usize>(&mut self, start: usize, slots: [Slot; N]) {
         for (place, slot) in (start..).zip(slots) {
-            self.0[place / 4] |= u64::from(slot.0) << (place % 4 * 16);
+            self.0[place / 4] ^= u64::from(slot.0) << (place % 4 * 16);
         }
     }
 
@@ -96,29 +103,51 @@ pub(super) struct Circuit {
 }
 
 impl Circuit {
-    /// An empty circuit with room for `splits` splits, whose tables end at slot `tables_end`.
-    pub(super) fn new(tables_end: usize, splits: usize) -> Self {
+    /// An empty circuit with room for `splits` splits.
+    pub(super) fn new(splits: usize) -> Self {
         Self {
             rounds: Vec::with_capacity(splits / SPLITS_PER_ROUND + 1),
             last_counts: Vec::new(),
             sum_bits: [Slot::NONE; _],
-            slots: tables_end,
+            slots: Slot::RESERVED,
         }
     }
 
     pub(super) fn push_round(&mut self, splits: &[Split; SPLITS_PER_ROUND], count: &Count) {
         let mut round = Packed::EMPTY;
         for (place, split) in splits.iter().enumerate() {
-            round.put(place * Split::OPERANDS, self.admit(split.operands()));
+            self.admit([split.parent, split.left, split.right]);
+            round.toggle(place * Split::OPERANDS, split.operands());
         }
-        round.put(ROUND_COUNT, self.admit(count.operands()));
+        round.toggle(ROUND_COUNT, self.admit(count.operands()));
         self.rounds.push(round);
     }
 
     pub(super) fn push_count(&mut self, count: &Count) {
         let mut packed = Packed::EMPTY;
-        packed.put(0, self.admit(count.operands()));
+        packed.toggle(0, self.admit(count.operands()));
         self.last_counts.push(packed);
+    }
+
+    /// Gives each split its test, whose tables take `table_slots` slots from zero on. Returns the
+    /// slot that they are moved to. No circuit may run before this.
+    pub(super) fn link(&mut self, tests: &[Test], table_slots: usize) -> usize {
+        let (tables, mut highest) = (self.slots, Slot::NONE);
+        for round in &mut self.rounds {
+            for split in 0..SPLITS_PER_ROUND {
+                let place = split * Split::OPERANDS + 1;
+                let [number] = round.get(place);
+                if let Some(index) = number.index().checked_sub(1) {
+                    let Test { high, low } = tests[index];
+                    let [high, low] = [high, low].map(|slot| Slot::at(tables + slot.index()));
+                    highest = highest.max(high).max(low);
+                    round.toggle(place, [Slot(high.0 ^ number.0), low]);
+                }
+            }
+        }
+        self.slots += table_slots;
+        self.admit([highest]);
+        tables
     }
 
     /// Makes room for `operands`, and for the slot after each, which a test also reads.
@@ -182,8 +211,8 @@ impl<S: Simd> Machine<'_, S> {
     #[inline(always)]
     #[allow(unsafe_code)]
     fn mask(&mut self, index: usize) -> &mut Mask {
-        // SAFETY: `index` is an instruction's slot or the one after it. Every instruction has been
-        // through `Circuit::admit`, and `run` borrowed exclusively as many masks as that counted.
+        // SAFETY: `index` is an instruction's slot or the one after it. Every operand of a linked circuit
+        // has been through `Circuit::admit`, and `run` borrowed exclusively as many masks as that counted.
         unsafe { &mut *self.slots.add(index) }
     }
 

@@ -31,6 +31,10 @@ impl Digits {
         Self { start, low_bits, top_digit: thresholds >> low_bits }
     }
 
+    pub(super) fn move_up(&mut self, slots: usize) {
+        self.start += slots;
+    }
+
     fn high_start(&self) -> usize {
         self.start + (1 << self.low_bits)
     }
