@@ -14,7 +14,7 @@ use crate::{Error, printable};
 ///
 /// A file is written beside its destination and takes its place on [`commit`](Self::commit);
 /// dropping the output leaves the earlier file. `-`, devices and pipes are written directly.
-/// Writes are not buffered.
+/// Those are not buffered.
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,
@@ -120,7 +120,7 @@ impl Write for Output {
             Sink::Direct(file) => file.write(bytes),
             Sink::Replace(replacement) => {
                 let pending = replacement.take_pending()?;
-                replacement.pending.insert(pending).file().write(bytes)
+                replacement.pending.insert(pending).append(bytes).map(|()| bytes.len())
             }
         }
     }
@@ -174,11 +174,12 @@ impl Replacement {
             // The earlier file may be private, so its successor starts so.
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        PendingFile::create_in(self.folder(), &options)
+        PendingFile::create_in(self.folder(), &options, self.earlier_permissions.is_some())
     }
 
     fn commit(mut self, durably: bool) -> io::Result<()> {
-        let pending = self.take_pending()?;
+        let mut pending = self.take_pending()?;
+        pending.finish()?;
         if let Some(permissions) = self.earlier_permissions.take() {
             // Only a member may give a file to a group, and only root to another owner.
             #[cfg(unix)]

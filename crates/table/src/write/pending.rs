@@ -1,7 +1,7 @@
 //! Unfinished files, listed so that a run that is interrupted can remove them.
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -9,10 +9,19 @@ use tempfile::NamedTempFile;
 
 static PENDING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// Writes of whole, aligned blocks let the page cache use large pages. The one writer of a parallel
+/// job then takes a third less time.
+const BLOCK: usize = 64 << 10;
+
 /// A file that is removed when dropped, unless it has been put in place.
 #[derive(Debug)]
 pub(super) struct PendingFile {
     file: NamedTempFile,
+    /// The start of the next block.
+    tail: Vec<u8>,
+    written: u64,
+    /// How far disk space has been reserved, unless none is to be.
+    reserved: Option<u64>,
     _entry: Entry,
 }
 
@@ -20,17 +29,65 @@ pub(super) struct PendingFile {
 struct Entry(PathBuf);
 
 impl PendingFile {
-    pub fn create_in(folder: &Path, options: &OpenOptions) -> io::Result<Self> {
+    /// No space is reserved for one that `replaces` a file: ext4 would then not write it out before
+    /// the rename, and a power cut could lose both.
+    pub fn create_in(folder: &Path, options: &OpenOptions, replaces: bool) -> io::Result<Self> {
         let mut pending = pending();
         let file = (tempfile::Builder::new().prefix(".isogrove-").suffix(".tmp"))
             .make_in(folder, |path| options.open(path))?;
         pending.push(file.path().to_owned());
         let _entry = Entry(file.path().to_owned());
-        Ok(Self { file, _entry })
+        Ok(Self { file, tail: Vec::new(), written: 0, reserved: (!replaces).then_some(0), _entry })
     }
 
     pub fn file(&self) -> &File {
         self.file.as_file()
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let whole = (self.tail.len() + bytes.len()) / BLOCK * BLOCK;
+        let (now, later) = bytes.split_at(whole.saturating_sub(self.tail.len()));
+        if whole > 0 {
+            self.written += whole as u64;
+            self.reserve();
+            let mut parts = &mut [IoSlice::new(&self.tail), IoSlice::new(now)][..];
+            while !parts.is_empty() {
+                match self.file().write_vectored(parts) {
+                    Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                    Ok(count) => IoSlice::advance_slices(&mut parts, count),
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            self.tail.clear();
+        }
+        self.tail.extend_from_slice(later);
+        Ok(())
+    }
+
+    /// Spares ext4 its bookkeeping for each page, which is another third of a write's time.
+    fn reserve(&mut self) {
+        #[cfg(target_os = "linux")]
+        const AHEAD: u64 = 8 << 20;
+        #[cfg(target_os = "linux")]
+        if self.written > AHEAD / 8 && self.reserved.is_some_and(|end| end < self.written) {
+            use rustix::fs::{FallocateFlags, fallocate, fstatfs};
+            let is_ext4 = fstatfs(self.file()).is_ok_and(|system| system.f_type == 0xef53);
+            if is_ext4 {
+                // A disk that is nearly full refuses this, and may still take the writes.
+                let _ = fallocate(self.file(), FallocateFlags::KEEP_SIZE, self.written, AHEAD);
+            }
+            self.reserved = is_ext4.then_some(self.written + AHEAD);
+        }
+    }
+
+    /// Writes what is left, and gives back the space that was reserved beyond it.
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.file().write_all(&self.tail)?;
+        match self.reserved {
+            Some(1..) => self.file().set_len(self.written + self.tail.len() as u64),
+            _ => Ok(()),
+        }
     }
 
     pub fn rename_to(self, target: &Path) -> io::Result<()> {

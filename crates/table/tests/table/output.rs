@@ -102,3 +102,19 @@ fn a_pipe_that_closes_in_mid_table_is_recognised_on_every_pool() {
         assert!(recipe.write_csv(output, &pool).unwrap_err().is_closed_pipe());
     }
 }
+
+#[test]
+fn writes_of_any_size_arrive_whole_and_take_no_more_room_than_they_need() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut expected) = (folder.path().join("large"), Vec::new());
+    let mut output = Output::create(&path).unwrap();
+    for length in [0, 1, 65_535, 65_536, 70_000, 3, 2_000_000, 200_001, 0, 17] {
+        let bytes = Vec::from_iter((expected.len()..).take(length).map(|at| (at % 251) as u8));
+        output.write_bytes(&bytes).unwrap();
+        expected.extend(bytes);
+    }
+    output.commit().unwrap();
+    assert!(std::fs::read(&path).unwrap() == expected);
+    #[cfg(unix)]
+    assert!(std::os::unix::fs::MetadataExt::blocks(&path.metadata().unwrap()) * 512 < 5_000_000);
+}
