@@ -196,7 +196,7 @@ fn a_report_gives_the_figures_in_their_units() {
     assert!(
         !page.contains("src=") && page.matches("href=").count() == page.matches("href=\"#").count()
     );
-    let order = ["rayon tie at up to 1.60×", "<svg", "50 · 25 · 25", "Contents", "Karp-Flatt"];
+    let order = ["rayon tie at 1.60×", "<svg", "50 · 25 · 25", "Contents", "Karp-Flatt"];
     assert!(order.map(|text| page.find(text).expect(text)).is_sorted());
     assert!(
         line.contains(") =")

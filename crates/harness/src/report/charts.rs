@@ -1,6 +1,8 @@
 //! The graphs of speedup.
 
-use isogrove_plot::{Axis, Dot, DotChart, DotGroup, Line, LineChart, Look, Picture, Point, Shade};
+use isogrove_plot::{
+    Axis, Colour, Dot, DotChart, DotGroup, Line, LineChart, Look, Picture, Point, Shade,
+};
 use isogrove_scheduler::Mode;
 
 use super::subject::{Subject, contenders, task_microseconds};
@@ -20,7 +22,14 @@ pub fn look(config: Config) -> Look {
         (None, Mode::Rayon) => 3,
         (Some(Control::NoStealing), _) => 4,
         (Some(Control::AtomicCounter), _) => 5,
-        (Some(Control::EvenPlacement), _) | (None, _) => 6,
+        (None, _) => 6,
+        (Some(Control::EvenPlacement), _) => {
+            return Look {
+                dashes: Some((4.0, 6.0)),
+                colour: Colour(0x99, 0x99, 0x33),
+                ..Look::SERIES[6]
+            };
+        }
         (Some(Control::NoStatistics), _) => {
             return Look {
                 dashes: Some((2.0, 4.0)),

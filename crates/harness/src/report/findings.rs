@@ -3,8 +3,7 @@
 use super::document::Table;
 use super::subject::{Subject, contenders, task_microseconds};
 use super::words;
-use crate::stats::median;
-use crate::{Config, Kind, LEAST_RUNS, Row, TimeSplit};
+use crate::{Config, Control, Kind, LEAST_RUNS, Row, TimeSplit};
 
 /// The size of machine that the findings quote a bound for.
 const QUOTED_WORKERS: usize = 64;
@@ -18,9 +17,14 @@ pub fn headlines<'a, 'b>(subjects: &'a [Subject<'b>]) -> Vec<&'a Subject<'b>> {
     each.filter(|subject| subject.case().workload != Kind::TaskSize).collect()
 }
 
-/// A sentence or two for each of the `headlines`, for the task `sizes`, and for the bounds.
+/// One sentence for the `headlines` on which all modes tie, one for each other, one for the task
+/// `sizes`, and one for the bounds.
 pub fn sentences(headlines: &[&Subject], sizes: &[&Subject]) -> Vec<String> {
-    let mut sentences = Vec::from_iter(headlines.iter().filter_map(|subject| study(subject)));
+    let (level, others): (Vec<&Subject>, Vec<_>) =
+        headlines.iter().partition(|subject| is_level(subject));
+    let ties = level.chunk_by(|a, b| a.widest() == b.widest()).map(ties);
+    let mut sentences = Vec::from_iter(ties.chain(others.into_iter().filter_map(contest)));
+    sentences.extend(without_stealing(headlines));
     sentences.extend(task_sizes(sizes));
     let bound = |subject: &&Subject| {
         let bound = subject.bound(QUOTED_WORKERS)?;
@@ -44,11 +48,22 @@ fn ranked<'a>(subject: &'a Subject) -> (Vec<&'a Row>, Vec<&'a Row>) {
 }
 
 fn times(subject: &Subject, row: &Row) -> String {
-    format!(
-        "{:.2}×{}",
-        row.speedup.value,
-        if subject.is_noisy(row.speedup) { " (noisy)" } else { "" }
-    )
+    format!("{:.2}×{}", row.speedup.value, if subject.is_noisy(row.speedup) { "?" } else { "" })
+}
+
+fn name(subject: &Subject) -> String {
+    let case = subject.case();
+    let mut name = case.workload.title().to_lowercase().replace(", ", " with ");
+    if case.workload.has_bound() {
+        let variant = if subject.variant.is_empty() { "" } else { ", " };
+        name += &format!(
+            " ({} × {}{variant}{})",
+            words::count(case.size),
+            case.features,
+            subject.variant
+        );
+    }
+    name
 }
 
 fn leaders(subject: &Subject) -> String {
@@ -58,52 +73,96 @@ fn leaders(subject: &Subject) -> String {
         ([], _) => "every parallel mode is slower than the sequential loop".into(),
         ([only], []) => format!("{names} reaches {}", times(subject, only)),
         ([best], _) => format!("{names} wins at {}", times(subject, best)),
-        ([best, ..], _) => format!("{names} tie at up to {}", times(subject, best)),
+        ([best, ..], []) => format!("all modes tie at {}", times(subject, best)),
+        ([best, ..], _) => format!("{names} tie at {}", times(subject, best)),
     }
 }
 
-fn study(subject: &Subject) -> Option<String> {
+/// The modes that are measurably faster on fewer workers than the most.
+fn peaks(subject: &Subject) -> Vec<String> {
+    let peak = |&config: &Config| {
+        let peak = subject
+            .analysis
+            .row(config)
+            .filter(|_| config.control.is_none() && config.workers > 1)?;
+        let last = subject.analysis.row(Config { workers: subject.widest(), ..config })?;
+        (peak.speedup.is_surely_above(last.speedup.interval?[1]))
+            .then(|| format!("{} ({} on {})", config.name(), times(subject, peak), config.workers))
+    };
+    subject.analysis.best_counts.iter().filter_map(peak).collect()
+}
+
+fn is_level(subject: &Subject) -> bool {
+    let (leading, behind) = ranked(subject);
+    subject.study.rounds() >= LEAST_RUNS
+        && leading.len() > 1
+        && behind.is_empty()
+        && peaks(subject).is_empty()
+}
+
+fn ties(level: &[&Subject]) -> String {
+    let each = level
+        .iter()
+        .map(|subject| format!("{} on {}", times(subject, ranked(subject).0[0]), name(subject)));
+    let mut text = format!(
+        "With {}, all modes tie: at {}.",
+        words::workers(level[0].widest()),
+        words::list(each)
+    );
+    let traces = level.iter().flat_map(|subject| {
+        ranked(subject).0.into_iter().filter_map(|row| subject.trace(row.config))
+    });
+    let waiting = traces.map(|trace| trace.split().waiting / trace.elapsed as f64).reduce(f64::max);
+    if let Some(share) = waiting.filter(|&share| share < 0.1) {
+        text += &format!(
+            " There is little to gain by scheduling, since no mode's workers wait more than {:.0}% of the time.",
+            (100.0 * share).ceil()
+        );
+    }
+    text
+}
+
+fn contest(subject: &Subject) -> Option<String> {
     let (leading, behind) = ranked(subject);
     let best = *leading.first().or(behind.first())?;
-    let lead = format!("{}, on {}", subject.heading(), words::workers(subject.widest()));
+    let lead = format!("On {} with {}", name(subject), words::workers(subject.widest()));
     if subject.study.rounds() < LEAST_RUNS {
         return Some(format!(
-            "{lead}: up to {:.2}×, from too few runs to rank the modes.",
+            "{lead}, the speedup is up to {:.2}×, from too few runs to rank the modes.",
             best.speedup.value
         ));
     }
-    let mut text = format!("{lead}: {}", leaders(subject));
-    if behind.is_empty() && leading.len() > 1 {
-        text.extend(why_level(subject, best));
-    }
+    let mut text = format!("{lead}, {}", leaders(subject));
     for row in behind {
         text += &format!("; {} gets {}", row.config.name(), times(subject, row));
         text.extend(why_behind(subject, row, best));
     }
-    let peaks = subject.analysis.best_counts.iter().filter_map(|&config| {
-        let peak = subject.analysis.row(config).filter(|_| config.control.is_none())?;
-        let last = subject.analysis.row(Config { workers: subject.widest(), ..config })?;
-        (config.workers > 1
-            && peak.speedup.value > last.speedup.value
-            && peak.config != last.config)
-            .then(|| format!("{} ({} on {})", config.name(), times(subject, peak), config.workers))
-    });
-    Some(match words::list(peaks) {
+    Some(match words::list(peaks(subject)) {
         peaks if peaks.is_empty() => text + ".",
         peaks => format!("{text}. Fewer workers suit {peaks}."),
     })
 }
 
-fn why_level(subject: &Subject, row: &Row) -> Option<String> {
-    let trace = subject.trace(row.config)?;
-    let lengths = trace.batches.iter().flat_map(|batch| &batch.tasks).map(|task| task.length);
-    let (task, waiting) = (median(lengths.collect()), trace.split().waiting / trace.elapsed as f64);
-    (task.is_finite() && waiting < 0.1).then(|| {
-        let (task, waiting) = (words::figure(task / 1e3), words::percent(waiting));
-        format!(
-            ", since tasks of about {task} µs leave the workers waiting only {waiting} of the time"
-        )
-    })
+/// Where switching stealing off costs most, if it costs anything.
+fn without_stealing(headlines: &[&Subject]) -> Option<String> {
+    let loss = |subject: &&Subject| {
+        let off =
+            subject.widest_rows().find(|row| row.config.control == Some(Control::NoStealing))?;
+        let control = |control| subject.analysis.row(Config { control, ..off.config });
+        // The placements differ only beyond two workers.
+        let on = control(Some(Control::EvenPlacement))
+            .or(control(None).filter(|_| subject.widest() <= 2))?;
+        let text = format!(
+            "Stealing itself gains most on {}: {} with it, and {} with the same shares but without it.",
+            name(subject),
+            times(subject, on),
+            times(subject, off)
+        );
+        on.speedup
+            .is_surely_above(off.speedup.interval?[1])
+            .then_some((on.speedup.value / off.speedup.value, text))
+    };
+    headlines.iter().filter_map(loss).max_by(|a, b| a.0.total_cmp(&b.0)).map(|most| most.1)
 }
 
 /// Where most of the extra time went. One trace of each cannot explain a small difference.
@@ -133,13 +192,13 @@ fn task_sizes(sizes: &[&Subject]) -> Option<String> {
         let behind = ranked(subject)
             .1
             .into_iter()
-            .map(|row| format!("{} {}", row.config.name(), times(subject, row)));
+            .map(|row| format!("{} for {}", times(subject, row), row.config.name()));
         let behind = Some(words::list(behind)).filter(|list| !list.is_empty());
         let behind = behind.map(|list| format!(", against {list}")).unwrap_or_default();
         format!("{} µs, {}{behind}", words::figure(task_microseconds(subject)), leaders(subject))
     };
     let (finest, coarsest) = (at(sizes.first()?), at(sizes.last()?));
-    Some(format!("Task size shows what a mode pays to fetch a task. At {finest}. At {coarsest}."))
+    Some(format!("Short tasks show what a mode pays to fetch one. At {finest}. At {coarsest}."))
 }
 
 /// Each mode's time as work, waiting and serial, unless nothing was traced.

@@ -105,7 +105,11 @@ impl Sections {
             return;
         }
         self.heading("Findings");
+        let is_noisy = sentences.iter().any(|sentence| sentence.contains("×?"));
         self.blocks.push(Block::List(sentences));
+        if is_noisy {
+            self.text("? marks a noisy figure.");
+        }
         let finest = sizes.iter().copied().max_by_key(|subject| subject.case().size);
         let shown = Vec::from_iter(headlines.iter().copied().chain(finest));
         self.figure("overview".into(), charts::overview(&shown));
@@ -162,7 +166,7 @@ impl Sections {
         let pinned = if study.pinned { ", with pinned workers" } else { "" };
         self.heading(subject.heading());
         self.text(format!(
-            "On {machine}{pinned}; {settings}. Runs of each: {rounds}, {ending}, all with the sequential scores. Figures are medians. {}",
+            "On {machine}{pinned}; {settings}. Runs of each: {rounds}, {ending}, all with the sequential scores. Figures are medians, with 95% intervals. {}",
             words::MARKS
         ));
     }

@@ -116,10 +116,19 @@ impl<'a> Subject<'a> {
         figure.uncertainty().is_none_or(|share| share > self.study.method.noise_limit())
     }
 
-    /// A speedup, with the marks that [`words::MARKS`] explains.
-    pub fn marked(&self, speedup: Estimate, leads: bool) -> String {
+    /// Those that [`words::MARKS`] explains.
+    fn marks(&self, speedup: Estimate, leads: bool) -> String {
         let lead = if leads && speedup.interval.is_some() { " =" } else { "" };
-        format!("{}{lead}{}", words::ratio(speedup), if self.is_noisy(speedup) { " ?" } else { "" })
+        format!("{lead}{}", if self.is_noisy(speedup) { " ?" } else { "" })
+    }
+
+    pub fn marked(&self, speedup: Estimate, leads: bool) -> String {
+        words::ratio(speedup) + &self.marks(speedup, leads)
+    }
+
+    /// The same without its interval, for a wide table.
+    pub fn briefly(&self, row: &Row) -> String {
+        format!("{:.2}{}", row.speedup.value, self.marks(row.speedup, row.leads))
     }
 
     pub fn speedup(&self, row: &Row) -> String {

@@ -104,7 +104,7 @@ pub fn side_by_side(
         );
         let find = |name: &&str| subject.widest_rows().find(|row| row.config.name() == *name);
         cells.extend(
-            names.iter().map(|name| find(name).map(|row| subject.speedup(row)).unwrap_or_default()),
+            names.iter().map(|name| find(name).map(|row| subject.briefly(row)).unwrap_or_default()),
         );
         cells
     };

@@ -3,7 +3,8 @@
 pub(crate) use crate::case::count;
 use crate::{Bound, Case, Cause, Config, Estimate, Results, Verdict};
 
-pub const MARKS: &str = "Brackets hold 95% intervals. = marks the fastest mode and all that tie with it, and ? a noisy figure.";
+pub const MARKS: &str =
+    "The sign = marks the fastest mode and all that tie with it, and ? a noisy figure.";
 
 /// As in "a, b and c".
 pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> String {
