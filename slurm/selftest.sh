@@ -157,8 +157,8 @@ cp 'my data.csv' missing.csv
 
 # A folder of Parquet parts, as Spark leaves it.
 mkdir parts
-alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-1.parquet
-alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-0.parquet --only-anomalies --threshold 0.999
+alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-1.parquet >/dev/null
+alone --input tables/b.csv --keep f1,f2,f3,f4,f5,f6,f7,f8,f9 --output parts/part-0.parquet --only-anomalies --threshold 0.999 >/dev/null
 touch parts/_SUCCESS parts/.part-1.parquet.crc parts/part-2.parquet
 "$here/score.sh" --binary "$binary" --partition test --model model.iso --input parts --output columnar -- --keep f0 --format parquet
 await "the resumed sweep and the parts" queue_is_empty

@@ -14,7 +14,7 @@ use crate::{Error, printable};
 ///
 /// A file is written beside its destination and takes its place on [`commit`](Self::commit);
 /// dropping the output leaves the earlier file. `-`, devices and pipes are written directly.
-/// Those are not buffered.
+/// Small writes are not buffered.
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,

@@ -44,11 +44,13 @@ impl PendingFile {
         self.file.as_file()
     }
 
+    /// Of a long write, what lies beyond the last whole block waits for the next.
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let whole = (self.tail.len() + bytes.len()) / BLOCK * BLOCK;
-        let (now, later) = bytes.split_at(whole.saturating_sub(self.tail.len()));
-        if whole > 0 {
-            self.written += whole as u64;
+        let end = self.written + (self.tail.len() + bytes.len()) as u64;
+        let kept = if bytes.len() > BLOCK { (end % BLOCK as u64) as usize } else { 0 };
+        let (now, later) = bytes.split_at(bytes.len() - kept);
+        if !now.is_empty() {
+            self.written = end - kept as u64;
             self.reserve();
             let mut parts = &mut [IoSlice::new(&self.tail), IoSlice::new(now)][..];
             while !parts.is_empty() {
