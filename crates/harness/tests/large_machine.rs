@@ -97,5 +97,6 @@ fn the_report_names_the_peak_and_its_graphs_stay_readable() {
     };
     assert!((place_of("2") - place_of("1") - (place_of("128") - place_of("64"))).abs() < 20.0);
     assert!(read("workers-fit-score-example-50000x10.svg").contains("workers 186–191"));
+    assert!(!read("timeline-fit-score-example-50000x10.svg").contains("sequential"));
     assert!(read("bounds.csv").contains("fit-score,example-50000x10,64,56.85"));
 }

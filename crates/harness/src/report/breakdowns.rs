@@ -5,10 +5,15 @@ use isogrove_plot::{Bar, BarChart, Colour, Panel, Picture, Span, Stretch, Timeli
 use super::charts::{about, look};
 use super::subject::Subject;
 use super::words;
-use crate::{Row, TimeSplit, Trace, WorkerCounts};
+use crate::{Config, Row, TimeSplit, Trace, WorkerCounts};
 
 /// Beyond this many workers, neighbours share a bar.
 const MOST_BARS: usize = 32;
+
+/// Beside many workers, the sequential run would squeeze the others into a sliver.
+fn is_drawn(subject: &Subject, config: Config) -> bool {
+    !config.is_baseline() || subject.widest() <= 4
+}
 
 pub fn time_split(subject: &Subject) -> Option<Picture> {
     let colours = [Colour::PARTS[0], Colour::PARTS[1], Colour::PARTS[2]];
@@ -66,7 +71,7 @@ pub fn phases(subject: &Subject) -> Option<Picture> {
             .map(|phase| words::phase(&phase.name).to_owned())
             .zip(colours())
             .collect(),
-        bars: subject.widest_rows().map(bar).collect(),
+        bars: subject.widest_rows().filter(|row| is_drawn(subject, row.config)).map(bar).collect(),
     };
     Some(chart.draw())
 }
@@ -136,7 +141,13 @@ pub fn timeline(subject: &Subject) -> Option<Picture> {
         lane: "worker".into(),
         idle: "waiting: to wake, at a barrier, or for others to finish".into(),
         mark: "steal".into(),
-        panels: subject.study.traces.iter().map(panel).collect(),
+        panels: subject
+            .study
+            .traces
+            .iter()
+            .filter(|trace| is_drawn(subject, trace.config))
+            .map(panel)
+            .collect(),
     };
     (!chart.panels.is_empty()).then(|| chart.draw())
 }

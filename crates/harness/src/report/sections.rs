@@ -192,7 +192,7 @@ impl Sections {
     fn study(&mut self, subject: &Subject) {
         let kind = subject.case().workload;
         let data =
-            kind.takes_data().then(|| format!("-{}", subject.data_slug())).unwrap_or_default();
+            if kind.takes_data() { format!("-{}", subject.data_slug()) } else { String::new() };
         let stem = |graph: &str| format!("{graph}-{}{data}", kind.name());
         self.introduce(subject);
         self.verdict(subject);
