@@ -52,7 +52,7 @@ pub struct Study {
 /// When a study stops.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Method {
-    /// Once every median's [uncertainty](Estimate::uncertainty) is this small; 0.01 by default.
+    /// Once every median's [uncertainty](crate::Estimate::uncertainty) is this small; 0.01 by default.
     /// Oversubscribed configurations need not reach it.
     pub precision: f64,
     /// Or once its rounds have taken this long; 10 by default.
