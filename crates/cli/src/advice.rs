@@ -32,12 +32,15 @@ fn for_model_error(error: &isogrove_detect::Error) -> Option<String> {
         OutOfMemory(cause) if cause.to_string().contains(" trees on ") => {
             "lower --trees or --sample"
         }
+        NoSample => "fit it again with --updatable",
         NoCategories => "fit it with --category",
         CategoriesTooSmall(_) => "check --category",
         NotAPair(_) => "choose them with --features",
         NotCells => "if each row is one entity, give --entities",
         OneClass { .. } => "check --label and --anomaly-label",
-        Gap(..) => "mend it, or give --missing skip or --missing median",
+        Gap(..) => {
+            "mend it, or leave out --missing error to score such rows; see also --missing skip and --missing median"
+        }
         WouldReplace(_) => "choose another path for --model",
         _ => return None,
     };

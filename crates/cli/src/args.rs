@@ -10,10 +10,11 @@ use clap::builder::{
     BoolishValueParser, PossibleValuesParser, RangedU64ValueParser, TypedValueParser,
 };
 use clap::{Arg, ArgAction};
+use isogrove_detect::data::DateOrder;
 use isogrove_detect::files::Event;
 use isogrove_detect::{self as detect, Files, Model, Settings, Threshold};
 use isogrove_scheduler::{MAX_WORKERS, Mode, Placement, Pool, UnknownName, available_cpus};
-use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, Notice, ReadOptions};
+use isogrove_table::{DecimalMark, Delimiter, Encoding, Features, Flaw, Notice, ReadOptions};
 
 pub use self::detector::DetectorArgs;
 use crate::console::Console;
@@ -50,14 +51,14 @@ pub struct InputArgs {
     /// The table to read; the commands that work with a model take several
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     pub input: Vec<PathBuf>,
-    /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: every numeric
-    /// column but the label and one named label, id or date; or those of the model]
+    /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: all but row
+    /// counters, IDs, free text and labels; or those of the model]
     #[arg(long, value_name = "COLUMNS")]
     pub features: Vec<String>,
     /// Columns to leave out of the features
     #[arg(long, value_name = "COLUMNS")]
     pub ignore: Vec<String>,
-    /// Columns to copy into the output, such as an ID
+    /// Columns to copy into the output, such as an ID; or all
     #[arg(long, value_name = "COLUMNS")]
     pub keep: Vec<String>,
     /// The column of ground truth, which is never a feature; -1 is none
@@ -69,9 +70,15 @@ pub struct InputArgs {
     /// The column of categories; each gets a detector of its own
     #[arg(long, value_name = "COLUMN")]
     pub category: Option<String>,
-    /// What becomes of rows with missing values [default: skip, or the model's]
+    /// What becomes of rows with missing values [default: score, or the model's]
     #[arg(long, value_name = "RULE")]
     pub missing: Option<Missing>,
+    /// Another spelling of a missing value, such as -200 or unknown
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub missing_value: Vec<String>,
+    /// How to read a date such as 03/04/2024: dmy or mdy [default: detected]
+    #[arg(long, value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
     /// Whether the first row names the columns [default: detected]
     #[arg(long, switch())]
     pub header: Option<bool>,
@@ -93,6 +100,8 @@ fn encoding_by_name(name: &str) -> Result<&'static Encoding, &'static str> {
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
 pub enum Missing {
+    /// Score them: a gap is odd in a column that seldom has one
+    Score,
     /// Leave them unscored, and count them
     Skip,
     /// Put the training medians in their place
@@ -113,16 +122,45 @@ impl InputArgs {
         }
     }
 
-    /// The files, for a model if there is one. The user is told what is made of them.
+    /// The files, to be fitted on.
     pub fn files<'a>(
         &self,
-        options: ReadOptions,
-        model: Option<&Model>,
+        mut options: ReadOptions,
+        settings: &Settings,
         console: &'a Console,
     ) -> Files<'a> {
-        let fills = model.map_or(self.missing == Some(Missing::Median), |model| {
-            model.missing() == detect::Missing::Median
-        });
+        let mut missing = self.missing.unwrap_or(Missing::Score);
+        if settings.takes_numbers_only() {
+            missing = if missing == Missing::Score { Missing::Skip } else { missing };
+            if self.features.is_empty() {
+                options.features = Features::Numeric;
+            }
+        }
+        self.told_files(options, missing, console)
+    }
+
+    /// The files, with the columns of `model`.
+    pub fn files_for<'a>(
+        &self,
+        options: ReadOptions,
+        model: &Model,
+        console: &'a Console,
+    ) -> Files<'a> {
+        let missing = match model.missing() {
+            detect::Missing::Skip => Missing::Skip,
+            detect::Missing::Median => Missing::Median,
+            _ => Missing::Score,
+        };
+        self.told_files(options, missing, console).for_model(model)
+    }
+
+    /// The user is told what is made of them.
+    fn told_files<'a>(
+        &self,
+        options: ReadOptions,
+        missing: Missing,
+        console: &'a Console,
+    ) -> Files<'a> {
         let names_files = self.input.len() > 1;
         let tell = move |event: Event| match event {
             Event::Opened(layout) => console.notice(show::columns(layout)),
@@ -130,26 +168,22 @@ impl InputArgs {
             Event::Progress(rows, estimate) => console.streamed(rows, estimate),
             Event::Notice(path, notice) => {
                 let file = if names_files { shown(path) + ": " } else { String::new() };
-                let note = match notice {
-                    Notice::UnusableRows { unusable, rows, .. } if fills => format!(
-                        "{unusable} of {rows} rows have gaps, filled with the training medians"
-                    ),
-                    _ => advice::note(notice),
-                };
-                console.notice(format_args!("note: {file}{note}"));
+                if let Some(note) = note(notice, missing) {
+                    console.notice(format_args!("note: {file}{note}"));
+                }
             }
             _ => {}
         };
-        let files = Files::new(&self.input, options).observer(tell);
-        model
-            .into_iter()
-            .fold(files.refuse_gaps(self.missing == Some(Missing::Error)), Files::for_model)
+        Files::new(&self.input, options)
+            .observer(tell)
+            .refuse_gaps(self.missing == Some(Missing::Error))
     }
 
     /// `settings`, with the rule for gaps if one was given.
     pub fn apply(&self, settings: Settings) -> Settings {
         match self.missing {
             None => settings,
+            Some(Missing::Score) => settings.missing(detect::Missing::Score),
             Some(Missing::Median) => settings.missing(detect::Missing::Median),
             Some(Missing::Skip | Missing::Error) => settings.missing(detect::Missing::Skip),
         }
@@ -158,13 +192,15 @@ impl InputArgs {
     pub fn read_options(&self) -> ReadOptions {
         ReadOptions {
             features: match &self.features[..] {
-                [] => Features::Numeric,
+                [] => Features::Detected,
                 listed => Features::Listed(listed.to_vec()),
             },
             ignore: self.ignore.clone(),
             keep: self.keep.clone(),
             label: self.label.clone(),
             category: self.category.clone(),
+            missing_values: self.missing_value.clone(),
+            date_order: self.date_order,
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal,
@@ -172,6 +208,22 @@ impl InputArgs {
             anomaly_label: self.anomaly_label.clone(),
             ..ReadOptions::default()
         }
+    }
+}
+
+/// Gaps are no news where their rows are scored.
+pub fn note(notice: &Notice, missing: Missing) -> Option<String> {
+    match (notice, missing) {
+        (Notice::UnusableRows { unusable, rows, .. }, Missing::Median) => {
+            Some(format!("{unusable} of {rows} rows have gaps, filled with the training medians"))
+        }
+        (Notice::Problem(problem), Missing::Score)
+            if matches!(problem.flaw, Flaw::NoValue { .. }) =>
+        {
+            None
+        }
+        (Notice::UnusableRows { .. } | Notice::CostlyColumn(_), Missing::Score) => None,
+        _ => Some(advice::note(notice)),
     }
 }
 

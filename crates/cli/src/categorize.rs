@@ -50,8 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
         return Err(isogrove_detect::Error::NoCategories.into());
     }
 
-    let mut options = model.read_options(format.reading(args.input.read_options()));
-    options.saved_category = None;
+    let options = format.reading(args.input.read_options());
     let mut writer = ResultWriter::new(format, output);
     let (mut seconds, mut streaming) = (Seconds::default(), 0.0);
     let (mut assigned, mut rows, mut unscored) = (vec![0u64; model.groups().len()], 0, 0);
@@ -70,7 +69,9 @@ pub fn run(args: &Args) -> Result<()> {
         timed(&mut seconds.write, || writer.write(&results, pool))
     };
     Console::during(pool, |console| {
-        timed(&mut streaming, || args.input.files(options, None, console).stream(pool, work))
+        timed(&mut streaming, || {
+            args.input.files_for(options, &model, console).without_categories().stream(pool, work)
+        })
     })?;
     seconds.read = streaming - seconds.score - seconds.write;
     timed(&mut seconds.write, || writer.commit())?;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use isogrove_detect::{Check, Limits, Verdict};
 
-use crate::args::{InputArgs, PoolArgs};
+use crate::args::{InputArgs, Missing, PoolArgs};
 use crate::console::Console;
 use crate::failure::{self, UsageError};
 use crate::outputs::{Outputs, shown};
@@ -21,7 +21,7 @@ pub struct Args {
     /// The saved model
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
-    /// Warn from this share of unusual or unscorable rows [default: 5%, or --fail if that is less]
+    /// Warn from this share of unusual rows, or of a column's changed cells [default: 5%, or --fail if that is less]
     #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
     warn: Option<f64>,
     /// Fail, with exit status 3, from this share [default: 10%]
@@ -54,13 +54,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
     let pool = &args.pool.pool()?;
-    let mut check = Check::new(&model, limits, pool).with_context(|| shown(&args.model))?;
+    let check = Check::new(&model, limits, pool).with_context(|| shown(&args.model))?;
+    let mut check = check.compare_gaps(args.input.missing != Some(Missing::Median));
 
     Console::during(pool, |console| -> Result<()> {
-        let files = args.input.files(args.input.read_options(), Some(&model), console);
+        let files = args.input.files_for(args.input.read_options(), &model, console);
         timed(&mut seconds.read, || {
             (files.skip_empty(true)).stream(pool, |_, table| {
-                timed(&mut seconds.score, || check.add(&table.block(), pool))
+                timed(&mut seconds.score, || check.add(&table.block(), pool).map(drop))
             })
         })?;
         seconds.read -= seconds.score;
@@ -77,8 +78,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     })?;
 
     let finding = check.finding();
-    let (verdict, usual) =
-        (finding.verdict, format!("{}: {}\n", finding.verdict, finding.sentence));
+    let (verdict, usual) = (finding.verdict, show::finding(&finding));
     let mut summary = RunSummary::new(&model, check.counts(), seconds, None);
     (summary.sampled, summary.finding) = (None, Some(finding));
     let reported = args.summary.finish(&summary, summary_output, usual, pool, &outputs);

@@ -80,7 +80,7 @@ pub fn run(args: &Args) -> Result<()> {
     let outcome = Console::during(&pool, |console| {
         pool.install(|| job(args, output, plots, &pool, console))
     })?;
-    let usual = outcome.top_rows + &outcome.summary.text() + &wrote(destination);
+    let usual = outcome.top_rows + &outcome.summary.text(true) + &wrote(destination);
     args.summary.finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
@@ -98,7 +98,7 @@ pub fn job(
     let mut seconds = Seconds::default();
 
     args.input.only_file()?;
-    let files = args.input.files(format.reading(args.input.read_options()), None, console);
+    let files = args.input.files(format.reading(args.input.read_options()), &settings, console);
     let table = timed(&mut seconds.read, || files.read(pool))?;
     if args.summary.verbose {
         console
@@ -132,6 +132,8 @@ pub fn job(
         }
         if explains {
             results.explain(pool)?;
+        } else if model.gives_reasons() {
+            results.give_reasons(pool)?;
         }
         Ok((results, accuracy))
     })?;

@@ -14,12 +14,12 @@ use isogrove_scheduler::Pool;
 use isogrove_table::ReadFault;
 use serde_json::{Map, json};
 
-use crate::args::{InputArgs, PoolArgs};
+use crate::args::{InputArgs, Missing, PoolArgs, note};
 use crate::console::Console;
 use crate::failure::UsageError;
 use crate::outputs::{Outputs, create_folder, shown, wrote};
+use crate::show;
 use crate::summary::write_json;
-use crate::{advice, show};
 
 const MOST_SEEDS: u64 = 1000;
 
@@ -135,7 +135,8 @@ fn evaluate(
                     .notice(format_args!("{file}: {}", show::columns(layout).replace('\n', ". ")));
             }
             Event::Notice(_, own) => {
-                console.notice(format_args!("note: {file}: {}", advice::note(own)))
+                note(own, Missing::Score)
+                    .inspect(|note| console.notice(format_args!("note: {file}: {note}")));
             }
             _ => {}
         });

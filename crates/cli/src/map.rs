@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_detect::{Cutoff, Grid, Model, Settings, Threshold};
+use isogrove_detect::{Cutoff, Files, Grid, Model, Settings, Threshold};
 use isogrove_plot::{Colour, Map, Paint};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn};
+use isogrove_table::{Field, Format, Output, ReadOptions, RowOrder, TableWriter, TextColumn};
+
+use ndarray::ArrayView1;
 
 use crate::args::PoolArgs;
 use crate::console::Console;
@@ -26,6 +28,9 @@ pub struct Args {
     /// others are held at their medians [default: the only two]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     features: Vec<String>,
+    /// A table whose rows to draw as points [default: the rows that the model keeps, if any]
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
     /// Draw this category's scores, instead of where each category fits best
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     category: Option<String>,
@@ -55,7 +60,7 @@ pub fn run(args: &Args) -> Result<()> {
     if !["png", "svg", "csv"].contains(&ending) {
         return Err(UsageError("--output must end in .png, .svg or .csv".into()).into());
     }
-    let mut outputs = Outputs::apart_from([&args.model]);
+    let mut outputs = Outputs::apart_from(args.input.iter().chain([&args.model]));
     let mut output = outputs.create(&args.output)?;
     let (mut model, pool) = (model_file::load(&args.model)?, &args.pool.pool()?);
     model.adjust(|saved| args.threshold.into_iter().fold(saved, Settings::threshold))?;
@@ -75,6 +80,7 @@ pub fn run(args: &Args) -> Result<()> {
         two_features(&model, &args.features)?,
         args.margin,
         args.resolution,
+        pool,
     );
     let grid = grid.map_err(UsageError::from_error)?;
 
@@ -91,7 +97,9 @@ pub fn run(args: &Args) -> Result<()> {
         if ending == "csv" {
             return write_grid(&model, &grid, &found, output, pool);
         }
-        let picture = picture(&model, &grid, &groups, found).draw();
+        let picture =
+            picture(&model, &grid, &groups, found, dots(args, &model, &grid, &groups, pool)?)
+                .draw();
         let bytes = if ending == "png" { picture.png()? } else { picture.svg()?.into_bytes() };
         output.write_bytes(&bytes)?;
         Ok(output.commit()?)
@@ -130,7 +138,52 @@ fn two_features(model: &Model, given: &[String]) -> Result<[usize; 2], UsageErro
     })
 }
 
-fn picture(model: &Model, grid: &Grid, groups: &[usize], found: Found) -> Map {
+/// A point, and its group.
+type Dot = ([f64; 2], Option<u32>);
+
+/// The rows to draw of `groups`, and what to call them. Of a long input, that is an even sample.
+fn dots(
+    args: &Args,
+    model: &Model,
+    grid: &Grid,
+    groups: &[usize],
+    pool: &Pool,
+) -> Result<(Vec<Dot>, &'static str)> {
+    const MOST: usize = 25_600;
+    let (mut dots, mut step, mut seen) = (Vec::new(), 1, 0usize);
+    let mut add = |row: ArrayView1<f64>, group: usize| {
+        let point = grid.features.map(|feature| row[feature]);
+        if groups.binary_search(&group).is_ok() && point.iter().all(|value| value.is_finite()) {
+            dots.extend(seen.is_multiple_of(step).then_some((point, Some(group as u32))));
+            seen += 1;
+            if dots.len() > 2 * MOST && args.input.is_some() {
+                (dots, step) = (dots.iter().copied().step_by(2).collect(), 2 * step);
+            }
+        }
+    };
+    let Some(path) = &args.input else {
+        for (place, group) in model.groups().iter().enumerate() {
+            group.sample().iter().flat_map(|rows| rows.rows()).for_each(|row| add(row, place));
+        }
+        return Ok((dots, "training rows"));
+    };
+    Files::new([path], ReadOptions::default()).for_model(model).stream(pool, |_, table| {
+        for (row, values) in table.matrix().rows().into_iter().enumerate() {
+            let name = table.category().map_or(&[][..], |names| names.bytes(row).trim_ascii());
+            model.find_group(name).into_iter().for_each(|group| add(values, group));
+        }
+        anyhow::Ok(())
+    })?;
+    Ok((dots, "input rows"))
+}
+
+fn picture(
+    model: &Model,
+    grid: &Grid,
+    groups: &[usize],
+    found: Found,
+    (mut dots, dots_name): (Vec<Dot>, &str),
+) -> Map {
     let category = |group: usize| show::name(model.groups()[group].name());
     let (title, paint) = match found {
         Found::Scores(cutoff, values) => {
@@ -152,24 +205,16 @@ fn picture(model: &Model, grid: &Grid, groups: &[usize], found: Found) -> Map {
             ("The category that fits best".into(), Paint::Regions { places, names })
         }
     };
-    let held = (0..grid.typical().len()).filter(|feature| !grid.features.contains(feature));
-    let held = Vec::from_iter(held.map(|feature| {
-        format!("{} = {:?}", feature_name(model, feature), grid.typical()[feature])
-    }));
     let mut subtitle = format!("Detector: {}.", model.detector().name());
-    if !held.is_empty() {
-        subtitle += &format!(" Held at their medians: {}.", show::listed(&held));
+    if !grid.held().is_empty() {
+        subtitle += &format!(" Held at their medians: {}.", show::listed(grid.held()));
     }
-    let mut dots = Vec::new();
-    for (group, rows) in groups.iter().flat_map(|&at| Some((at, model.groups()[at].sample()?))) {
-        let region = matches!(paint, Paint::Regions { .. }).then_some(group as u32);
-        dots.extend(
-            rows.rows().into_iter().map(|row| (grid.features.map(|feature| row[feature]), region)),
-        );
+    if !matches!(paint, Paint::Regions { .. }) {
+        dots.iter_mut().for_each(|dot| dot.1 = None);
     }
     let axes =
         [0, 1].map(|axis| (feature_name(model, grid.features[axis]), grid.axes[axis].clone()));
-    Map { title, subtitle, axes, paint, dots, dots_name: "training rows".into() }
+    Map { title, subtitle, axes, paint, dots, dots_name: dots_name.into() }
 }
 
 fn write_grid(

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use isogrove_detect::ScoreTable;
+use isogrove_detect::data::Kind;
 use isogrove_plot::Colour;
 use isogrove_scheduler::Pool;
 use isogrove_table::{Output, TextColumn, write_lines};
@@ -90,12 +91,20 @@ impl RowTemplate {
     }
 
     pub fn write(&self, results: &ScoreTable, output: &mut Output, pool: &Pool) -> Result<()> {
-        let table = results.table();
+        let (table, block) = (results.table(), results.table().block());
         let escape = self.row.escape().max(self.feature.escape());
         let names: Vec<_> = table.layout().features.iter().map(ToString::to_string).collect();
         let of_feature = |text: &mut Vec<u8>, what, row: usize, feature: usize| match what {
             OfFeature::Number => push_display(text, feature + 1),
             OfFeature::Name => escape.push(text, names[feature].as_bytes()),
+            OfFeature::Value if table.layout().features[feature].kind != Kind::Number => {
+                let level = block.level_place(row, feature).zip(block.levels(feature));
+                let typed = block.cell_text(row, feature).unwrap_or_default();
+                escape.push(
+                    text,
+                    level.map_or(typed.as_bytes(), |(place, levels)| levels.bytes(place)),
+                );
+            }
             OfFeature::Value => push_value(text, table.matrix()[[row, feature]], escape),
             OfFeature::Score => {
                 let score =

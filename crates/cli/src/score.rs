@@ -98,6 +98,8 @@ pub fn run(args: &Args) -> Result<()> {
             }
             if explains {
                 timed(&mut seconds.score, || results.explain(pool))?;
+            } else if model.gives_reasons() {
+                timed(&mut seconds.score, || results.give_reasons(pool))?;
             }
             timed(&mut seconds.write, || match &mut sink {
                 Sink::All(writer) => writer.write(&results, pool),
@@ -107,7 +109,7 @@ pub fn run(args: &Args) -> Result<()> {
                 }
             })
         };
-        let files = args.input.files(options, Some(&model), console);
+        let files = args.input.files_for(options, &model, console);
         timed(&mut seconds.read, || files.stream(pool, work))?;
         seconds.read -= seconds.score + seconds.write;
         show::unknown_categories(&model, &counts).for_each(|note| console.notice(note));
@@ -118,7 +120,7 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
 
     let summary = RunSummary::new(&model, &counts, seconds, None);
-    let usual = summary.text() + &wrote(destination);
+    let usual = summary.text(false) + &wrote(destination);
     args.summary.finish(&summary, summary_output, usual, pool, &outputs)
 }
 

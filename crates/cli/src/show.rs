@@ -3,8 +3,14 @@
 use std::fmt::{Display, Write};
 
 use comfy_table::{CellAlignment, presets};
-use isogrove_detect::{Cutoff, Group, Model, ScoreTable, SummaryBuilder, Threshold};
-use isogrove_table::{Field, Layout, printable};
+use isogrove_detect::data::{self, Kind};
+use isogrove_detect::{
+    Cutoff, Finding, Group, Model, ScoreTable, SummaryBuilder, Threshold, Verdict,
+};
+use isogrove_table::{Field, Layout, Reason, printable};
+
+/// A terminal shows no more of the score table's columns than this.
+const MOST_COLUMNS: usize = 12;
 
 /// Rows under a header. The first `numbers` columns are set flush right.
 pub fn grid(
@@ -75,15 +81,59 @@ pub fn fit(model: &Model, cutoffs: &[Cutoff]) -> String {
 
 /// The first few of `items`, and a count of the rest.
 pub fn listed(items: &[impl Display]) -> String {
-    isogrove_detect::data::listed(items, 40)
+    data::listed(items, 40)
 }
 
 /// The columns that are used, and those left out.
 pub fn columns(layout: &Layout) -> String {
-    let used = format!("Features ({}): {}", layout.features.len(), listed(&layout.features));
-    match &layout.left_out[..] {
-        [] => used,
-        left_out => format!("{used}\nLeft out: {}", listed(left_out)),
+    const SHOWN: usize = 12;
+    let kinds = [
+        (Kind::Number, "numbers"),
+        (Kind::Category, "categories"),
+        (Kind::Boolean, "booleans"),
+        (Kind::Date, "dates"),
+    ];
+    let used = kinds.into_iter().filter_map(|(kind, plural)| {
+        let own = Vec::from_iter(layout.features.iter().filter(|column| column.kind == kind));
+        match own.len() {
+            0 => None,
+            all if all == layout.features.len() && kind == Kind::Number => {
+                Some(data::listed(&own, 2 * SHOWN))
+            }
+            _ => Some(format!("{plural} {}", data::listed(&own, SHOWN))),
+        }
+    });
+    let used = format!("Features ({}): {}", layout.features.len(), Vec::from_iter(used).join("; "));
+    // What the user chose to leave out comes last, where a long list is cut.
+    let mut left_out = Vec::from_iter(&layout.left_out);
+    left_out.sort_by_key(|own| matches!(own.reason, Reason::NotListed | Reason::Ignored));
+    if left_out.is_empty() {
+        used
+    } else {
+        format!("{used}\nLeft out: {}", data::listed(&left_out, SHOWN))
+    }
+}
+
+/// The verdict, and a line for each column that has changed.
+pub fn finding(finding: &Finding) -> String {
+    const SHOWN: usize = 20;
+    let mut changed =
+        Vec::from_iter(finding.columns.iter().filter(|own| own.verdict != Verdict::Pass));
+    changed.sort_by_key(|own| std::cmp::Reverse(own.verdict));
+    let lines = changed
+        .iter()
+        .take(SHOWN)
+        .map(|own| format!("  {} ({}): {}\n", own.name, own.verdict, own.change));
+    format!("{}: {}\n{}", finding.verdict, finding.sentence, String::from_iter(lines))
+}
+
+/// A warning, if the model's file holds training rows.
+pub fn privacy(model: &Model) -> &'static str {
+    match model.saves_rows() {
+        true => {
+            "The model holds a sample of its training rows, so only its owner may read the file.\n"
+        }
+        false => "",
     }
 }
 
@@ -95,7 +145,12 @@ pub fn top_rows(model: &Model, results: &ScoreTable, top: usize) -> String {
         return String::new();
     }
     let mut columns = results.columns(false);
-    columns.retain(|(name, _)| name != "Label" || table.label().is_some());
+    let has_reasons = columns.iter().any(|(_, field)| matches!(field, Field::Flag(_)));
+    let is_own = |name: &str| ["Flagged", "LeadingColumn", "Reason"].contains(&name);
+    columns.retain(|(name, _)| {
+        (name != "Label" || table.label().is_some()) && !(has_reasons && is_own(name))
+    });
+    columns.truncate(MOST_COLUMNS);
     let numbers = 1 + columns
         .iter()
         .take_while(|(_, field)| !matches!(field, Field::Text(_) | Field::Word(_)))
@@ -106,13 +161,13 @@ pub fn top_rows(model: &Model, results: &ScoreTable, top: usize) -> String {
     let mut header = vec!["Rank".to_owned()];
     header.extend(columns.iter().map(|(name, _)| printable(name).into_owned()));
     header.insert(numbers, if has_bands { "Band" } else { "Flagged" }.to_owned());
-    header.extend(results.explanation().map(|_| "Leading columns".to_owned()));
+    header.extend(has_reasons.then(|| "Reason".to_owned()));
     let lines = rows.iter().zip(1usize..).map(|(&row, rank)| {
         let mut cells = vec![rank.to_string()];
         cells.extend(columns.iter().map(|(_, field)| cell(field, row)));
         let flag = if results.scored().is_flagged(row) { "yes" } else { "no" };
         cells.insert(numbers, if has_bands { band(scores[row]) } else { flag }.to_owned());
-        cells.extend(leading_columns(results, row));
+        cells.extend(has_reasons.then(|| reason(results, row)));
         cells
     });
     format!("Top {} of {} rows\n{}\n", rows.len(), table.rows(), grid(&header, numbers, lines))
@@ -124,13 +179,17 @@ fn cell(field: &Field, row: usize) -> String {
     name(&text)
 }
 
-fn leading_columns(results: &ScoreTable, row: usize) -> Option<String> {
-    let (table, explanation) = (results.table(), results.explanation()?);
-    let leading = explanation.ranked(row).into_iter().take(3).map(|feature| {
-        let (value, score) = (table.matrix()[[row, feature]], explanation.scores[feature][row]);
-        format!("{} = {value:?} ({score:.3})", table.layout().features[feature])
-    });
-    Some(Vec::from_iter(leading).join(", "))
+/// For a row that is not flagged, the columns that count most, if it was explained.
+fn reason(results: &ScoreTable, row: usize) -> String {
+    let features = &results.table().layout().features;
+    match (results.reason(row), results.explanation()) {
+        (Some(reason), _) => reason.values[0].sentence.clone(),
+        (None, Some(scores)) => {
+            let leading = scores.ranked(row).into_iter().take(3).map(|at| features[at].to_string());
+            format!("(most from {})", Vec::from_iter(leading).join(", "))
+        }
+        (None, None) => String::new(),
+    }
 }
 
 fn band(score: f64) -> &'static str {
@@ -146,7 +205,7 @@ pub fn groups(model: &Model, cutoffs: &[Cutoff]) -> String {
     let header = ["Rows seen", "Rows kept", "Lowest score", "Threshold", "Ceiling", "Category"];
     let header = &header[..header.len() - usize::from(!model.has_categories())];
     let lines = all_groups(model, cutoffs).into_iter().map(|(group, cutoff)| {
-        let kept = group.sample().map_or(0, |rows| rows.nrows());
+        let kept = group.sample().filter(|_| model.saves_rows()).map_or(0, |rows| rows.nrows());
         let mut cells = vec![group.rows_seen().to_string(), kept.to_string()];
         cells.extend(cutoff.map_or(["", "too few rows", ""].map(String::from), |own| {
             [own.range[0], own.score, own.range[1]].map(|score| format!("{score:.6}"))
@@ -169,7 +228,7 @@ pub fn all_groups<'a>(model: &'a Model, cutoffs: &[Cutoff]) -> Vec<(&'a Group, O
 pub fn unknown_categories(model: &Model, counts: &SummaryBuilder) -> impl Iterator<Item = String> {
     let (named, others) = counts.unknown_categories();
     let named = named.iter().map(|(category, &rows)| {
-        let why = match model.small_groups().iter().find(|group| group.name() == category) {
+        let why = match model.find_small_group(category) {
             _ if category.is_empty() => "the category cell is empty".to_owned(),
             Some(group) => format!(
                 "category \"{}\" is too small: it has {} training rows of the {} needed",

@@ -8,7 +8,7 @@ use anyhow::Result;
 use isogrove_detect::evaluation::Accuracy;
 use isogrove_detect::{Finding, Model, Summary, SummaryBuilder};
 use isogrove_scheduler::Pool;
-use isogrove_table::Output;
+use isogrove_table::{Column, Output};
 use serde::Serialize;
 
 use crate::args::Switch;
@@ -59,6 +59,7 @@ pub struct RunSummary {
     pub expects_by_theory: bool,
     seconds: Seconds,
     model: serde_json::Value,
+    features: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     categories: Vec<OfCategory>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,6 +94,7 @@ impl RunSummary {
             found.parameters
         };
         parameters["detector"] = model.detector().name().into();
+        let feature = |own: &Column| serde_json::json!({ "name": own.name.clone().unwrap_or_else(|| own.to_string()), "type": own.kind });
         let of_category = |(group, figures): (usize, _)| OfCategory {
             category: String::from_utf8_lossy(model.groups()[group].name()).into_owned(),
             figures,
@@ -105,6 +107,7 @@ impl RunSummary {
             expects_by_theory: model.clean_share().is_some(),
             seconds,
             model: parameters,
+            features: model.schema().features.iter().map(feature).collect(),
             categories: counts
                 .by_group()
                 .filter(|_| model.has_categories())
@@ -115,8 +118,9 @@ impl RunSummary {
         }
     }
 
-    /// The counts, and the accuracy if it is known.
-    pub fn text(&self) -> String {
+    /// The counts, and the accuracy if it is known. For rows that were trained on, the expected count
+    /// is the flagged count by construction, unless a theory gives it.
+    pub fn text(&self, is_of_training: bool) -> String {
         let figures = self.figures;
         let scored = figures.rows.saturating_sub(figures.unscored);
         let share = 100.0 * figures.flagged as f64 / scored.max(1) as f64;
@@ -128,12 +132,16 @@ impl RunSummary {
             words if words.is_empty() => words,
             words => format!("By direction: {words}\n"),
         };
-        let usual = ["unchanged", "clean"][usize::from(self.expects_by_theory)];
+        let expected = match (self.expects_by_theory, is_of_training) {
+            (true, _) => format!("Expected on clean data: {:.0}; mean", figures.expected_flagged),
+            (false, false) => {
+                format!("Expected on unchanged data: {:.0}; mean", figures.expected_flagged)
+            }
+            (false, true) => "Mean".to_owned(),
+        };
         let mut text = format!(
-            "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n{words}\
-         Expected on {usual} data: {:.0}; mean score {}\n",
+            "Flagged {} of {scored} scored rows ({share:.2}%) above {threshold}\n{words}{expected} score {}\n",
             figures.flagged,
-            figures.expected_flagged,
             figure(figures.mean_score),
         );
         if figures.unscored > 0 {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::{Dataset, Model, SummaryBuilder};
+use isogrove_detect::{Dataset, Model, Settings, SummaryBuilder};
 use isogrove_scheduler::Pool;
 
-use crate::args::{DetectorArgs, InputArgs, PoolArgs, ThresholdArgs};
+use crate::args::{DetectorArgs, InputArgs, PoolArgs, Switch, ThresholdArgs};
 use crate::console::Console;
 use crate::outputs::{Outputs, wrote};
 use crate::pictures::{PlotSet, Run};
@@ -22,6 +22,9 @@ pub struct FitArgs {
     input: InputArgs,
     #[command(flatten)]
     detector: DetectorArgs,
+    /// Keep in the model the sample of training rows that `update` needs
+    #[arg(long, switch_from(false))]
+    updatable: bool,
     /// Write pictures of the training rows into this folder, as SVG and PNG; the input must then be
     /// one file that fits in memory
     #[arg(long, value_name = "DIR", help_heading = "Output")]
@@ -53,30 +56,37 @@ struct Common {
 
 pub fn fit(args: &FitArgs) -> Result<()> {
     let settings = args.common.threshold.settings(&args.detector, &args.input)?;
-    let settings = settings.exact_thresholds(true);
+    let settings = settings.exact_thresholds(true).updatable(args.updatable);
     let plot = args.plot.as_deref().map(|folder| (folder, settings.detector().name()));
-    train(&args.input, None, &args.model, &args.common, plot, |_, data, pool| {
-        Ok(settings.fit_on(data, pool)?)
-    })
+    train(&args.input, Start::New(&settings), &args.model, &args.common, plot)
 }
 
 pub fn update(args: &UpdateArgs) -> Result<()> {
     let mut model = model_file::load_for(&args.input, &args.model)?;
     args.common.threshold.adjust(&mut model)?;
-    train(&args.input, Some(model), &args.model, &args.common, None, |model, data, pool| {
-        let mut model = model.expect("it was given");
-        model.update_on(data, pool)?;
-        Ok(model)
-    })
+    train(&args.input, Start::Earlier(model.into()), &args.model, &args.common, None)
+}
+
+enum Start<'a> {
+    New(&'a Settings),
+    Earlier(Box<Model>),
+}
+
+impl Start<'_> {
+    fn learn(self, data: &dyn Dataset, pool: &Pool) -> Result<Model> {
+        Ok(match self {
+            Self::New(settings) => settings.fit_on(data, pool)?,
+            Self::Earlier(mut model) => model.update_on(data, pool).map(|()| *model)?,
+        })
+    }
 }
 
 fn train(
     input: &InputArgs,
-    earlier: Option<Model>,
+    start: Start,
     path: &Path,
     args: &Common,
     plot: Option<(&Path, &str)>,
-    learn: impl FnOnce(Option<Model>, &dyn Dataset, &Pool) -> Result<Model>,
 ) -> Result<()> {
     let mut outputs = Outputs::apart_from(&input.input);
     let output = model_file::create(path, &mut outputs)?;
@@ -86,18 +96,21 @@ fn train(
 
     let (mut seconds, mut counts) = (Seconds::default(), SummaryBuilder::default());
     let model = Console::during(pool, |console| -> Result<_> {
-        let files = input.files(input.read_options(), earlier.as_ref(), console);
+        let files = match &start {
+            Start::New(settings) => input.files(input.read_options(), settings, console),
+            Start::Earlier(model) => input.files_for(input.read_options(), model, console),
+        };
         if let Some(plots) = plots {
             input.only_file()?;
             let table = &timed(&mut seconds.read, || files.read(pool))?;
-            let model = timed(&mut seconds.fit, || learn(earlier, table, pool))?;
+            let model = timed(&mut seconds.fit, || start.learn(table, pool))?;
             let scored = &timed(&mut seconds.score, || model.assess(&table.block(), None, pool))?;
             counts.add(scored, pool)?;
             plots.fill(&Run { table, model: &model, scored }, pool, console)?;
             return Ok(model);
         }
         let data = timed(&mut seconds.fit, || files.open(pool))?;
-        let model = timed(&mut seconds.fit, || learn(earlier, &data, pool))?;
+        let model = timed(&mut seconds.fit, || start.learn(&data, pool))?;
         seconds.fit -= data.reading_time().as_secs_f64();
         if args.summary.wants_figures() {
             let counted = data.for_each_block(pool, &mut |block| {
@@ -113,6 +126,9 @@ fn train(
 
     let (summary, cutoffs) =
         (RunSummary::new(&model, &counts, seconds, None), model.cutoffs(pool)?);
-    let usual = show::fit(&model, &cutoffs) + &show::groups(&model, &cutoffs) + &wrote(path);
+    let usual = show::fit(&model, &cutoffs)
+        + &show::groups(&model, &cutoffs)
+        + &wrote(path)
+        + show::privacy(&model);
     args.summary.finish(&summary, summary_output, usual, pool, &outputs)
 }

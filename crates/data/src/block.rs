@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::Debug;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use isogrove_scheduler::{Cancelled, Pool};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder};
 
+use crate::levels::LevelIndex;
 use crate::matrix::copy_rows;
 use crate::{TextColumn, incomplete_rows_on};
 
@@ -27,6 +29,16 @@ pub enum Values<'a> {
     Double(CowArray<'a, f64, Ix2>),
     /// Widened a few rows at a time.
     Single(ArrayView2<'a, f32>),
+}
+
+impl Values<'_> {
+    /// The same values, for a shorter time.
+    pub fn reborrow(&self) -> Values<'_> {
+        match self {
+            Self::Double(values) => values.view().into(),
+            Self::Single(values) => values.view().into(),
+        }
+    }
 }
 
 impl<'a> From<ArrayView2<'a, f64>> for Values<'a> {
@@ -59,6 +71,7 @@ pub struct Block<'a> {
     values: Values<'a>,
     incomplete: Option<&'a [usize]>,
     levels: &'a [TextColumn],
+    index: OnceLock<LevelIndex>,
     categories: Option<&'a TextColumn>,
     text: Option<&'a dyn CellText>,
 }
@@ -66,7 +79,14 @@ pub struct Block<'a> {
 impl<'a> Block<'a> {
     /// Rows that have only these values.
     pub fn new(values: impl Into<Values<'a>>) -> Self {
-        Self { values: values.into(), incomplete: None, levels: &[], categories: None, text: None }
+        Self {
+            values: values.into(),
+            incomplete: None,
+            levels: &[],
+            index: OnceLock::new(),
+            categories: None,
+            text: None,
+        }
     }
 
     /// Spares a search for gaps: `rows` are all those with a value that is not finite, ascending.
@@ -78,7 +98,7 @@ impl<'a> Block<'a> {
     /// Gives each feature its [`levels`](Self::levels).
     #[must_use]
     pub fn with_levels(self, levels: &'a [TextColumn]) -> Self {
-        Self { levels, ..self }
+        Self { levels, index: OnceLock::new(), ..self }
     }
 
     /// Gives each row its cell of [`Schema::category`](crate::Schema::category).
@@ -113,22 +133,25 @@ impl<'a> Block<'a> {
 
     /// The same rows, for a shorter time.
     pub fn reborrow(&self) -> Block<'_> {
-        let values = match &self.values {
-            Values::Double(values) => values.view().into(),
-            Values::Single(values) => values.view().into(),
-        };
         let Self { incomplete, levels, categories, text, .. } = *self;
-        Block { values, incomplete, levels, categories, text: text.map(|text| text as _) }
+        Block {
+            values: self.values.reborrow(),
+            index: OnceLock::new(),
+            incomplete,
+            levels,
+            categories,
+            text: text.map(|text| text as _),
+        }
     }
 
     /// Whether [`rows`](Self::rows) copies nothing.
     pub fn is_in_place(&self) -> bool {
-        matches!(self.values, Values::Double(_))
+        matches!(self.values, Values::Double(_)) && self.index().is_empty()
     }
 
-    /// The features of consecutive rows.
+    /// The features of consecutive rows, with each level as its [`level_id`](crate::level_id).
     pub fn rows(&self, rows: Range<usize>) -> CowArray<'_, f64, Ix2> {
-        match &self.values {
+        let mut rows: CowArray<_, _> = match &self.values {
             Values::Double(values) => values.slice_axis(Axis(0), rows.into()).into(),
             Values::Single(values) => {
                 let rows = values.slice_axis(Axis(0), rows.into());
@@ -137,15 +160,39 @@ impl<'a> Block<'a> {
                 wide.zip_mut_with(&rows, |wide, &narrow| *wide = narrow.into());
                 wide.into()
             }
+        };
+        if !self.index().is_empty() {
+            self.index().identify(rows.view_mut());
         }
+        rows
     }
 
-    /// Copies the features of any `rows` into `places`, which must be row-major.
-    pub fn copy_rows(&self, rows: &[usize], places: ArrayViewMut2<f64>) {
+    /// The same of any `rows`, copied into `places`, which must be row-major.
+    pub fn copy_rows(&self, rows: &[usize], mut places: ArrayViewMut2<f64>) {
         match &self.values {
-            Values::Double(values) => copy_rows(values.view(), rows, places),
-            Values::Single(values) => copy_rows(values.view(), rows, places),
+            Values::Double(values) => copy_rows(values.view(), rows, places.view_mut()),
+            Values::Single(values) => copy_rows(values.view(), rows, places.view_mut()),
         }
+        self.index().identify(places);
+    }
+
+    /// The text of the level with this [`level_id`](crate::level_id), if the block has it.
+    pub fn level_text(&self, id: f64) -> Option<&[u8]> {
+        let (feature, place) = self.index().find(id)?;
+        Some(self.levels[feature].bytes(place))
+    }
+
+    /// The place among its [`levels`](Self::levels) of one cell of a category, unless it is a gap.
+    pub fn level_place(&self, row: usize, feature: usize) -> Option<usize> {
+        let place = match &self.values {
+            Values::Double(values) => values[[row, feature]],
+            Values::Single(values) => values[[row, feature]].into(),
+        };
+        (0.0..self.levels(feature)?.len() as f64).contains(&place).then_some(place as usize)
+    }
+
+    fn index(&self) -> &LevelIndex {
+        self.index.get_or_init(|| LevelIndex::new(self.levels))
     }
 
     /// The number of rows, and of features.

@@ -3,6 +3,7 @@
 
 mod block;
 mod dataset;
+mod levels;
 pub mod math;
 mod matrix;
 pub mod memory;
@@ -17,6 +18,7 @@ mod weights;
 
 pub use block::{Block, CellText, INVALID, Values, is_invalid};
 pub use dataset::{BoxError, Dataset, InMemory, Visit};
+pub use levels::level_id;
 pub use matrix::{Value, gather, gather_on, incomplete_rows, incomplete_rows_on};
 pub use population::{Members, Population, Strata};
 pub use random::draw_members;

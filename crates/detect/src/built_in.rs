@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::detectors::{
-    Copula, Ensemble, ExtendedIsolationForest, FittedCopula, FittedFusionRp, FusionRp, Hbos,
-    Histograms, IsolationForest, NeighbourEnsemble,
+    Auto, Copula, Ensemble, ExtendedIsolationForest, FittedAuto, FittedCopula, FittedFusionRp,
+    FusionRp, Hbos, Histograms, IsolationForest, NeighbourEnsemble,
 };
 use crate::{Detector, Error, Scorer, Settings};
 
@@ -20,6 +20,7 @@ use crate::{Detector, Error, Scorer, Settings};
 macro_rules! with_built_in {
     ($use:ident) => {
         $use! {
+            "auto" => Auto, FittedAuto;
             "iforest" => IsolationForest, Forest;
             "extended" => ExtendedIsolationForest, ExtendedForest;
             "hbos" => Hbos, Histograms;

@@ -46,7 +46,12 @@ impl Model {
             let (rows, alone) = (block.rows(first..first + groups.len()), Pool::sequential());
             lowest.fill(f64::NAN);
             for (group, cutoff) in cutoffs.iter().enumerate() {
-                let scores = self.groups[group].score(rows.view(), self.missing(), &alone)?;
+                let scores = self.score_cells(
+                    &self.groups[group],
+                    rows.view(),
+                    &|id| block.level_text(id),
+                    &alone,
+                )?;
                 for ((best, lowest), score) in groups.iter_mut().zip(&mut *lowest).zip(scores) {
                     let scaled = cutoff.scaled(score);
                     let wins = (scaled < *lowest) | lowest.is_nan();

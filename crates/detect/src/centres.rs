@@ -18,9 +18,8 @@ const TASK_VALUES: usize = 1 << 16;
 pub type ScoreFn<'a> = dyn Fn(ArrayView2<f64>) -> Result<Vec<f64>, Error> + Sync + 'a;
 
 /// The middles of the clusters of a model's training rows, which are found when first needed.
-#[derive(Debug)]
 pub struct Centres<'a> {
-    pub(crate) sample: Option<ArrayView2<'a, f64>>,
+    pub(crate) sample: &'a (dyn Fn() -> Result<Array2<f64>, Error> + Sync),
     pub(crate) cluster_size: f64,
     pub(crate) found: &'a OnceLock<Array2<f64>>,
 }
@@ -29,8 +28,8 @@ impl Centres<'_> {
     /// The centres, a row each. Rows with a low `score` are preferred.
     pub fn get(&self, score: &ScoreFn, pool: &Pool) -> Result<&Array2<f64>, Error> {
         get_or_try_init(self.found, || {
-            let sample = self.sample.ok_or(Error::NoSample)?;
-            find(sample, &score(sample)?, self.cluster_size, pool)
+            let sample = (self.sample)()?;
+            find(sample.view(), &score(sample.view())?, self.cluster_size, pool)
         })
     }
 

@@ -1,79 +1,35 @@
 //! A verdict on a whole batch of rows.
 
-use std::fmt;
+mod column;
+mod counts;
+mod limits;
 
-use isogrove_data::{Block, column_ranges};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use isogrove_data::Block;
 use isogrove_scheduler::Pool;
+use ndarray::Axis;
 use serde::Serialize;
 
-use crate::{Cutoff, Error, FittedGroup, Model, SummaryBuilder, Threshold};
+pub use self::column::ColumnFinding;
+use self::column::Comparison;
+use self::counts::Counts;
+use self::limits::percent;
+pub use self::limits::{Limits, Verdict};
+use crate::profile::ColumnProfile;
+use crate::rows::task_rows;
+use crate::score::Part;
+use crate::{Cutoff, Error, FittedGroup, Model, Scored, SummaryBuilder, Threshold};
 
-/// How many times its range a value must lie beyond it to be unusual whatever its score. Even a
-/// heavy tail seldom gets that far, and most detectors cannot tell such a value from one just outside.
-const RANGES: f64 = 3.0;
-
-/// The shares of a batch from which it gets a worse verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Limits {
-    /// 0.05 by default.
-    pub warn: f64,
-    /// 0.1 by default.
-    pub fail: f64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { warn: 0.05, fail: 0.1 }
-    }
-}
-
-impl Limits {
-    /// Says what is wrong with them, if anything.
-    pub fn check(self) -> Result<Self, Error> {
-        for (option, share) in [("fail", self.fail), ("warn", self.warn)] {
-            let rule = "above 0 and at most 1, or a percentage such as 5%";
-            Error::check_setting(share > 0.0 && share <= 1.0, option, rule, share)?;
-        }
-        let rule = format_args!("at most the share that fails, which is {}", self.fail);
-        Error::check_setting(self.warn <= self.fail, "warn", rule, self.warn)?;
-        Ok(self)
-    }
-
-    /// The verdict on a batch of which `fraction` is flagged.
-    pub fn verdict(self, fraction: f64) -> Verdict {
-        if fraction >= self.fail {
-            Verdict::Fail
-        } else if fraction >= self.warn {
-            Verdict::Warn
-        } else {
-            Verdict::Pass
-        }
-    }
-}
-
-/// How a batch compares with the training rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// Below both limits.
-    Pass,
-    /// From [`Limits::warn`].
-    Warn,
-    /// From [`Limits::fail`].
-    Fail,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+/// The sentence names no more than this many changed columns.
+const NAMED_COLUMNS: usize = 5;
 
 /// What a [`Check`] comes to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// By `fraction` and `limits`.
+    /// The worst of the columns' verdicts and that of `fraction`.
     pub verdict: Verdict,
     /// The share of the batch that is flagged or cannot be scored; 0 of an empty one.
     pub fraction: f64,
@@ -81,74 +37,122 @@ pub struct Finding {
     pub limits: Limits,
     /// The same, for a person.
     pub sentence: String,
+    /// One for each feature.
+    pub columns: Vec<ColumnFinding>,
 }
 
-/// Judges a batch, which may arrive in parts. Rows are flagged by the cutoff that about 1% of clean
-/// rows exceed, whatever the model's threshold, or by a value far beyond the training rows.
+/// Judges a batch, which may arrive in parts: by its share of unusual rows, and by comparing each
+/// column with training. A row is unusual if the model flags it, and it is also above the cutoff that
+/// about 1% of clean rows exceed.
 #[derive(Debug)]
 pub struct Check<'a> {
     model: &'a Model,
     limits: Limits,
+    compares_gaps: bool,
     /// For each group.
     cutoffs: Vec<Cutoff>,
-    /// For each group and feature, the lowest and the highest value that are not far out.
-    bounds: Vec<Vec<[f64; 2]>>,
+    profiles: Vec<&'a [ColumnProfile]>,
+    /// The groups in which no row can be unusual, ascending.
+    blind: Vec<usize>,
+    /// For each group that has had rows, each feature's.
+    columns: Mutex<BTreeMap<usize, Vec<Counts>>>,
     counts: SummaryBuilder,
 }
 
 impl<'a> Check<'a> {
-    /// Refuses a model by which no batch could fail.
+    /// Refuses a model by which no row could be unusual.
     pub fn new(model: &'a Model, limits: Limits, pool: &Pool) -> Result<Self, Error> {
         let cutoffs = model.groups.iter().zip(model.quantiles(pool)?).map(|(group, quantiles)| {
-            let usual = quantiles.cutoff(Threshold::Auto);
-            let own = group.scorer.as_batch_scorer().map(|own| own.calibration());
-            own.map_or(usual, |own| Cutoff {
-                score: own.cutoff,
-                expected_share: own.share,
-                ..usual
-            })
+            let (clean, own) = (quantiles.cutoff(Threshold::Auto), model.cutoff(quantiles));
+            match group.scorer.as_batch_scorer().map(|batch| batch.calibration()) {
+                Some(batch) => (
+                    batch.share,
+                    Cutoff { score: batch.cutoff, expected_share: batch.share, ..own },
+                ),
+                None => (clean.expected_share, if own.score > clean.score { own } else { clean }),
+            }
         });
-        let widened = |[low, high]: [f64; 2]| {
-            let reach = if low < high { RANGES * (high - low) } else { f64::INFINITY };
-            [low - reach, high + reach]
-        };
-        let bounds = |group: &FittedGroup| {
-            Vec::from_iter(group.sample().into_iter().flat_map(column_ranges).map(widened))
-        };
-        let (cutoffs, bounds) =
-            (Vec::from_iter(cutoffs), model.groups.iter().map(bounds).collect());
-        if cutoffs.iter().all(|cutoff| cutoff.expected_share == 0.0) {
+        let (clean_shares, cutoffs): (Vec<_>, _) = cutoffs.unzip();
+        let blind =
+            Vec::from_iter((0..clean_shares.len()).filter(|&group| clean_shares[group] == 0.0));
+        if blind.len() == clean_shares.len() {
             return Err(Error::CannotCheck);
         }
-        Ok(Self { model, limits: limits.check()?, cutoffs, bounds, counts: Default::default() })
+        let profiles = model.groups.iter().map(|group| Ok(model.columns(group, pool)?.0));
+        let (profiles, limits) = (profiles.collect::<Result<_, Error>>()?, limits.check()?);
+        let (columns, counts) = Default::default();
+        Ok(Self { model, limits, compares_gaps: true, cutoffs, blind, profiles, columns, counts })
     }
 
-    /// Counts the rows of a block whose features are in the model's order.
-    pub fn add(&mut self, block: &Block, pool: &Pool) -> Result<(), Error> {
+    setters! {
+        /// On by default. Off, a column may have more gaps than in training, or fewer.
+        compare_gaps(on: bool) => compares_gaps = on;
+    }
+
+    /// Counts the rows of a block whose features are in the model's order, and returns the scores
+    /// that they were judged by.
+    pub fn add(&mut self, block: &Block, pool: &Pool) -> Result<Scored, Error> {
         let mut scored = self.model.assign_groups(block, None, pool)?;
-        let mut columns = self.model.by_group(block, &scored, 2, pool, |part| {
-            let group = &self.model.groups[part.group];
-            let rows = group.encode(part.rows, self.model.missing(), part.pool)?;
-            if let Some(own) = group.scorer.as_batch_scorer() {
-                return own.scores_and_weights(rows.view(), part.pool);
-            }
-            let mut scores = group.scorer.score(rows.view(), part.pool)?;
-            let (bounds, flagged) =
-                (&self.bounds[part.group], self.cutoffs[part.group].score.next_up());
-            for (row, score) in rows.outer_iter().zip(&mut scores) {
-                let is_outside =
-                    |(value, [low, high]): (&f64, &[f64; 2])| (value < low) | (value > high);
-                if *score < flagged && row.iter().zip(bounds).any(is_outside) {
-                    *score = flagged;
+        let has_weights = self.model.groups[0].scorer.as_batch_scorer().is_some();
+        let mut columns =
+            self.model.by_group(block, &scored, 1 + usize::from(has_weights), pool, |part| {
+                let group = &self.model.groups[part.group];
+                if let Some(own) = group.scorer.as_batch_scorer() {
+                    return own.scores_and_weights(
+                        self.model.encode(group, part.rows, part.pool)?.view(),
+                        part.pool,
+                    );
                 }
-            }
-            Ok(vec![scores, vec![1.0; rows.nrows()]])
-        })?;
+                self.count_columns(block, &part)?;
+                Ok(vec![self.model.score_cells(
+                    group,
+                    part.rows,
+                    &|id| block.level_text(id),
+                    part.pool,
+                )?])
+            })?;
         (scored.scores, scored.cutoffs) = (columns.swap_remove(0), self.cutoffs.clone());
-        let weight =
-            |row: usize| Some(columns[0][row]).filter(|weight| !weight.is_nan()).unwrap_or(1.0);
-        let total: f64 = (0..scored.scores.len()).map(weight).sum();
-        self.counts.add_weighted(&scored, total as usize, weight, pool)
+        match columns.first() {
+            None => self.counts.add(&scored, pool)?,
+            Some(weights) => {
+                let weight = |row: usize| if weights[row].is_nan() { 1.0 } else { weights[row] };
+                let total: f64 = (0..weights.len()).map(weight).sum();
+                self.counts.add_weighted(&scored, total as usize, weight, pool)?;
+            }
+        }
+        Ok(scored)
+    }
+
+    fn count_columns(&self, block: &Block, part: &Part) -> Result<(), Error> {
+        let tasks = part.rows.axis_chunks_iter(Axis(0), task_rows(part.rows.ncols()));
+        part.pool.map("count", tasks, |rows| {
+            let columns = rows
+                .columns()
+                .into_iter()
+                .zip(&self.model.schema.features)
+                .zip(self.profiles[part.group]);
+            let counts = columns.map(|((cells, column), own)| {
+                Counts::of(cells, column.kind, own, &|id| block.level_text(id))
+            });
+            let counts = Vec::from_iter(counts);
+            let mut all = self.columns.lock().unwrap_or_else(PoisonError::into_inner);
+            match all.get_mut(&part.group) {
+                Some(sums) => sums.iter_mut().zip(counts).for_each(|(sum, own)| sum.add(own)),
+                None => _ = all.insert(part.group, counts),
+            }
+        })?;
+        Ok(())
+    }
+
+    fn column_findings(&self) -> Vec<ColumnFinding> {
+        let all = self.columns.lock().unwrap_or_else(PoisonError::into_inner);
+        let finding = |(feature, column): (usize, _)| {
+            let groups = all
+                .iter()
+                .map(|(&group, counts)| (&self.profiles[group][feature], &counts[feature]));
+            Comparison { column, groups: groups.collect() }.finding(self.limits, self.compares_gaps)
+        };
+        self.model.schema.features.iter().enumerate().map(finding).collect()
     }
 
     /// The counts so far.
@@ -157,10 +161,10 @@ impl<'a> Check<'a> {
     }
 
     /// The categories in the batch that had so few training rows that clean ones often get the
-    /// highest score there is. Only those of their rows that are far out of range are flagged.
+    /// highest score there is. None of their rows is unusual.
     pub fn blind_groups(&self) -> impl Iterator<Item = &'a FittedGroup> {
         let groups = self.counts.by_group().map(|(group, _)| group);
-        let blind = groups.filter(|&group| self.cutoffs[group].expected_share == 0.0);
+        let blind = groups.filter(|&group| self.blind.binary_search(&group).is_ok());
         blind.map(|group| &self.model.groups[group])
     }
 
@@ -175,7 +179,6 @@ impl<'a> Check<'a> {
         };
         let verdict = limits.verdict(fraction);
 
-        let percent = |share: f64| (share * 1e4 + 1e-6).floor() / 100.0;
         let own = self.model.groups[0].scorer.as_batch_scorer();
         let units = own.map_or("rows", |own| own.units());
         let found = match unscored {
@@ -197,6 +200,20 @@ impl<'a> Check<'a> {
                 "{found}, which is {share}% and {against}; unchanged data would give about {expected:.0}."
             ),
         };
-        Finding { verdict, fraction, limits, sentence }
+
+        let columns = self.column_findings();
+        let mut changed = Vec::from_iter(columns.iter().filter(|own| own.verdict != Verdict::Pass));
+        changed.sort_by_key(|own| std::cmp::Reverse(own.verdict));
+        let verdict = changed.first().map_or(verdict, |worst| worst.verdict.max(verdict));
+        let names = isogrove_data::listed(
+            &Vec::from_iter(changed.iter().map(|own| &own.name)),
+            NAMED_COLUMNS,
+        );
+        let sentence = match changed.len() {
+            0 => sentence,
+            1 => format!("Column {names} has changed. {sentence}"),
+            _ => format!("Columns {names} have changed. {sentence}"),
+        };
+        Finding { verdict, fraction, limits, sentence, columns }
     }
 }

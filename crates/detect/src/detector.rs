@@ -50,6 +50,13 @@ pub struct Policy {
     /// Up to this many rows, [`Threshold::Auto`] is set by cross-validation. Among more, a training
     /// row scores as a new one would.
     pub cross_validate_up_to: usize,
+    /// Whether it takes only columns of numbers, and skips rows with gaps unless told otherwise.
+    /// By default, categories, dates and gaps are encoded as numbers for it.
+    pub numbers_only: bool,
+    /// Whether it gets the cells as they are.
+    pub(crate) takes_cells: bool,
+    /// Whether what it fits holds training rows, so that a model file may as well keep its sample.
+    pub(crate) holds_rows: bool,
     /// The trees that fitting grows, with the most rows in each and the bytes that such a row takes.
     pub(crate) trees: (usize, usize, usize),
     /// The jobs that make no sense for it, each with the reason.
@@ -66,6 +73,9 @@ impl Policy {
             sample_limit: ((12 << 20) / features.max(1)).max(1024),
             rows_to_keep: 25_600,
             cross_validate_up_to: 2000,
+            numbers_only: false,
+            takes_cells: false,
+            holds_rows: false,
             trees: (0, 0, 0),
             unsupported: &[],
         }
@@ -123,6 +133,12 @@ pub trait Details {
 pub trait Explain {
     /// A column for each feature, in which higher is odder.
     fn explain(&self, rows: ArrayView2<f64>, of: &Centres, pool: &Pool) -> Result<Columns, Error>;
+
+    /// Whether those are terms of a sum. A category is several columns to a detector, and gets
+    /// the sum of their terms, or else the highest of their scores.
+    fn adds_up(&self) -> bool {
+        true
+    }
 }
 
 /// A [`Scorer`] whose scores depend on the size of a batch, and so cannot judge one.

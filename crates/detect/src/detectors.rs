@@ -13,6 +13,7 @@ macro_rules! built_in {
     };
 }
 
+mod auto;
 mod copula;
 mod ensemble;
 mod extended;
@@ -20,6 +21,8 @@ mod fusionrp;
 mod hbos;
 mod iforest;
 
+pub use self::auto::Auto;
+pub(crate) use self::auto::FittedAuto;
 pub use self::copula::{Copula, Correlations, Family, FamilyFit, FittedCopula, Law, Margin};
 pub use self::ensemble::{Ensemble, NeighbourEnsemble};
 pub use self::extended::ExtendedIsolationForest;
@@ -27,3 +30,4 @@ pub use self::fusionrp::{FittedFusionRp, FusionRp};
 pub(crate) use self::hbos::Histograms;
 pub use self::hbos::{Bins, Hbos};
 pub use self::iforest::IsolationForest;
+pub(crate) use self::iforest::PATH_LENGTH;

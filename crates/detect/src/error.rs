@@ -45,7 +45,7 @@ pub enum Error {
         found: usize,
     },
     /// The rows have the second column where the model has the first.
-    #[error("the model needs {} where these rows have {}", .0.described(), .1.described())]
+    #[error("the model needs {} ({}) where these rows have {} ({})", .0.described(), .0.kind, .1.described(), .1.kind)]
     OtherColumn(Box<Column>, Box<Column>),
     /// Categories were given to a model without any, or withheld from one with them.
     #[error("each row needs a category if, and only if, the model was fitted by category")]
@@ -97,13 +97,11 @@ pub enum Error {
     )]
     CannotCheck,
     /// The labels cannot measure a detector's accuracy.
-    #[error(
-        "{anomalies} of the {rows} usable rows are labelled as anomalies, but both kinds are needed"
-    )]
+    #[error("{anomalies} of the {rows} rows are labelled as anomalies, but both kinds are needed")]
     OneClass {
         /// The rows that are labelled as anomalies.
         anomalies: usize,
-        /// All usable rows.
+        /// All rows.
         rows: usize,
     },
     /// A file has a gap, and [`Files::refuse_gaps`](crate::Files::refuse_gaps) is on.

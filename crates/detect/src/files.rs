@@ -68,6 +68,13 @@ impl<'a> Files<'a> {
         Self { options, schema: Some(model.schema.clone()), ..self }
     }
 
+    /// Does not look for a model's column of categories, as rows to [categorize](Model::categorize) need none.
+    #[must_use]
+    pub fn without_categories(mut self) -> Self {
+        self.options.saved_category = None;
+        self
+    }
+
     setters! {
         /// Off by default. On, the first gap is an error that names its line and column.
         refuse_gaps(on: bool) => refuse_gaps = on;

@@ -3,22 +3,28 @@
 mod external_sort;
 mod training;
 
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use isogrove_data::{Dataset, InMemory, memory};
+use isogrove_data::{Dataset, InMemory, Kind, memory};
 use isogrove_scheduler::Pool;
 
 use self::external_sort::ExternalSort;
 use self::training::{TrainingSet, collect};
 use crate::built_in::with_built_in;
-use crate::encoder::Encoder;
+use crate::encoder::is_numeric;
 use crate::grouping::share_out;
+use crate::rows::Source;
+use crate::vocabulary::Vocabulary;
 use crate::{
     Error, FittedGroup, Group, Model, Rows, ScoreQuantiles, Scored, Settings, default_pool, rank,
 };
 
 /// The scores that all groups together hold in memory while they are sorted.
 const SORTED_SCORES: usize = 1 << 21;
+/// Rows with categories or dates are copied and grow wider, so no more than this many are fitted on.
+const ENCODED_ROWS: usize = 1 << 16;
 
 /// A model, and its verdict on its own training rows.
 #[derive(Debug)]
@@ -79,9 +85,21 @@ impl Settings {
 
     fn train(&self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<Model, Error> {
         let schema = data.schema().into_owned();
-        let (settings, policy) = (self.clone(), self.policy(schema.features.len())?);
+        let (settings, mut policy) = (self.clone(), self.policy(schema.features.len())?);
+        if let Some(other) =
+            schema.features.iter().position(|own| policy.numbers_only && own.kind != Kind::Number)
+        {
+            let why = format_args!(
+                "{} takes only numbers, and this is a {}",
+                self.detector.name(),
+                schema.features[other].kind
+            );
+            return Err(Error::in_feature(other, why).located(&schema.features, &[]));
+        } else if !is_numeric(&schema) {
+            policy.sample_limit = policy.sample_limit.min(ENCODED_ROWS.max(4 * policy.trees.1));
+        }
         let mut model = Model { settings, policy, schema, groups: vec![], small_groups: vec![] };
-        let (fitted, small) = model.fit_groups(collect(&model, data, pool)?, pool)?;
+        let (fitted, small) = model.fit_groups(data, pool)?;
         let training: Vec<_>;
         ((model.groups, training), model.small_groups) = (fitted.into_iter().unzip(), small);
         if model.groups.is_empty() {
@@ -106,8 +124,12 @@ impl Model {
     /// far is equally likely to be in that sample. After an error, the model is as it was.
     pub fn update_on(&mut self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<(), Error> {
         self.allow("update")?;
+        self.groups[0].sample().ok_or(Error::NoSample)?;
         self.check_schema(&data.schema())?;
-        let (fitted, small) = self.fit_groups(collect(self, data, pool)?, pool)?;
+        let (fitted, small) = self.fit_groups(data, pool)?;
+        let names =
+            fitted.iter().map(|(group, _)| group.name()).chain(small.iter().map(Group::name));
+        let masked = BTreeSet::from_iter(names.map(Group::masked));
         // The sorts are stable, so of two groups with one name the new one stays.
         self.groups.splice(..0, fitted.into_iter().map(|(group, _)| group));
         self.groups.sort_by(|a, b| a.name.cmp(&b.name));
@@ -115,16 +137,27 @@ impl Model {
         let mut small = [small, std::mem::take(&mut self.small_groups)].concat();
         small.sort_by(|a, b| a.name.cmp(&b.name));
         small.dedup_by(|a, b| a.name == b.name);
-        small.retain(|group| self.find_group(&group.name).is_none());
+        small.retain(|group| {
+            self.find_group(&group.name).is_none() && !masked.contains(&group.name)
+        });
         self.small_groups = small;
         Ok(())
     }
 
-    fn fit_groups<'a>(&self, sets: Vec<TrainingSet<'a>>, pool: &Pool) -> Result<Groups<'a>, Error> {
+    fn fit_groups<'a>(
+        &self,
+        data: &'a (impl Dataset + ?Sized),
+        pool: &Pool,
+    ) -> Result<Groups<'a>, Error> {
+        let mut names = Vocabulary::default();
+        for group in self.groups.iter().filter(|_| !is_numeric(&self.schema)) {
+            names.add_common(self.columns(group, pool)?.0);
+        }
+        let sets = collect(self, data, &mut names, pool)?;
         let is_enough = |set: &TrainingSet| {
             set.group.name.is_empty() || set.group.rows_seen >= Group::LEAST_ROWS
         };
-        let (sets, mut small): (Vec<_>, Vec<_>) = sets.into_iter().partition(is_enough);
+        let (sets, small): (Vec<_>, Vec<_>) = sets.into_iter().partition(is_enough);
 
         let (trees, sample, row_bytes) = self.policy.trees;
         let drawn: usize = sets.iter().map(|set| set.rows.dim().0.min(sample)).sum();
@@ -132,17 +165,22 @@ impl Model {
         let what = format_args!("{all_trees} trees on {each} rows each");
         memory::ensure((drawn as u64).saturating_mul((trees * row_bytes) as u64), what)?;
 
-        for set in &mut small {
-            set.fill_gaps(pool)?;
-        }
         let size = |set: &TrainingSet| set.rows.dim().0;
         let fitted = share_out("fit", sets, size, pool, |mut set| {
-            let encoder = set.fill_gaps(pool)?;
-            let scorer = self.detector().fit_rows(&set.rows, pool);
+            let mut columns = OnceLock::new();
+            if !self.policy.takes_cells && (set.has_gaps || !is_numeric(&self.schema)) {
+                let cells = set.rows.matrix()?;
+                let (profiles, encoder) = self.learn_columns(cells.view(), &names, pool)?;
+                set.rows =
+                    Rows::all(encoder.encode_for_training(cells.view(), self.missing(), pool)?);
+                columns = (profiles, encoder).into();
+            }
+            let (schema, rows_seen) = (&self.schema, set.group.rows_seen);
+            let source = Source { schema, names: &names, missing: self.missing(), rows_seen };
+            let scorer = self.detector().fit_rows(&set.rows.from(source), pool);
             let scorer = scorer.map_err(|error| self.locate(error, &set.group))?;
-            let mut group = FittedGroup::new(set.group, scorer.into(), set.rows.dim().0);
-            group.encoder = encoder.map(Into::into).unwrap_or_default();
-            Ok((group, set.rows))
+            let group = FittedGroup::new(set.group, scorer.into(), set.rows.dim().0);
+            Ok((FittedGroup { columns, ..group }, set.rows))
         })?;
         Ok((fitted, small.into_iter().map(|set| set.group).collect()))
     }
@@ -174,20 +212,6 @@ impl Model {
             Ok(())
         })?;
         Ok(())
-    }
-}
-
-impl TrainingSet<'_> {
-    /// Makes its rows finite, and returns the encoder if that took one.
-    fn fill_gaps(&mut self, pool: &Pool) -> Result<Option<Encoder>, Error> {
-        if !self.has_gaps {
-            return Ok(None);
-        }
-        let rows = self.rows.matrix()?.into_owned();
-        let encoder = Encoder::fit(rows.view(), pool)?;
-        self.rows = Rows::all(encoder.encode_for_training(rows));
-        self.group.sample = self.group.sample.take().map(|kept| encoder.encode_for_training(kept));
-        Ok(Some(encoder))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use isogrove_data::incomplete_rows;
-use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2, CowArray, Ix2};
+use isogrove_data::level_id;
+use ndarray::{Array2, ArrayView2};
 
-use crate::encoder::{Encoder, score_filling};
-use crate::{Error, Missing, ScoreQuantiles, Scorer, get_or_try_init};
+use crate::encoder::Encoder;
+use crate::profile::ColumnProfile;
+use crate::{ScoreQuantiles, Scorer};
 
 /// The rows of one category that a model has seen, or all its rows if it has no categories.
 #[derive(Clone, Debug)]
@@ -22,7 +22,8 @@ impl Group {
     /// A category with fewer usable rows gets no detector: its scores would mean little.
     pub const LEAST_ROWS: u64 = 24;
 
-    /// The category's name as the table spelled it, or nothing.
+    /// The category's name as the table spelled it, or nothing. In a model that was saved, the name
+    /// of a category of under five rows is replaced by a number.
     pub fn name(&self) -> &[u8] {
         &self.name
     }
@@ -36,6 +37,11 @@ impl Group {
     pub fn sample(&self) -> Option<ArrayView2<'_, f64>> {
         self.sample.as_ref().map(|rows| rows.view())
     }
+
+    /// What stands for the name of a rare category in a model file.
+    pub(crate) fn masked(name: &[u8]) -> Vec<u8> {
+        format!("#{:013x}", level_id(name) as u64).into_bytes()
+    }
 }
 
 /// A [`Group`] that was large enough to get a detector.
@@ -46,7 +52,7 @@ pub struct FittedGroup {
     /// How many rows the scorer was fitted on.
     pub(crate) rows_fitted: usize,
     // Each of these comes from the sample when first needed, unless fitting had to make it.
-    pub(crate) encoder: OnceLock<Encoder>,
+    pub(crate) columns: OnceLock<(Vec<ColumnProfile>, Encoder)>,
     pub(crate) quantiles: OnceLock<ScoreQuantiles>,
     pub(crate) centres: OnceLock<Array2<f64>>,
 }
@@ -61,8 +67,8 @@ impl std::ops::Deref for FittedGroup {
 
 impl FittedGroup {
     pub(crate) fn new(group: Group, scorer: Arc<dyn Scorer>, rows_fitted: usize) -> Self {
-        let (encoder, quantiles, centres) = Default::default();
-        Self { group, scorer, rows_fitted, encoder, quantiles, centres }
+        let (columns, quantiles, centres) = Default::default();
+        Self { group, scorer, rows_fitted, columns, quantiles, centres }
     }
 
     /// What was fitted.
@@ -73,35 +79,6 @@ impl FittedGroup {
     /// The same, if it is a `T`: a [`FittedCopula`](crate::detectors::FittedCopula), for instance.
     pub fn scorer_as<T: Scorer>(&self) -> Option<&T> {
         (self.scorer() as &dyn Any).downcast_ref()
-    }
-
-    pub(crate) fn encoder(&self, pool: &Pool) -> Result<&Encoder, Error> {
-        get_or_try_init(&self.encoder, || Encoder::fit(self.sample().ok_or(Error::NoSample)?, pool))
-    }
-
-    /// `rows` as the scorer takes them.
-    pub(crate) fn encode<'a>(
-        &self,
-        rows: ArrayView2<'a, f64>,
-        missing: Missing,
-        pool: &Pool,
-    ) -> Result<CowArray<'a, f64, Ix2>, Error> {
-        if missing == Missing::Skip || incomplete_rows(rows).next().is_none() {
-            return Ok(rows.into());
-        }
-        Ok(self.encoder(pool)?.encode(rows))
-    }
-
-    pub(crate) fn score(
-        &self,
-        rows: ArrayView2<f64>,
-        missing: Missing,
-        pool: &Pool,
-    ) -> Result<Vec<f64>, Error> {
-        match missing {
-            Missing::Skip => self.scorer.score(rows, pool),
-            Missing::Median => score_filling(self.scorer(), rows, || self.encoder(pool), pool),
-        }
     }
 
     /// Called once its training rows need no more scores.

@@ -32,11 +32,14 @@ macro_rules! setters {
     )*};
 }
 
+mod apply;
 mod built_in;
+mod calendar;
 mod calibration;
 mod categorize;
 mod centres;
 mod check;
+mod cutoffs;
 mod detector;
 pub mod detectors;
 mod encoder;
@@ -59,8 +62,11 @@ mod group;
 mod grouping;
 mod map;
 mod model;
+mod oddity;
+mod profile;
 mod quantiles;
 mod ranking;
+mod reason;
 mod rows;
 mod score;
 mod score_table;
@@ -68,15 +74,19 @@ mod scored;
 mod settings;
 mod stored;
 mod summary;
+mod survey;
 mod thinning;
 mod threshold;
 mod top_k;
+mod vocabulary;
 
 use std::sync::{LazyLock, OnceLock};
 
 pub use categorize::BestFit;
-pub use check::{Check, Finding, Limits, Verdict};
-pub use detectors::{Copula, Ensemble, ExtendedIsolationForest, FusionRp, Hbos, IsolationForest};
+pub use check::{Check, ColumnFinding, Finding, Limits, Verdict};
+pub use detectors::{
+    Auto, Copula, Ensemble, ExtendedIsolationForest, FusionRp, Hbos, IsolationForest,
+};
 pub use error::Error;
 pub use explain::Explanation;
 use extend::*;
@@ -89,6 +99,7 @@ pub use map::Grid;
 pub use model::Model;
 use quantiles::ScoreQuantiles;
 pub use ranking::rank;
+pub use reason::{OddValue, Reason};
 pub use score_table::ScoreTable;
 pub use scored::Scored;
 pub use settings::{Missing, Settings};

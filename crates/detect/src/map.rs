@@ -1,9 +1,10 @@
 //! A grid of rows over two features, on which a model can be drawn.
 
-use isogrove_data::{Block, column_ranges, median, merge_ranges};
+use isogrove_data::{Block, Kind, column_ranges, incomplete_rows, median, merge_ranges};
 use isogrove_scheduler::Pool;
 use ndarray::Array2;
 
+use crate::reason::{quoted, show_value};
 use crate::rows::ensure_room;
 use crate::{BestFit, Error, Model, Threshold};
 
@@ -12,7 +13,7 @@ const MAX_RESOLUTION: usize = 4096;
 /// The most values in the points of one task.
 const TASK_VALUES: usize = 1 << 18;
 
-/// Evenly spaced points over two features, with every other feature at its median.
+/// Evenly spaced points over two features, with every other feature at its median or its commonest level.
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// The two features, across and up.
@@ -20,6 +21,7 @@ pub struct Grid {
     /// The values of each, ascending, both ends included.
     pub axes: [Vec<f64>; 2],
     typical: Vec<f64>,
+    held: Vec<String>,
 }
 
 impl Grid {
@@ -28,18 +30,21 @@ impl Grid {
         model.allow("map")
     }
 
-    /// Covers the rows that `model` keeps for `groups`, and `margin` times their range more.
+    /// Covers the training rows of `groups`, and `margin` times their range more.
     pub fn over(
         model: &Model,
         groups: &[usize],
         features: [usize; 2],
         margin: f64,
         resolution: usize,
+        pool: &Pool,
     ) -> Result<Self, Error> {
         Self::suits(model)?;
         let width = model.schema.features.len();
-        let are_two = features[0] != features[1] && features.iter().all(|&feature| feature < width);
-        let rule = "two different features of the model";
+        let is_number =
+            |&at: &usize| at < width && model.schema.features[at].kind != Kind::Category;
+        let are_two = features[0] != features[1] && features.iter().all(is_number);
+        let rule = "two different features of the model that are not categories";
         Error::check_setting(are_two, "features", rule, format_args!("{features:?}"))?;
         let is_sound = (0.0..=1e6).contains(&margin);
         Error::check_setting(is_sound, "margin", "from 0 to 1000000", format_args!("{margin:?}"))?;
@@ -49,30 +54,44 @@ impl Grid {
         // Besides its score, a point is drawn or written.
         ensure_room(resolution * resolution, 8, "for the map")?;
 
-        let kept = Vec::from_iter(groups.iter().filter_map(|&own| model.groups.get(own)?.sample()));
-        if kept.is_empty() {
-            return Err(Error::NoSample);
-        }
-        let ranges = merge_ranges(width, kept.iter().map(|&rows| column_ranges(rows)));
-        let values =
-            |feature| Vec::from_iter(kept.iter().flat_map(|rows| rows.column(feature)).copied());
+        let groups = Vec::from_iter(groups.iter().filter_map(|&own| model.groups.get(own)));
+        let profiles = groups.iter().map(|group| Ok(model.columns(group, pool)?.0));
+        let profiles = profiles.collect::<Result<Vec<_>, Error>>()?;
+        let first = profiles.first().ok_or(Error::NoRows)?;
+        // A model that keeps rows has their exact range, and the others a rounded one.
+        let ranges = groups.iter().zip(&profiles).map(|(group, all)| match group.sample() {
+            Some(rows) if incomplete_rows(rows).next().is_none() => column_ranges(rows),
+            _ => all.iter().map(|own| own.range).collect(),
+        });
+        let ranges = merge_ranges(width, ranges);
+        let typical = |feature: usize| match first[feature].levels.first() {
+            Some(level) => level.id,
+            None => median(&mut Vec::from_iter(profiles.iter().map(|all| all[feature].median))),
+        };
+        let held = |feature: usize| {
+            let (column, level) = (&model.schema.features[feature], first[feature].levels.first());
+            let value =
+                level.map_or_else(|| show_value(column, typical(feature)), |own| quoted(&own.name));
+            format!("{column} = {value}")
+        };
         Ok(Self {
+            held: (0..width).filter(|feature| !features.contains(feature)).map(held).collect(),
             features,
             axes: features.map(|feature| axis(ranges[feature], margin, resolution)),
-            typical: (0..width).map(|feature| median(&mut values(feature))).collect(),
+            typical: (0..width).map(typical).collect(),
         })
     }
 
-    /// The value of each feature where it is not one of the two.
-    pub fn typical(&self) -> &[f64] {
-        &self.typical
+    /// Each feature that is not one of the two, with its value, as in `depth = 3.5`.
+    pub fn held(&self) -> &[String] {
+        &self.held
     }
 
     /// The score of each point in one of the model's groups. Points run across first, from the
     /// bottom up.
     pub fn scores(&self, model: &Model, group: usize, pool: &Pool) -> Result<Vec<f64>, Error> {
         let group = &model.groups[group];
-        let score = |points: Array2<f64>| group.score(points.view(), model.missing(), pool);
+        let score = |points: Array2<f64>| model.score_cells(group, points.view(), &|_| None, pool);
         Ok(self.visit(pool, score)?.concat())
     }
 

@@ -2,20 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use isogrove_data::{Block, Column, Schema};
+use isogrove_data::{Block, Column, Kind, Schema};
 use isogrove_forest::Forest;
-use isogrove_scheduler::Pool;
 
-use crate::calibration::cross_validated;
-use crate::grouping::share_out;
-use crate::{
-    Detail, Detector, Error, FittedGroup, Group, Missing, Policy, Rows, ScoreQuantiles, Settings,
-    Threshold, get_or_try_init, rank,
-};
+use crate::{Detail, Detector, Error, FittedGroup, Group, Missing, Policy, Settings, Threshold};
 
 /// What fitting gives. It scores, flags, explains and checks rows, and can be saved and updated.
-///
-/// Whoever can read a saved model can read its [sample](Group::sample) of the training rows.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) settings: Settings,
@@ -62,6 +54,11 @@ impl Model {
         self.groups[0].scorer.as_details().map_or(&[], |details| details.headings())
     }
 
+    /// Whether its score table has reasons without being asked.
+    pub fn gives_reasons(&self) -> bool {
+        self.policy.takes_cells
+    }
+
     /// What is flagged.
     pub fn threshold(&self) -> Threshold {
         self.policy.threshold
@@ -79,7 +76,10 @@ impl Model {
 
     /// What becomes of rows with gaps.
     pub fn missing(&self) -> Missing {
-        self.settings.missing
+        match self.settings.missing {
+            Missing::Score if self.policy.numbers_only => Missing::Skip,
+            given => given,
+        }
     }
 
     /// Changes the settings that do not need a new fit: the threshold, the cluster size, and what
@@ -104,58 +104,31 @@ impl Model {
         Ok(())
     }
 
-    /// How the training rows of each of [`groups`](Self::groups) scored. The first call may have to
-    /// work that out.
-    pub(crate) fn quantiles(&self, pool: &Pool) -> Result<Vec<&ScoreQuantiles>, Error> {
-        if let Some(known) = self.groups.iter().map(|group| group.quantiles.get()).collect() {
-            return Ok(known);
-        }
-        let size = |group: &&FittedGroup| group.rows_fitted;
-        share_out("calibrate", &self.groups, size, pool, |group| {
-            get_or_try_init(&group.quantiles, || {
-                let sample = group.sample().ok_or(Error::NoSample)?;
-                let scores = group.score(sample, self.missing(), pool)?;
-                let (ceiling, ranking) = (group.scorer.ceiling(pool)?, rank(&scores, pool)?);
-                let found = ScoreQuantiles::of_ranked(&scores, &ranking, ceiling, self.threshold());
-                Ok(found?.calibrated(self.held_out_scores(group, &Rows::all(sample), pool)?))
-            })
-        })
-    }
-
-    /// The scores that `rows`, a uniform sample of the group's, would get had they not been trained
-    /// on, unless their training scores are near enough.
-    pub(crate) fn held_out_scores(
-        &self,
-        group: &FittedGroup,
-        rows: &Rows,
-        pool: &Pool,
-    ) -> Result<Option<Vec<f64>>, Error> {
-        if let Some(own) = group.scorer.as_held_out() {
-            return own.scores(rows, pool);
-        } else if group.rows_fitted > self.policy.cross_validate_up_to {
-            return Ok(None);
-        }
-        let scores =
-            cross_validated(rows.matrix()?.view(), self.policy.seed, pool, |training, held_out| {
-                self.detector().fit_rows(&Rows::all(training), pool)?.score(held_out, pool)
-            });
-        match scores {
-            // A fold can be degenerate though the whole is not.
-            Err(Error::Feature { .. } | Error::NoConvergence(_)) => Ok(None),
-            scores => scores,
-        }
+    /// The category `name` among [`small_groups`](Self::small_groups).
+    pub fn find_small_group(&self, name: &[u8]) -> Option<&Group> {
+        let find =
+            |name: &[u8]| self.small_groups.binary_search_by(|own| own.name().cmp(name)).ok();
+        find(name).or_else(|| find(&Group::masked(name))).map(|place| &self.small_groups[place])
     }
 
     pub(crate) fn find_any_group(&self, name: &[u8]) -> Option<&Group> {
-        let small = self.small_groups.binary_search_by(|group| group.name().cmp(name)).ok();
         let fitted = self.find_group(name).map(|place| &self.groups[place].group);
-        fitted.or(small.map(|place| &self.small_groups[place]))
+        fitted.or_else(|| self.find_small_group(name))
+    }
+
+    /// Whether its file holds training rows: because it is [updatable](Settings::updatable), or
+    /// because its detector scores with them.
+    pub fn saves_rows(&self) -> bool {
+        self.settings.updatable || self.policy.holds_rows
     }
 
     pub(crate) fn check_schema(&self, given: &Schema) -> Result<(), Error> {
         let name = |column: &Column| column.name.as_deref().map(str::to_lowercase);
         let differ = |(own, given): &(&Column, &Column)| {
-            own != given && name(own).zip(name(given)).is_some_and(|(own, given)| own != given)
+            let is_text = |column: &Column| column.kind == Kind::Category;
+            is_text(own) != is_text(given)
+                || own != given
+                    && name(own).zip(name(given)).is_some_and(|(own, given)| own != given)
         };
         let other = self.schema.features.iter().zip(&given.features).find(differ);
         other.map_or(Ok(()), |(own, given)| {

@@ -9,6 +9,8 @@ use crate::{Cutoff, Error, Threshold};
 const PERCENTILE_STEPS: u32 = 100 * 100;
 /// So are this many of the highest scores, where finer percentiles fall.
 const TOP_SCORES: u64 = 1000;
+/// More tied rows than this are no outliers.
+const MOST_TIED: f64 = 0.05;
 const CLEAN_PERCENT: f64 = 100.0 * (1.0 - CLEAN_SHARE);
 
 /// The spread of one detector's training scores.
@@ -83,7 +85,14 @@ impl ScoreQuantiles {
         let above = |cutoff| (self.share_above(cutoff) * count as f64).round() as u64;
         let by_training = || Calibration::new(count, |at| self.score_at(at), above, self.ceiling);
         let by_held_out = held_out.and_then(|scores| Calibration::of(scores, self.ceiling));
-        self.calibration = Some(by_held_out.unwrap_or_else(by_training));
+        // Where many rows are alike, a fit on part of them can put a cutoff under a whole tie.
+        let holds =
+            |own: &Calibration| self.share_above(own.cutoff) <= 3.0 * CLEAN_SHARE.max(own.share);
+        self.calibration = Some(by_held_out.filter(holds).unwrap_or_else(by_training));
+        if let Some(own) = self.calibration {
+            let cutoff = self.below_outlying_tie(own.cutoff);
+            self.calibration = Some(Calibration { cutoff, ..own });
+        }
         self
     }
 
@@ -110,6 +119,19 @@ impl ScoreQuantiles {
         low + position.fract() * (high - low)
     }
 
+    /// A few rows that share the score at `cutoff` would all stay unflagged. If they stand apart from
+    /// the rest, the cutoff goes below them.
+    fn below_outlying_tie(&self, cutoff: f64) -> f64 {
+        let (below, upper) = (cutoff.next_down(), self.interpolated(90.0));
+        let is_tie =
+            self.share_above(below) > self.share_above(cutoff) + 1.5 / (self.last().0 + 1) as f64;
+        let next =
+            self.marks[self.marks.partition_point(|mark| mark.1 < cutoff).saturating_sub(1)].1;
+        let stands_apart =
+            cutoff - next > (next - self.interpolated(50.0)).max(upper - self.marks[0].1) / 2.0;
+        if is_tie && stands_apart && self.share_above(below) <= MOST_TIED { below } else { cutoff }
+    }
+
     /// What `threshold` comes to.
     pub(crate) fn cutoff(&self, threshold: Threshold) -> Cutoff {
         let range @ [floor, ceiling] = [self.marks[0].1, self.ceiling];
@@ -117,7 +139,7 @@ impl ScoreQuantiles {
             (Threshold::Raw(score), _) => score,
             (Threshold::Scaled(fraction), _) => floor + fraction * (ceiling - floor),
             (Threshold::Percentile(percent), _) => self.score_at(place(self.last().0, percent)),
-            (Threshold::Auto, None) => self.interpolated(CLEAN_PERCENT),
+            (Threshold::Auto, None) => self.below_outlying_tie(self.interpolated(CLEAN_PERCENT)),
             (Threshold::Auto, Some(Calibration { cutoff, share })) => {
                 return Cutoff { score: cutoff, expected_share: share, range };
             }

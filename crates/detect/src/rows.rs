@@ -3,11 +3,27 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use isogrove_data::{Population, Values, gather};
+use isogrove_data::{Population, Schema, Values, gather};
 use isogrove_scheduler::Pool;
 use ndarray::{ArrayView2, CowArray, Ix2};
 
-use crate::Error;
+use crate::vocabulary::Vocabulary;
+use crate::{Error, Missing};
+
+/// The values that a task copies and scores: they stay in the second-level cache.
+const TASK_VALUES: usize = 1 << 15;
+/// The kernels work through this many rows at a time.
+const KERNEL_ROWS: usize = 512;
+
+/// What cells stand for, for a detector that takes them as they are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Source<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) names: &'a Vocabulary,
+    pub(crate) missing: Missing,
+    /// The rows that they are a sample of.
+    pub(crate) rows_seen: u64,
+}
 
 /// The training rows of one detector. There is at least one, and every value is finite.
 #[derive(Clone, Debug)]
@@ -17,6 +33,7 @@ pub struct Rows<'a> {
     pub(crate) left_out: Cow<'a, [usize]>,
     /// The most rows that take part, and the seed that picks them.
     pub(crate) limit: (usize, u64),
+    pub(crate) source: Option<Source<'a>>,
 }
 
 /// Evaluates `$work` on the population of `$rows`, whichever float it holds.
@@ -38,7 +55,22 @@ pub(crate) use with_population;
 
 impl<'a> Rows<'a> {
     pub(crate) fn all(values: impl Into<Values<'a>>) -> Self {
-        Self { values: values.into(), left_out: Cow::default(), limit: (usize::MAX, 0) }
+        Self {
+            values: values.into(),
+            left_out: Cow::default(),
+            limit: (usize::MAX, 0),
+            source: None,
+        }
+    }
+
+    /// The same rows, told what they stand for.
+    pub(crate) fn from<'b>(&'b self, source: Source<'b>) -> Rows<'b> {
+        Rows {
+            values: self.values.reborrow(),
+            left_out: self.left_out[..].into(),
+            limit: self.limit,
+            source: Some(source),
+        }
     }
 
     /// The number of rows, and of features.
@@ -69,6 +101,11 @@ impl<'a> Rows<'a> {
     pub(crate) fn population_of<'b, T>(&'b self, values: ArrayView2<'b, T>) -> Population<'b, T> {
         Population::without(values, &self.left_out).at_most(self.limit.0, self.limit.1)
     }
+}
+
+/// The rows in a task that copies and scores rows of `features` values.
+pub(crate) fn task_rows(features: usize) -> usize {
+    TASK_VALUES.div_ceil(features.max(1)).next_multiple_of(KERNEL_ROWS)
 }
 
 /// An error unless memory has room for `rows` more rows of `columns` numbers.

@@ -4,15 +4,11 @@ use isogrove_data::{Block, Dataset, InMemory};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
+use crate::detectors::{FittedAuto, PATH_LENGTH};
 use crate::grouping::by_name;
-use crate::rows::{ensure_room, fill_columns};
+use crate::rows::{ensure_room, fill_columns, task_rows};
 use crate::scored::NO_GROUP;
-use crate::{Columns, Cutoff, Error, Model, ScoreQuantiles, Scored, default_pool};
-
-/// The values that a task copies and scores: they stay in the second-level cache.
-const TASK_VALUES: usize = 1 << 15;
-/// The kernels work through this many rows at a time.
-const KERNEL_ROWS: usize = 512;
+use crate::{Columns, Error, Model, Scored, default_pool};
 
 /// Some rows of one group: their values, and their scores if they have any yet.
 pub(crate) struct Part<'a> {
@@ -66,16 +62,6 @@ impl Model {
         Ok(scored)
     }
 
-    /// What the threshold comes to in each of [`groups`](Self::groups).
-    pub fn cutoffs(&self, pool: &Pool) -> Result<Vec<Cutoff>, Error> {
-        Ok(self.quantiles(pool)?.into_iter().map(|own| self.cutoff(own)).collect())
-    }
-
-    pub(crate) fn cutoff(&self, quantiles: &ScoreQuantiles) -> Cutoff {
-        let own = quantiles.cutoff(self.threshold());
-        Cutoff { expected_share: self.clean_share().unwrap_or(own.expected_share), ..own }
-    }
-
     /// Without details or cutoffs.
     pub(crate) fn score_rows(
         &self,
@@ -85,7 +71,12 @@ impl Model {
     ) -> Result<Scored, Error> {
         let mut scored = self.assign_groups(block, picked, pool)?;
         let mut columns = self.by_group(block, &scored, 1, pool, |part| {
-            Ok(vec![self.groups[part.group].score(part.rows, self.missing(), part.pool)?])
+            Ok(vec![self.score_cells(
+                &self.groups[part.group],
+                part.rows,
+                &|id| block.level_text(id),
+                part.pool,
+            )?])
         })?;
         scored.scores = columns.remove(0);
         Ok(scored)
@@ -99,8 +90,16 @@ impl Model {
     ) -> Result<Columns, Error> {
         self.by_group(block, scored, self.details().len(), pool, |part| {
             let group = &self.groups[part.group];
+            if let Some(auto) = group.scorer_as::<FittedAuto>() {
+                return auto.path_lengths(part.rows, part.scores, self.missing(), part.pool);
+            }
             let details = group.scorer.as_details().expect("every group has the same details");
-            let rows = group.encode(part.rows, self.missing(), part.pool)?;
+            // A forest's path lengths follow from its scores.
+            let rows = if details.headings() == PATH_LENGTH {
+                part.rows.into()
+            } else {
+                self.encode(group, part.rows, part.pool)?
+            };
             details.values(rows.view(), part.scores, part.pool)
         })
     }
@@ -146,7 +145,7 @@ impl Model {
             let group = &self.groups[part.group];
             work(part).map_err(|error| self.locate(error, group))
         };
-        let task_rows = TASK_VALUES.div_ceil(features).next_multiple_of(KERNEL_ROWS);
+        let task_rows = task_rows(features);
         if scored.groups.is_none() && scored.picked.is_none() {
             let scores = &scored.scores[..];
             if block.is_in_place() || count <= task_rows {

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, RowOrder, Table, TableWriter, TextColumn, Words};
+use isogrove_table::{Field, RowOrder, RowSet, Table, TableWriter, TextColumn, Words};
 
-use crate::{BestFit, Detail, Error, Explanation, Model, Scored};
+use crate::{BestFit, Detail, Error, Explanation, Model, Reason, Scored};
 
 /// The score table of one [`Table`]: which of its rows to write, and with what columns.
 #[derive(Debug)]
@@ -15,6 +15,7 @@ pub struct ScoreTable<'a> {
     scored: Scored,
     /// With the name of the feature that leads it in each row.
     explanation: Option<(Explanation, TextColumn)>,
+    reasons: Option<Reasons>,
     /// The category that fits best, where that was asked. The scores are then scaled ones.
     best_fit: Option<TextColumn>,
     blank: TextColumn,
@@ -24,11 +25,30 @@ pub struct ScoreTable<'a> {
     order: Option<Vec<u32>>,
 }
 
+/// Of the flagged rows among those that are shown.
+#[derive(Debug)]
+struct Reasons {
+    all: Vec<Reason>,
+    rows: RowSet,
+    columns: TextColumn,
+    sentences: TextColumn,
+}
+
 impl<'a> ScoreTable<'a> {
     /// Shows the rows that were scored, in their order.
     pub fn new(model: &'a Model, table: &'a Table, scored: Scored) -> Self {
         let (order, blank) = (scored.picked.clone(), TextColumn::blank(table.rows()));
-        Self { table, model, scored, explanation: None, best_fit: None, blank, file: None, order }
+        Self {
+            table,
+            model,
+            scored,
+            explanation: None,
+            reasons: None,
+            best_fit: None,
+            blank,
+            file: None,
+            order,
+        }
     }
 
     /// Shows each row with the category that it fits best.
@@ -59,15 +79,48 @@ impl<'a> ScoreTable<'a> {
         self.order = Some(flagged.map(|row| row as u32).collect());
     }
 
-    /// Explains the rows that are shown.
+    /// Says why each flagged row that is shown is flagged.
+    pub fn give_reasons(&mut self, pool: &Pool) -> Result<(), Error> {
+        let mut rows = match &self.order {
+            Some(order) if order.len() < self.table.rows() => {
+                Vec::from_iter(self.shown().filter(|&row| self.scored.is_flagged(row)))
+            }
+            _ => self.scored.flagged_on(pool)?,
+        };
+        rows.sort_unstable();
+        let all = self.model.reasons(&self.table.block(), &self.scored, &rows, pool)?;
+        let (names, leading) = (self.feature_names(), all.iter().map(|reason| &reason.values[0]));
+        self.reasons = Some(Reasons {
+            rows: RowSet::new(self.table.rows(), all.iter().map(|reason| reason.row)),
+            columns: leading.clone().map(|value| &names[value.feature]).collect(),
+            sentences: leading.map(|value| &value.sentence).collect(),
+            all,
+        });
+        Ok(())
+    }
+
+    /// Gives reasons, and a score for each feature of each row that is shown.
     pub fn explain(&mut self, pool: &Pool) -> Result<(), Error> {
+        self.give_reasons(pool)?;
         let picked = self.order.as_deref().filter(|order| order.len() < self.table.rows());
-        let found = self.model.explain(&self.table.block(), picked, pool)?;
-        let names: Vec<_> = self.table.layout().features.iter().map(ToString::to_string).collect();
-        let leading = |row| found.leading(row).map_or("", |feature| &names[feature]);
-        let leading = (0..self.table.rows()).map(leading).collect();
+        let (found, names) =
+            (self.model.explain(&self.table.block(), picked, pool)?, self.feature_names());
+        let leading =
+            |row| self.reason(row).map(|own| own.values[0].feature).or_else(|| found.leading(row));
+        let leading = (0..self.table.rows())
+            .map(|row| leading(row).map_or("", |feature| &names[feature]))
+            .collect();
         self.explanation = Some((found, leading));
         Ok(())
+    }
+
+    fn feature_names(&self) -> Vec<String> {
+        self.table.layout().features.iter().map(ToString::to_string).collect()
+    }
+
+    /// Why `row` is flagged, if it is and reasons were given.
+    pub fn reason(&self, row: usize) -> Option<&Reason> {
+        self.reasons.as_ref().and_then(|own| Some(&own.all[own.rows.place(row)?]))
     }
 
     /// The input.
@@ -136,6 +189,12 @@ impl<'a> ScoreTable<'a> {
         if let Some(labels) = table.label().or(self.best_fit.is_none().then_some(&self.blank)) {
             add("Label", Field::Text(labels));
         }
+        if let Some(Reasons { rows, columns, sentences, .. }) = &self.reasons {
+            let of_all = self.explanation.as_ref().map(|(_, leading)| Field::Text(leading));
+            add("Flagged", Field::Flag(rows));
+            add("LeadingColumn", of_all.unwrap_or(Field::Sparse(rows, columns)));
+            add("Reason", Field::Sparse(rows, sentences));
+        }
         if let Some(categories) = table.category() {
             add(
                 if self.best_fit.is_some() { "GivenCategory" } else { "Category" },
@@ -145,9 +204,7 @@ impl<'a> ScoreTable<'a> {
         if let Some(file) = &self.file {
             add("File", Field::Text(file));
         }
-        if let Some((explanation, leading)) = self.explanation.as_ref().filter(|_| with_explanation)
-        {
-            add("LeadingColumn", Field::Text(leading));
+        if let Some((explanation, _)) = self.explanation.as_ref().filter(|_| with_explanation) {
             for (feature, scores) in layout.features.iter().zip(&explanation.scores) {
                 add(&format!("Score_{feature}"), number(scores, 6));
             }

@@ -1,6 +1,8 @@
 //! A model's verdict on a block of rows.
 
-use crate::{Columns, Cutoff, Detail};
+use isogrove_scheduler::Pool;
+
+use crate::{Columns, Cutoff, Detail, Error, LIGHT_TASK_ROWS};
 
 /// Stands for the group of a row that has no detector.
 pub(crate) const NO_GROUP: u32 = u32::MAX;
@@ -41,6 +43,17 @@ impl Scored {
     /// The rows that score above the threshold, in order.
     pub fn flagged(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.scores.len()).filter(|&row| self.is_flagged(row))
+    }
+
+    /// The same, on the workers of `pool`.
+    pub(crate) fn flagged_on(&self, pool: &Pool) -> Result<Vec<usize>, Error> {
+        let count = self.scores.len();
+        let parts = pool.map("flag", (0..count).step_by(LIGHT_TASK_ROWS), |first| {
+            Vec::from_iter(
+                (first..count.min(first + LIGHT_TASK_ROWS)).filter(|&row| self.is_flagged(row)),
+            )
+        })?;
+        Ok(parts.concat())
     }
 
     /// Where the score of `row` lies from the lowest in training, 0, to the highest there can be, 1.

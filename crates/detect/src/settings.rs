@@ -5,13 +5,17 @@ use std::sync::Arc;
 use crate::{Detector, Error, Policy, Threshold};
 
 /// What becomes of a row with a gap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Missing {
-    /// It is neither trained on nor scored.
+    /// It is scored. A gap is ordinary in a column that often has gaps, and odd in one that does not.
+    /// A detector that takes [only numbers](Policy::numbers_only) skips the row instead.
     #[default]
+    Score,
+    /// It is neither trained on nor scored.
     Skip,
-    /// The gap counts as its feature's median in training. So does an infinity in a training row;
+    /// The gap counts as its feature's median in training, or its commonest level. So does an infinity in a training row;
     /// when a row is scored, an infinity counts as the farthest number.
     Median,
 }
@@ -26,6 +30,7 @@ pub struct Settings {
     pub(crate) missing: Missing,
     pub(crate) keep_sample: bool,
     pub(crate) exact_thresholds: bool,
+    pub(crate) updatable: bool,
 }
 
 impl Settings {
@@ -38,6 +43,7 @@ impl Settings {
             missing: Missing::default(),
             keep_sample: true,
             exact_thresholds: false,
+            updatable: false,
         }
     }
 
@@ -53,11 +59,19 @@ impl Settings {
         /// Off by default: thresholds come from a sample of the training rows, when first needed. On,
         /// fitting makes one more pass and scores every row for them.
         exact_thresholds(on: bool) => exact_thresholds = on;
+        /// Off by default. On, the model's file keeps the sample of training rows that an update needs,
+        /// and only its owner may read it.
+        updatable(on: bool) => updatable = on;
     }
 
     /// The detector.
     pub fn detector(&self) -> &dyn Detector {
         &*self.detector
+    }
+
+    /// Whether the detector takes only columns of numbers.
+    pub fn takes_numbers_only(&self) -> bool {
+        self.policy(1).is_ok_and(|policy| policy.numbers_only)
     }
 
     /// Says what is wrong with the settings, if anything, before any rows are read.

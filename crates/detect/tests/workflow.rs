@@ -326,7 +326,7 @@ fn an_explanation_does_not_depend_on_the_batch() {
 fn a_grid_spans_the_rows_and_the_margin() {
     let matrix = array![[0.0, 5.0, 10.0], [1.0, 7.0, 30.0], [4.0, 100.0, 20.0]];
     let model = fit(named("iforest"), matrix.view(), None);
-    let grid = Grid::over(&model, &[0], [2, 0], 1.0, 3).unwrap();
+    let grid = Grid::over(&model, &[0], [2, 0], 1.0, 3, &Pool::sequential()).unwrap();
     assert_eq!(grid.axes, [[0.0, 20.0, 40.0], [-2.0, 2.0, 6.0]]);
     let diagonal = grid.scores(&model, 0, &Pool::sequential()).unwrap().into_iter().step_by(4);
     assert!(

@@ -7,14 +7,18 @@
 array([ 1, -1])
 """
 
-from ._base import Detector, Finding, load
+from ._auto import AutoDetector
+from ._base import Detector, load
 from ._detectors import HBOS, Copula, Ensemble, ExtendedIsolationForest, FusionRP
+from ._findings import ColumnFinding, Finding
 from ._forest import IsolationForest
 from ._native import VERSION
 
 __version__ = VERSION
 __all__ = [
     "HBOS",
+    "AutoDetector",
+    "ColumnFinding",
     "Copula",
     "Detector",
     "Ensemble",

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 from . import _parameters as parameters
-from ._base import Detector, Rows, Settings
+from ._base import Detector, Settings, Shape
 
 Family: TypeAlias = Literal["gaussian", "frank", "clayton", "gumbel"]
 
@@ -48,11 +48,11 @@ class ExtendedIsolationForest(Detector):
         self.random_state = random_state
         self.contamination, self.n_jobs, self.mode = contamination, n_jobs, mode
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         level = self.extension_level
         return {
             "trees": parameters.whole("n_estimators", self.n_estimators, 1),
-            "sample": parameters.sample(self.max_samples, len(rows)),
+            "sample": parameters.sample(self.max_samples, shape[0]),
             "extension_level": None if level is None else parameters.whole("extension_level", level, 0),
             "auto_scale": parameters.flag("auto_scale", self.auto_scale),
             "nearest": parameters.flag("nearest", self.nearest),
@@ -90,7 +90,7 @@ class Ensemble(Detector):
         self.random_state = random_state
         self.contamination, self.n_jobs, self.mode = contamination, n_jobs, mode
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         return {"seed": parameters.seed(self.random_state)}
 
     @staticmethod
@@ -127,7 +127,7 @@ class HBOS(Detector):
         self.random_state = random_state
         self.contamination, self.n_jobs, self.mode = contamination, n_jobs, mode
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         bins = "sqrt" if self.bins == "sqrt" else {"count": parameters.whole("bins, unless 'sqrt',", self.bins, 2)}
         return {"bins": bins, "seed": parameters.seed(self.random_state)}
 
@@ -169,7 +169,7 @@ class Copula(Detector):
         self.random_state = random_state
         self.contamination, self.n_jobs, self.mode = contamination, n_jobs, mode
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         if self.family not in (None, *get_args(Family)):
             raise parameters.wrong("family", f"None or one of {', '.join(get_args(Family))}", self.family)
         level = parameters.share("level", self.level, 0.5, "")
@@ -206,7 +206,7 @@ class FusionRP(Detector):
         self.entities = entities
         self.contamination, self.n_jobs, self.mode = contamination, n_jobs, mode
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         return {"entities": parameters.flag("entities", self.entities)}
 
     @staticmethod

@@ -3,12 +3,10 @@
 import sys
 import time
 import warnings
-from typing import Self
-
-from numpy.typing import ArrayLike
+from typing import Any, Self
 
 from . import _parameters as parameters
-from ._base import Detector, Rows, Settings
+from ._base import Detector, Settings, Shape
 from ._native import Engine
 
 
@@ -64,10 +62,12 @@ class IsolationForest(Detector):
         self.warm_start = warm_start
         self.mode = mode
 
-    def fit(self, X: ArrayLike, y: object = None, **unsupported: object) -> Self:
-        """Grows the trees on the rows of `X`. `y` is ignored, and `sample_weight` is not supported."""
+    def fit(self, X: Any, y: object = None, **options: Any) -> Self:
+        """Grows the trees on the rows of `X`. `Detector.fit` describes the arguments."""
         is_verbose, start = parameters.whole("verbose", self.verbose, 0) > 0, time.perf_counter()
-        super().fit(X, y, **unsupported)
+        super().fit(X, y, **options)
+        if self._category is not None and self._offset is None:
+            self._offset = self._own_offset()
         if is_verbose:
             seconds = time.perf_counter() - start
             print(f"{self.n_estimators} trees on {self.max_samples_} rows each, in {seconds:.3f} s", file=sys.stderr)
@@ -78,11 +78,11 @@ class IsolationForest(Detector):
         """The rows that each tree was grown on; after a warm start with another `max_samples`, the most."""
         return int(self.model_["sample"])
 
-    def _settings(self, rows: Rows) -> Settings:
+    def _settings(self, shape: Shape) -> Settings:
         return {
             "trees": parameters.whole("n_estimators", self.n_estimators, 1),
-            "sample": parameters.sample(self.max_samples, len(rows)),
-            "max_features": parameters.features(self.max_features, rows.shape[1]),
+            "sample": parameters.sample(self.max_samples, shape[0]),
+            "max_features": parameters.features(self.max_features, shape[1]),
             "bootstrap": parameters.flag("bootstrap", self.bootstrap),
             "seed": parameters.seed(self.random_state),
         }

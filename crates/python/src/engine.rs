@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use isogrove_detect::data::Block;
-use isogrove_detect::{Check, Error, Limits, Missing, Model, Settings, Threshold};
+use isogrove_detect::extend::Detector;
+use isogrove_detect::{Check, Error, Limits, Missing, Model, Pool, Settings, Threshold};
 use ndarray::Array2;
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::failure::exception;
@@ -20,6 +22,8 @@ use crate::threads::Threads;
 const BRIEF_VALUES: usize = 1 << 20;
 
 type Scores<'py> = Bound<'py, PyArray1<f64>>;
+/// A row, its score, its leading column and the sentence.
+type Reason = (usize, f64, String, String);
 
 /// Pickles name this class, and hold its model file.
 #[pyclass(frozen, module = "isogrove._native")]
@@ -44,56 +48,74 @@ impl Engine {
         ))
     }
 
+    /// It never changes, and a copy through its file would lose its sample.
+    fn __deepcopy__(own: Py<Self>, _memo: Bound<PyAny>) -> Py<Self> {
+        own
+    }
+
     #[staticmethod]
     fn load(path: PathBuf) -> PyResult<Self> {
         Self::opened(Model::load(&path).map_err(|error| located(error, &path)))
     }
 
-    /// `detector` is a name, with options in JSON. A plain forest keeps the trees of `earlier`.
+    /// `detector` is a name, its options in JSON, and whether it is to be updatable. `columns` is in
+    /// JSON too. A plain forest keeps the trees of `earlier`. Also gives the columns that are left out.
     #[staticmethod]
     fn fit(
         py: Python,
-        detector: (String, String),
+        detector: (String, String, bool),
         rows: Rows,
-        columns: (Option<Vec<String>>, Option<usize>),
+        columns: &str,
         earlier: Option<&Self>,
         threads: Threads,
-    ) -> PyResult<Self> {
-        let options = serde_json::from_str(&detector.1);
-        let options = options.map_err(|error| PyValueError::new_err(error.to_string()))?;
-        let settings = Settings::named(&detector.0, options).map_err(exception)?;
-        let (schema, effort) = (rows.schema(columns.0, columns.1), effort(settings.detector()));
-        let data = (&schema, rows.block());
-        threads.run(py, is_long(effort, &data.1), |pool| {
-            let mut model = settings.missing(Missing::Median).fit_on(&data, pool)?;
-            earlier.map(|earlier| model.keep_trees_of(&earlier.model)).transpose()?;
-            Ok(Self { model, effort })
+    ) -> PyResult<(Self, Vec<String>)> {
+        let settings = Settings::named(&detector.0, from_json(&detector.1)?).map_err(exception)?;
+        let missing = if detector.0 == "auto" { Missing::Score } else { Missing::Median };
+        let (settings, columns) =
+            (settings.missing(missing).updatable(detector.2), from_json(columns)?);
+        let (input, effort) = (rows.detached(), effort(settings.detector()));
+        threads.run(py, is_long(effort, input.size()), |pool| {
+            input.for_fitting(columns, pool, |data, left_out| {
+                let mut model = settings.fit_on(data, pool)?;
+                earlier.map(|earlier| model.keep_trees_of(&earlier.model)).transpose()?;
+                Ok((Self { model, effort }, left_out))
+            })
         })
     }
 
-    /// A model that has also seen `rows`.
+    /// An updatable model that has also seen `rows`.
     fn updated(&self, py: Python, rows: Rows, threads: Threads) -> PyResult<Self> {
-        let (data, mut model) = ((self.model.schema(), rows.block()), self.model.clone());
-        threads.run(py, true, |pool| model.update_on(&data, pool))?;
+        let (input, mut model) = (rows.detached(), self.model.clone());
+        threads.run(py, true, |pool| {
+            input.for_model(&self.model, pool, |data| model.update_on(data, pool))?;
+            model.adjust(|settings| settings.updatable(true))
+        })?;
         Ok(Self { model, ..*self })
     }
 
     /// Lower is more anomalous.
     fn score<'py>(&self, py: Python<'py>, rows: Rows, threads: Threads) -> PyResult<Scores<'py>> {
-        let data = (self.model.schema(), rows.block());
-        let scores = threads.run(py, is_long(self.effort, &data.1), |pool| {
-            Ok(Vec::from_iter(self.model.score_on(&data, pool)?.into_iter().map(|score| -score)))
+        let input = rows.detached();
+        let scores = threads.run(py, is_long(self.effort, input.size()), |pool| {
+            let scores =
+                input.for_model(&self.model, pool, |data| self.model.score_on(data, pool))?;
+            Ok(Vec::from_iter(scores.into_iter().map(|score| -score)))
         })?;
         Ok(scores.into_pyarray(py))
     }
 
     /// For each row, its category's threshold less its score.
     fn margins<'py>(&self, py: Python<'py>, rows: Rows, threads: Threads) -> PyResult<Scores<'py>> {
-        let block = rows.block();
-        let scored = threads.run(py, true, |pool| self.model.assess(&block, None, pool))?;
-        let cutoff = |row| scored.group(row).map_or(f64::NAN, |group| scored.cutoffs[group].score);
-        let margins = scored.scores.iter().enumerate().map(|(row, score)| cutoff(row) - score);
-        Ok(Vec::from_iter(margins).into_pyarray(py))
+        let mut margins = Vec::new();
+        self.each_block(py, &rows, threads, |block, pool| {
+            let scored = self.model.assess(block, None, pool)?;
+            let cutoff =
+                |row| scored.group(row).map_or(f64::NAN, |group| scored.cutoffs[group].score);
+            margins
+                .extend(scored.scores.iter().enumerate().map(|(row, score)| cutoff(row) - score));
+            Ok(())
+        })?;
+        Ok(margins.into_pyarray(py))
     }
 
     fn explain<'py>(
@@ -102,38 +124,87 @@ impl Engine {
         rows: Rows,
         threads: Threads,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let block = rows.block();
-        let found = threads.run(py, true, |pool| self.model.explain(&block, None, pool))?;
+        let mut columns = vec![Vec::new(); self.model.schema().features.len()];
+        self.each_block(py, &rows, threads, |block, pool| {
+            let found = self.model.explain(block, None, pool)?;
+            columns.iter_mut().zip(found.scores).for_each(|(all, own)| all.extend(own));
+            Ok(())
+        })?;
         let by_feature =
-            Array2::from_shape_vec((found.scores.len(), block.dim().0), found.scores.concat());
+            Array2::from_shape_vec((columns.len(), columns[0].len()), columns.concat());
         Ok(by_feature.expect("each feature has a score a row").reversed_axes().into_pyarray(py))
     }
 
-    /// The finding and its figures, in JSON.
+    /// Of the rows above `threshold`, or else above the model's own.
+    fn reasons(
+        &self,
+        py: Python,
+        rows: Rows,
+        threshold: Option<f64>,
+        threads: Threads,
+    ) -> PyResult<Vec<Reason>> {
+        let (mut reasons, mut first) = (Vec::new(), 0);
+        self.each_block(py, &rows, threads, |block, pool| {
+            let mut scored = self.model.assess(block, None, pool)?;
+            scored.cutoffs.iter_mut().for_each(|own| own.score = threshold.unwrap_or(own.score));
+            for mut reason in
+                self.model.reasons(block, &scored, &Vec::from_iter(scored.flagged()), pool)?
+            {
+                let value = reason.values.swap_remove(0);
+                let column = self.model.schema().features[value.feature].to_string();
+                reasons.push((
+                    first + reason.row,
+                    scored.scores[reason.row],
+                    column,
+                    value.sentence,
+                ));
+            }
+            first += block.dim().0;
+            Ok(())
+        })?;
+        Ok(reasons)
+    }
+
+    /// The finding and its figures, in JSON. `limits` are the shares that warn and that fail.
     fn check(
         &self,
         py: Python,
         rows: Rows,
-        warn: f64,
-        fail: f64,
-        fills_gaps: bool,
+        limits: (f64, f64),
+        missing: Option<&str>,
         threads: Threads,
     ) -> PyResult<String> {
-        let (block, missing) =
-            (rows.block(), if fills_gaps { Missing::Median } else { Missing::Skip });
+        let (input, limits) = (rows.detached(), Limits { warn: limits.0, fail: limits.1 });
+        let missing = missing.map(|rule| from_json(&json!(rule).to_string())).transpose()?;
         threads.run(py, true, |pool| {
-            self.model.cutoffs(pool)?;
+            // What is worked out before the copy is kept for the next call.
+            Check::new(&self.model, limits, pool)?;
             let mut model = self.model.clone();
-            model.adjust(|settings| settings.missing(missing))?;
-            let mut check = Check::new(&model, Limits { warn, fail }, pool)?;
-            check.add(&block, pool)?;
+            model.adjust(|settings| missing.into_iter().fold(settings, Settings::missing))?;
+            let mut check =
+                Check::new(&model, limits, pool)?.compare_gaps(missing != Some(Missing::Median));
+            input.for_model(&model, pool, |data| {
+                Ok(data
+                    .for_each_block(pool, &mut |block| Ok(check.add(block, pool).map(drop)?))?)
+            })?;
             Ok(json!([check.finding(), check.counts().summary()]).to_string())
         })
     }
 
-    /// The score above which the model's own threshold flags a row of its first group.
-    fn cutoff(&self, py: Python, threads: Threads) -> PyResult<f64> {
-        threads.run(py, false, |pool| Ok(self.model.cutoffs(pool)?[0].score))
+    /// The score above which the first group flags a row: by the model's threshold, or that `percentile`.
+    fn cutoff(&self, py: Python, percentile: Option<f64>, threads: Threads) -> PyResult<f64> {
+        threads.run(py, false, |pool| {
+            let own = self.model.cutoffs(pool)?[0].score;
+            percentile.map_or(Ok(own), |at| {
+                Ok(self.flagging(Threshold::Percentile(at))?.cutoffs(pool)?[0].score)
+            })
+        })
+    }
+
+    /// The cutoff that `isogrove detect` would use for training rows with these anomaly scores.
+    fn training_cutoff(&self, scores: PyReadonlyArray1<f64>) -> PyResult<f64> {
+        let cutoff = self.model.training_cutoff(scores.as_slice()?, &Pool::sequential());
+        Ok(cutoff.map_err(exception)?.score)
     }
 
     /// The detector with its options, the schema and what was fitted, in JSON.
@@ -153,33 +224,58 @@ impl Engine {
         threads: Threads,
     ) -> PyResult<()> {
         threads.run(py, true, |pool| {
-            let own = self.model.cutoffs(pool)?[0].score;
-            let (mut model, other) = (self.model.clone(), threshold.filter(|&given| given != own));
-            model.adjust(|saved| {
-                other.map(Threshold::Raw).into_iter().fold(saved, Settings::threshold)
-            })?;
-            model.save(&path)
+            let own = self.model.cutoffs(pool)?;
+            match threshold.filter(|&given| own.iter().any(|own| own.score != given)) {
+                Some(given) => self.flagging(Threshold::Raw(given))?.save(&path),
+                None => self.model.save(&path),
+            }
         })
     }
 }
 
 impl Engine {
-    /// It always fills gaps, since scikit-learn scores every row.
+    /// It skips no row, since scikit-learn scores them all.
     fn opened(model: Result<Model, Error>) -> PyResult<Self> {
         let mut model = model.map_err(exception)?;
-        model.adjust(|settings| settings.missing(Missing::Median)).map_err(exception)?;
+        if model.missing() == Missing::Skip {
+            model.adjust(|settings| settings.missing(Missing::Median)).map_err(exception)?;
+        }
         Ok(Self { effort: effort(model.detector()), model })
+    }
+
+    fn flagging(&self, threshold: Threshold) -> Result<Model, Error> {
+        let mut model = self.model.clone();
+        model.adjust(|settings| settings.threshold(threshold)).map(|()| model)
+    }
+
+    fn each_block(
+        &self,
+        py: Python,
+        rows: &Rows,
+        threads: Threads,
+        mut visit: impl FnMut(&Block, &Pool) -> Result<(), Error> + Send,
+    ) -> PyResult<()> {
+        let input = rows.detached();
+        threads.run(py, is_long(64 * self.effort, input.size()), |pool| {
+            input.for_model(&self.model, pool, |data| {
+                Ok(data.for_each_block(pool, &mut |block| Ok(visit(block, pool)?))?)
+            })
+        })
     }
 }
 
-fn effort(detector: &dyn isogrove_detect::extend::Detector) -> usize {
-    let count = |option| detector.options()[option].as_u64().unwrap_or(1) as usize;
+fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
+    serde_json::from_str(text).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+fn effort(detector: &dyn Detector) -> usize {
+    let options = detector.options();
+    let count = |option| options[option].as_u64().unwrap_or(1) as usize;
     count("trees").div_ceil(100).saturating_mul(count("sample").div_ceil(256))
 }
 
-fn is_long(effort: usize, rows: &Block) -> bool {
-    let (count, features) = rows.dim();
-    (count * features).max(1024).saturating_mul(effort) > BRIEF_VALUES
+fn is_long(effort: usize, values: usize) -> bool {
+    values.max(1024).saturating_mul(effort) > BRIEF_VALUES
 }
 
 fn located(error: Error, path: &Path) -> Error {

@@ -15,6 +15,12 @@ pub fn exception(error: Error) -> PyErr {
         Error::NotCells => {
             PyValueError::new_err(message + "; if each row is one entity, set entities=True")
         }
+        Error::NoSample => PyValueError::new_err(message + "; fit it with updatable=True"),
+        Error::Table(table::Error::Read {
+            fault: table::ReadFault::AmbiguousDate { .. }, ..
+        }) => PyValueError::new_err(
+            message + "; convert the column to dates, or give AutoDetector a date_order",
+        ),
         _ => PyValueError::new_err(message),
     }
 }

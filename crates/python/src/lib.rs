@@ -1,8 +1,9 @@
-//! `isogrove._native`: hands NumPy arrays to `isogrove-detect`. The conventions of scikit-learn are
+//! `isogrove._native`: hands arrays and frames to `isogrove-detect`. The conventions of scikit-learn are
 //! all on the Python side, and settings and findings cross as JSON.
 
 mod engine;
 mod failure;
+mod frame;
 mod rows;
 mod threads;
 
@@ -11,7 +12,8 @@ mod threads;
 static ALLOCATOR: isogrove_detect::data::memory::HugePages =
     isogrove_detect::data::memory::HugePages;
 
-#[pyo3::pymodule]
+// The idle pool survives a fork only because the interpreter's lock guards it.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use crate::engine::Engine;

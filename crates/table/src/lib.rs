@@ -47,6 +47,6 @@ pub use read::{
     Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
 };
 pub use write::{
-    Field, Format, Output, RowOrder, TableWriter, Words, abandon_outputs, push_fixed, push_text,
-    write_lines,
+    Field, Format, Output, RowOrder, RowSet, TableWriter, Words, abandon_outputs, push_fixed,
+    push_text, write_lines,
 };

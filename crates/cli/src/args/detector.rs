@@ -12,11 +12,11 @@ use crate::failure::UsageError;
 #[derive(clap::Args, Clone, Debug, serde::Serialize)]
 #[command(next_help_heading = "Detector")]
 pub struct DetectorArgs {
-    /// The method of finding anomalies
-    #[arg(long, value_name = "NAME", default_value = Settings::DETECTORS[0])]
+    /// The method of finding anomalies [default: auto, or iforest in a benchmark]
+    #[arg(long, value_name = "NAME")]
     #[arg(value_parser = PossibleValuesParser::new(Settings::DETECTORS))]
     #[serde(skip)]
-    detector: String,
+    detector: Option<String>,
     /// The number of trees [default: 100]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     trees: Option<usize>,
@@ -63,7 +63,8 @@ impl DetectorArgs {
         variant: &isogrove_harness::Variant,
         default_trees: Option<usize>,
     ) -> Result<(), UsageError> {
-        self.detector = variant.detector.clone().unwrap_or(self.detector.clone());
+        let given = variant.detector.clone().or(self.detector.take());
+        self.detector = given.or(Some("iforest".into()));
         (self.trees, self.sample) = (variant.trees.or(self.trees), variant.sample.or(self.sample));
         let has_trees = self.settings()?.detector().options().get("trees").is_some();
         self.trees = self.trees.or(default_trees.filter(|_| has_trees));
@@ -73,9 +74,11 @@ impl DetectorArgs {
     pub fn settings(&self) -> Result<Settings, UsageError> {
         let mut options: Map<_, _> = serde_json::from_value(json!(self)).unwrap_or_default();
         // JSON has no NaN or infinity, which would otherwise pass as options that were not given.
-        options
-            .extend(self.level.map(|level| ("level".into(), json!(level.max(-1.0).min(f64::MAX)))));
+        options.extend(self.level.map(|level| {
+            ("level".into(), json!(if level.is_finite() { level } else { f64::MAX }))
+        }));
         options.retain(|_, value| !value.is_null());
-        Settings::named(&self.detector, options).map_err(UsageError::from_error)
+        Settings::named(self.detector.as_deref().unwrap_or(Settings::DETECTORS[0]), options)
+            .map_err(UsageError::from_error)
     }
 }

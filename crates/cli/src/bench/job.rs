@@ -63,7 +63,7 @@ impl Job for Detect {
     fn read(&self, input: &Path, pool: &Pool) -> Result<Data, Failure> {
         let (args, detector) = (self.on(input), self.0.detector.settings()?);
         let table = Console::during(pool, |console| {
-            args.input.files(args.input.read_options(), None, console).read(pool)
+            args.input.files(args.input.read_options(), &detector, console).read(pool)
         })?;
         let mut data = Data::new(table, detector);
         data.settings += &self.1;

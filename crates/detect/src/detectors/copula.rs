@@ -77,6 +77,8 @@ impl Detector for Copula {
             // Ranks are among all the rows.
             sample_limit: usize::MAX,
             rows_to_keep: 1 << 20,
+            numbers_only: true,
+            holds_rows: true,
             ..Policy::new(features)
         })
     }

@@ -15,7 +15,12 @@ impl Detector for Ensemble {
     built_in!("ensemble");
 
     fn policy(&self, features: usize) -> Result<Policy, Error> {
-        Ok(Policy { seed: self.seed, rows_to_keep: SURVEY_ROWS, ..Policy::new(features) })
+        Ok(Policy {
+            seed: self.seed,
+            rows_to_keep: SURVEY_ROWS,
+            holds_rows: true,
+            ..Policy::new(features)
+        })
     }
 
     fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {

@@ -42,6 +42,7 @@ impl Detector for ExtendedIsolationForest {
         let tree_bytes = 4096 + 64 * features;
         Ok(Policy {
             threshold: Threshold::Scaled(0.5),
+            holds_rows: true,
             rows_to_keep: self.0.rows_to_draw(),
             trees: (trees, sample, 20 + tree_bytes / sample.min(24)),
             ..forest_policy(trees, sample, seed, features)
@@ -94,6 +95,10 @@ impl Details for ExtendedForest {
 }
 
 impl Explain for ExtendedForest {
+    fn adds_up(&self) -> bool {
+        false
+    }
+
     fn explain(&self, rows: ArrayView2<f64>, of: &Centres, pool: &Pool) -> Result<Columns, Error> {
         // As a centre, the correction would favour any two rows that happen to lie close together.
         let uncorrected = |rows: ArrayView2<f64>| {

@@ -70,6 +70,7 @@ impl Detector for FusionRp {
             seed: 0,
             sample_limit: usize::MAX,
             rows_to_keep: 0,
+            numbers_only: true,
             unsupported: UNSUPPORTED,
             ..Policy::new(features)
         })

@@ -1,20 +1,20 @@
 use isogrove_forest::{Forest, Params, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::rows::with_population;
+use crate::rows::{fill_columns, task_rows, with_population};
 use crate::{
-    Columns, Description, Detail, Details, Detector, Error, Policy, Rows, Scorer, Threshold,
-    light_task_rows,
+    Centres, Columns, Description, Detail, Details, Detector, Error, Explain, Policy, Rows, Scorer,
+    Threshold, light_task_rows,
 };
 
 /// With this many samples' worth of rows, so few trees saw any one row that it scores as a new one.
 const SAMPLES_TO_FORGET: usize = 32;
 
 /// What any forest adds to the score table.
-pub(super) const PATH_LENGTH: &[Detail] = &[Detail::Number("AvgPathLength", 4)];
+pub(crate) const PATH_LENGTH: &[Detail] = &[Detail::Number("AvgPathLength", 4)];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
 pub(super) fn path_lengths(scores: &[f64], sample: usize, pool: &Pool) -> Result<Columns, Error> {
@@ -104,6 +104,10 @@ impl Scorer for Forest {
         Description::new(figures, self.kernel_for(rows))
     }
 
+    fn as_explain(&self) -> Option<&dyn Explain> {
+        Some(self)
+    }
+
     fn as_details(&self) -> Option<&dyn Details> {
         Some(self)
     }
@@ -116,5 +120,26 @@ impl Details for Forest {
 
     fn values(&self, _: ArrayView2<f64>, scores: &[f64], pool: &Pool) -> Result<Columns, Error> {
         path_lengths(scores, self.sample(), pool)
+    }
+}
+
+/// How much each feature shortens the mean path: the negative of its exact Shapley value.
+impl Explain for Forest {
+    fn explain(&self, rows: ArrayView2<f64>, _: &Centres, pool: &Pool) -> Result<Columns, Error> {
+        fill_columns(
+            "explain",
+            rows.nrows(),
+            rows.ncols(),
+            task_rows(8 * rows.ncols()),
+            pool,
+            |part| {
+                let values = self.shapley_values(rows.slice_axis(Axis(0), part.into()), pool)?;
+                Ok(values
+                    .columns()
+                    .into_iter()
+                    .map(|own| own.iter().map(|value| 0.0 - value).collect())
+                    .collect())
+            },
+        )
     }
 }

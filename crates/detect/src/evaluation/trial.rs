@@ -68,7 +68,7 @@ pub(super) fn mean(values: &[f64]) -> f64 {
 pub struct Set {
     /// What it was called.
     pub name: String,
-    /// The rows that could be scored.
+    /// Its rows.
     pub rows: usize,
     /// Its columns.
     pub features: usize,
@@ -97,9 +97,7 @@ impl Set {
         detectors: &[Vec<Settings>],
         pool: &Pool,
     ) -> Result<Self, Error> {
-        let skipped = table.incomplete().iter().filter(|&&row| labels[row]).count();
-        let anomalies = labels.iter().filter(|&&label| label).count() - skipped;
-        let rows = table.rows() - table.incomplete().len();
+        let (rows, anomalies) = (labels.len(), labels.iter().filter(|&&label| label).count());
         if !(1..rows).contains(&anomalies) {
             return Err(Error::OneClass { anomalies, rows });
         }

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use isogrove_data::{Block, Dataset, Strata, draw_members, gather};
+use isogrove_data::{Block, Dataset, Kind, Strata, draw_members, gather};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayViewMut2, Axis, concatenate};
 
 use crate::grouping::by_name;
 use crate::rows::ensure_room;
+use crate::vocabulary::Vocabulary;
 use crate::{Error, Group, Missing, Model, Policy, Rows};
 
 /// Bounds a kept sample to 32 MB, where that leaves [`LEAST_KEPT_ROWS`].
@@ -77,10 +78,11 @@ impl Collector {
 type Wanted = dyn Fn(usize) -> usize + Sync;
 
 /// In order of name. For an update, the groups that `model` has are added to, and each is to be
-/// fitted on its new sample.
+/// fitted on its new sample. `names` gains the levels of the rows that are collected.
 pub(super) fn collect<'a>(
     model: &Model,
     data: &'a (impl Dataset + ?Sized),
+    names: &mut Vocabulary,
     pool: &Pool,
 ) -> Result<Vec<TrainingSet<'a>>, Error> {
     let (policy, features) = (&model.policy, model.schema.features.len());
@@ -107,7 +109,8 @@ pub(super) fn collect<'a>(
         return Err(Error::NoRows);
     }
 
-    let is_in_place = whole.is_some() && !model.has_categories() && !is_update;
+    let has_levels = model.schema.features.iter().any(|column| column.kind == Kind::Category);
+    let is_in_place = whole.is_some() && !model.has_categories() && !is_update && !has_levels;
     let limit = if is_in_place || is_update { 0 } else { policy.sample_limit };
     let capacity = policy.rows_to_keep.min(MOST_KEPT_VALUES / features).max(LEAST_KEPT_ROWS);
     let capacity = if model.settings.keep_sample { capacity } else { 0 };
@@ -154,9 +157,12 @@ pub(super) fn collect<'a>(
             }
         }
         if !tasks.is_empty() {
-            pool.map("copy", tasks, |((first, places), row)| {
-                block.copy_rows(&Vec::from_iter((first..first + places.nrows()).map(row)), places);
+            let copied = pool.map("copy", tasks, |((first, places), row)| {
+                let rows = Vec::from_iter((first..first + places.nrows()).map(row));
+                block.copy_rows(&rows, places);
+                if has_levels { rows } else { Vec::new() }
             })?;
+            names.add_rows(block, &model.schema, &copied.concat());
         }
         Ok(())
     })?;
@@ -174,7 +180,7 @@ pub(super) fn collect<'a>(
         let rows = match (whole.take(), &group.sample) {
             (Some((split, block)), _) => {
                 let left_out = if has_gaps { Cow::default() } else { split.incomplete };
-                Rows { values: block.into_values(), left_out, limit }
+                Rows { values: block.into_values(), left_out, limit, source: None }
             }
             (None, Some(sample)) if is_update => Rows { limit, ..Rows::all(sample.clone()) },
             (None, _) => Rows::all(training.rows),

@@ -5,7 +5,7 @@ use isogrove_data::simd::prefetch;
 use isogrove_scheduler::{Pipeline, Pool};
 
 use super::cell::{Short, push_fixed, push_text};
-use super::field::{Field, RowOrder, Words};
+use super::field::{Field, RowOrder, Words, sparse_cell};
 use super::output::Output;
 use crate::Error;
 
@@ -83,7 +83,7 @@ impl Field<'_> {
     /// The memory that a row is looked up in, and how much of it each row takes.
     fn first_lookup(&self) -> Option<(&[u8], usize)> {
         match self {
-            Self::RowId { .. } => None,
+            Self::RowId { .. } | Self::Flag(_) | Self::Sparse(..) => None,
             Self::Number { values, .. } | Self::Word(Words { places: values, .. }) => {
                 Some((bytemuck::cast_slice(values), size_of::<f64>()))
             }
@@ -118,6 +118,18 @@ impl Group {
             Field::Text(column) => {
                 for (cell, &row) in self.cells.iter_mut().zip(rows) {
                     *cell = Short::text(column.bytes(row));
+                }
+            }
+            Field::Flag(set) => {
+                let digits = [Short::whole(0), Short::whole(1)];
+                for (cell, &row) in self.cells.iter_mut().zip(rows) {
+                    *cell = digits[usize::from(set.place(row).is_some())];
+                }
+            }
+            Field::Sparse(set, _) => {
+                let kinds = [Short::text(&[]), Short::LONG];
+                for (cell, &row) in self.cells.iter_mut().zip(rows) {
+                    *cell = kinds[usize::from(set.place(row).is_some())];
                 }
             }
             Field::Word(words) => {
@@ -188,7 +200,8 @@ impl Piece {
             Field::Text(column) => push_text(cell, column.bytes(row)),
             Field::Word(words) => push_text(cell, words.get(row).as_bytes()),
             Field::Number { decimals, .. } => push_fixed(cell, number, decimals),
-            Field::RowId { .. } => field.push(cell, row),
+            Field::Sparse(rows, cells) => push_text(cell, sparse_cell(rows, cells, row)),
+            Field::RowId { .. } | Field::Flag(_) => field.push(cell, row),
         }
         cell.push(b',');
         let end = at + cell.len();

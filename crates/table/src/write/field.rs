@@ -1,6 +1,7 @@
 //! What is written: columns, and the rows to take from them.
 
 use super::cell::push_fixed;
+use super::row_set::RowSet;
 use crate::TextColumn;
 
 /// A column to write, indexed by row.
@@ -22,6 +23,10 @@ pub enum Field<'a> {
     Text(&'a TextColumn),
     /// Text from a fixed list.
     Word(Words<'a>),
+    /// 1 for the rows in the set, and 0 for the others.
+    Flag(&'a RowSet),
+    /// Text for each row in the set, in their order. The other cells are empty.
+    Sparse(&'a RowSet, &'a TextColumn),
 }
 
 impl Field<'_> {
@@ -35,8 +40,15 @@ impl Field<'_> {
             Self::Number { values, decimals } => push_fixed(text, values[row], decimals),
             Self::Text(cells) => text.extend(cells.bytes(row)),
             Self::Word(words) => text.extend(words.get(row).bytes()),
+            Self::Flag(rows) => text.push(b'0' + u8::from(rows.place(row).is_some())),
+            Self::Sparse(rows, cells) => text.extend(sparse_cell(rows, cells, row)),
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn sparse_cell<'a>(rows: &RowSet, cells: &'a TextColumn, row: usize) -> &'a [u8] {
+    rows.place(row).map_or(&[], |place| cells.bytes(place))
 }
 
 /// A column of words, each given by its place in a list.

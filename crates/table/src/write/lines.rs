@@ -57,6 +57,10 @@ pub(super) fn write_json(
             text.extend(key.as_bytes());
             match field {
                 Field::Text(cells) => push_string(text, &cells.text(row)),
+                Field::Sparse(rows, cells) => push_string(
+                    text,
+                    &String::from_utf8_lossy(super::field::sparse_cell(rows, cells, row)),
+                ),
                 Field::Word(words) => push_string(text, words.get(row)),
                 Field::Number { values, .. } if !values[row].is_finite() => text.extend(b"null"),
                 _ => field.push(text, row),

@@ -8,6 +8,7 @@ mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod pending;
+mod row_set;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ pub use field::{Field, RowOrder, Words};
 pub use lines::write_lines;
 pub use output::Output;
 pub use pending::abandon_outputs;
+pub use row_set::RowSet;
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -63,6 +63,15 @@ impl Output {
         Self::create(path)
     }
 
+    /// Lets only its owner read the file. Call this before writing.
+    pub fn keep_private(&mut self) {
+        #[cfg(unix)]
+        if let Sink::Replace(replacement) = &mut self.sink {
+            replacement.earlier_permissions =
+                Some(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        }
+    }
+
     /// Whether this is standard output.
     pub fn is_stdout(&self) -> bool {
         matches!(self.sink, Sink::Stdout)

@@ -40,9 +40,9 @@ impl ParquetWriter {
         for (name, field) in names.iter().zip(fields) {
             let of = |physical| Type::primitive_type_builder(name, physical);
             let column = match field {
-                Field::RowId { .. } => of(Physical::INT64),
+                Field::RowId { .. } | Field::Flag(_) => of(Physical::INT64),
                 Field::Number { .. } => of(Physical::DOUBLE),
-                Field::Text(_) | Field::Word(_) => {
+                Field::Text(_) | Field::Word(_) | Field::Sparse(..) => {
                     properties = properties.set_column_dictionary_enabled((*name).into(), true);
                     of(Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String))
                 }
@@ -125,6 +125,16 @@ fn encode(
         Field::Text(cells) => {
             encode_as::<ByteArrayType>(rows.map(|row| text(cells.bytes(row))), column, properties)
         }
+        Field::Flag(set) => encode_as::<Int64Type>(
+            rows.map(|row| Some(set.place(row).is_some().into())),
+            column,
+            properties,
+        ),
+        Field::Sparse(set, cells) => encode_as::<ByteArrayType>(
+            rows.map(|row| text(super::field::sparse_cell(set, cells, row))),
+            column,
+            properties,
+        ),
         Field::Word(words) => encode_as::<ByteArrayType>(
             rows.map(|row| text(words.get(row).as_bytes())),
             column,
