@@ -44,13 +44,13 @@ pub struct Detection {
 
 impl Settings {
     /// [`fit_on`](Self::fit_on) every CPU.
-    pub fn fit(&self, data: &(impl Dataset + ?Sized)) -> Result<Model, Error> {
+    pub fn fit(&self, data: &dyn Dataset) -> Result<Model, Error> {
         self.fit_on(data, default_pool())
     }
 
     /// Learns what is normal from `data`, apart for each category if it has any. Of a long dataset,
     /// only the rows that the detector needs are held. The model is the same on every pool.
-    pub fn fit_on(&self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<Model, Error> {
+    pub fn fit_on(&self, data: &dyn Dataset, pool: &Pool) -> Result<Model, Error> {
         let mut model = self.train(data, pool)?;
         model.groups.iter_mut().for_each(FittedGroup::turn_to_new_rows);
         Ok(model)
@@ -83,7 +83,7 @@ impl Settings {
         Ok(Detection { model, scored, ranking, fit_time, score_time })
     }
 
-    fn train(&self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<Model, Error> {
+    fn train(&self, data: &dyn Dataset, pool: &Pool) -> Result<Model, Error> {
         let schema = data.schema().into_owned();
         let (settings, mut policy) = (self.clone(), self.policy(schema.features.len())?);
         if let Some(other) =
@@ -116,13 +116,13 @@ type Groups<'a> = (Vec<(FittedGroup, Rows<'a>)>, Vec<Group>);
 
 impl Model {
     /// [`update_on`](Self::update_on) every CPU.
-    pub fn update(&mut self, data: &(impl Dataset + ?Sized)) -> Result<(), Error> {
+    pub fn update(&mut self, data: &dyn Dataset) -> Result<(), Error> {
         self.update_on(data, default_pool())
     }
 
     /// Adds training rows, and fits again, on its sample, each group that gained any. Every row so
     /// far is equally likely to be in that sample. After an error, the model is as it was.
-    pub fn update_on(&mut self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<(), Error> {
+    pub fn update_on(&mut self, data: &dyn Dataset, pool: &Pool) -> Result<(), Error> {
         self.allow("update")?;
         self.groups[0].sample().ok_or(Error::NoSample)?;
         self.check_schema(&data.schema())?;
@@ -144,11 +144,7 @@ impl Model {
         Ok(())
     }
 
-    fn fit_groups<'a>(
-        &self,
-        data: &'a (impl Dataset + ?Sized),
-        pool: &Pool,
-    ) -> Result<Groups<'a>, Error> {
+    fn fit_groups<'a>(&self, data: &'a dyn Dataset, pool: &Pool) -> Result<Groups<'a>, Error> {
         let mut names = Vocabulary::default();
         for group in self.groups.iter().filter(|_| !is_numeric(&self.schema)) {
             names.add_common(self.columns(group, pool)?.0);
@@ -188,7 +184,7 @@ impl Model {
     /// Scores all of `data`, on whose `training` rows each group was fitted.
     fn take_exact_quantiles(
         &self,
-        data: &(impl Dataset + ?Sized),
+        data: &dyn Dataset,
         training: &[Rows],
         pool: &Pool,
     ) -> Result<(), Error> {
@@ -224,12 +220,12 @@ macro_rules! shortcuts {
             }
 
             /// [`Settings::fit`], with the default settings.
-            pub fn fit(self, data: &(impl Dataset + ?Sized)) -> Result<Model, Error> {
+            pub fn fit(self, data: &dyn Dataset) -> Result<Model, Error> {
                 Settings::new(self).fit(data)
             }
 
             /// [`Settings::fit_on`], with the default settings.
-            pub fn fit_on(self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<Model, Error> {
+            pub fn fit_on(self, data: &dyn Dataset, pool: &Pool) -> Result<Model, Error> {
                 Settings::new(self).fit_on(data, pool)
             }
         }

@@ -20,13 +20,13 @@ pub(crate) struct Part<'a> {
 
 impl Model {
     /// [`score_on`](Self::score_on) every CPU.
-    pub fn score(&self, data: &(impl Dataset + ?Sized)) -> Result<Vec<f64>, Error> {
+    pub fn score(&self, data: &dyn Dataset) -> Result<Vec<f64>, Error> {
         self.score_on(data, default_pool())
     }
 
     /// The score of each row; higher is more anomalous. Where both have names, `data` must
     /// have the model's features in their order, as [`Files::for_model`](crate::Files::for_model) reads them.
-    pub fn score_on(&self, data: &(impl Dataset + ?Sized), pool: &Pool) -> Result<Vec<f64>, Error> {
+    pub fn score_on(&self, data: &dyn Dataset, pool: &Pool) -> Result<Vec<f64>, Error> {
         let mut all = Vec::new();
         self.check_schema(&data.schema())?;
         data.for_each_block(pool, &mut |block| {

@@ -81,7 +81,7 @@ type Wanted = dyn Fn(usize) -> usize + Sync;
 /// fitted on its new sample. `names` gains the levels of the rows that are collected.
 pub(super) fn collect<'a>(
     model: &Model,
-    data: &'a (impl Dataset + ?Sized),
+    data: &'a dyn Dataset,
     names: &mut Vocabulary,
     pool: &Pool,
 ) -> Result<Vec<TrainingSet<'a>>, Error> {
