@@ -98,6 +98,8 @@ pub fn for_notice(notice: &Notice) -> Option<String> {
         Notice::NumberedHeader => " (--header=false overrides this)",
         Notice::DecimalComma => " (--decimal overrides this)",
         Notice::CostlyColumn(_) => "; leave it out with --ignore",
+        Notice::Sheet(_) => " (--sheet chooses another)",
+        Notice::LikelyDateOrder(..) => " (--date-order overrides this)",
         Notice::NotUtf8 => ENCODING,
         _ => return None,
     };

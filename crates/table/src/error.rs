@@ -77,8 +77,22 @@ pub enum ReadFault {
     Empty,
     #[error("the file has no data rows")]
     NoRows,
-    #[error("this is not a text table, nor a whole Parquet or NumPy file; save it as CSV")]
+    #[error(
+        "this is not a text table, nor a whole file of another format that is read; save it as CSV"
+    )]
     NotText,
+    #[error("this is {0}, which is not a format that is read; save the table as CSV or Parquet")]
+    Foreign(&'static str),
+    #[error(
+        "line {line} has a run of NUL bytes, which a crash or an unfinished copy leaves; rows may be lost"
+    )]
+    NulBytes { line: u64 },
+    #[error("the file changed while it was read; run again once it is whole")]
+    Changed,
+    #[error("a folder is read as Parquet parts, but {}", printable(.0))]
+    Folder(String),
+    #[error("there is no sheet {}; the sheets are {}", excerpt(.name), printable(&listed(.sheets)))]
+    UnknownSheet { name: String, sheets: Vec<String> },
     #[error("this {format} file cannot be read: {}", printable(.cause))]
     Unreadable { format: &'static str, cause: String },
     #[error("line {line} is longer than the limit of {} MiB; check its quotes and line ends", MAX_LINE_BYTES >> 20)]
@@ -121,12 +135,12 @@ pub enum ReadFault {
 
 impl From<io::Error> for ReadFault {
     fn from(cause: io::Error) -> Self {
-        Self::Io(cause)
+        // A reader that converts a format passes its faults on as I/O errors.
+        cause.downcast().unwrap_or_else(Self::Io)
     }
 }
 
 impl ReadFault {
-    #[cfg(not(all(feature = "numpy", feature = "parquet")))]
     pub(crate) fn switched_off(format: &'static str) -> Self {
         Self::Unreadable { format, cause: Error::SwitchedOff(format).to_string() }
     }

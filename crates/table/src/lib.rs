@@ -1,7 +1,7 @@
 //! Reads, writes and generates tables, as tasks on a [`Pool`](isogrove_scheduler::Pool).
 //!
 //! Results and messages are the same for any number of workers. The cargo features `parquet`,
-//! `numpy` and `arrow` add those formats.
+//! `numpy`, `excel`, `zip` and `arrow` add those formats.
 //!
 //! ```
 //! use isogrove_scheduler::Pool;

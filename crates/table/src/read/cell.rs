@@ -69,13 +69,54 @@ fn narrowed(cell: &[u8]) -> Option<Vec<u8>> {
     wide.chars().map(narrow).collect()
 }
 
-fn without_currency(cell: &[u8]) -> &[u8] {
-    if cell.first().is_some_and(u8::is_ascii_digit) && cell.last().is_some_and(u8::is_ascii_digit) {
-        return cell;
+/// Longer marks come before those that they end in.
+const CURRENCIES: [&str; 54] = [
+    "US$", "AU$", "CA$", "NZ$", "HK$", "R$", "A$", "C$", "S$", "$", "€", "£", "¥", "￥", "₹", "₩",
+    "₽", "₺", "₪", "₫", "₱", "₦", "₴", "฿", "zł", "Kč", "kr.", "kr", "Fr.", "Rs.", "Rs", "円",
+    "元", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CAD", "AUD", "NZD", "INR", "SEK", "NOK",
+    "DKK", "PLN", "CZK", "HUF", "BRL", "MXN", "ZAR", "SGD", "HKD",
+];
+
+/// Takes one sign and one currency mark from around an amount, in any order.
+fn bare_amount(mut cell: &[u8]) -> (f64, &[u8]) {
+    let (mut sign, mut has_currency) = (None, false);
+    loop {
+        while let Some(rest) =
+            cell.strip_prefix("\u{202f}".as_bytes()).or(cell.strip_suffix("\u{202f}".as_bytes()))
+        {
+            cell = rest;
+        }
+        cell = match trim(cell) {
+            bare @ ([b'0'..=b'9', .., b'0'..=b'9'] | [] | [_]) => {
+                return (sign.unwrap_or(1.0), bare);
+            }
+            [b'-', rest @ ..]
+            | [0xe2, 0x88, 0x92, rest @ ..]
+            | [0xe2, 0x80, 0x93, rest @ ..]
+            | [b'(', rest @ .., b')']
+            | [rest @ .., b'-']
+                if sign.is_none() =>
+            {
+                sign = Some(-1.0);
+                rest
+            }
+            [b'+', rest @ ..] if sign.is_none() => {
+                sign = Some(1.0);
+                rest
+            }
+            text => {
+                let mut marks =
+                    CURRENCIES.iter().map(|mark| mark.as_bytes()).filter(|_| !has_currency);
+                match marks.find_map(|mark| text.strip_prefix(mark).or(text.strip_suffix(mark))) {
+                    Some(rest) => {
+                        has_currency = true;
+                        rest
+                    }
+                    None => return (sign.unwrap_or(1.0), text),
+                }
+            }
+        };
     }
-    let mut signs = ["$", "€", "£", "¥", "₹", "₩", "₽", "R$", "US$"].map(str::as_bytes).into_iter();
-    let bare = signs.find_map(|sign| cell.strip_prefix(sign).or(cell.strip_suffix(sign)));
-    bare.map_or(cell, trim)
 }
 
 pub(super) fn boolean(cell: &[u8]) -> Option<bool> {
@@ -89,14 +130,7 @@ pub(super) fn boolean(cell: &[u8]) -> Option<bool> {
 /// a trailing one or brackets for a negative. A currency sign is dropped, and `12%` is 0.12.
 pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     let percentage = cell.strip_suffix(b"%").map(trim);
-    let (sign, rest) = match percentage.unwrap_or_else(|| without_currency(cell)) {
-        [b'-', rest @ ..]
-        | [0xe2, 0x88, 0x92, rest @ ..]
-        | [b'(', rest @ .., b')']
-        | [rest @ .., b'-'] => (-1.0, rest),
-        [b'+', rest @ ..] | rest => (1.0, rest),
-    };
-    let mut rest = without_currency(rest.trim_ascii());
+    let (sign, mut rest) = bare_amount(percentage.unwrap_or(cell));
     let count_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut plain = [0; 128];
     let mut len = 0;
@@ -114,9 +148,15 @@ pub(super) fn formatted(cell: &[u8], mark: DecimalMark) -> Option<f64> {
         && let Some(separator) = separators.iter().find(|text| rest.starts_with(text.as_bytes()))
     {
         while let Some(group) = rest.strip_prefix(separator.as_bytes()) {
-            (count_digits(group) == 3).then_some(())?;
-            push(&group[..3])?;
-            rest = &group[3..];
+            // India groups in twos above the thousands: 1,23,456.
+            let digits = count_digits(group);
+            let is_lakh = digits == 2
+                && leading.len() < 3
+                && *separator == ","
+                && group.get(2) == Some(&b',');
+            (digits == 3 || is_lakh).then_some(())?;
+            push(&group[..digits])?;
+            rest = &group[digits..];
         }
     }
     match rest {

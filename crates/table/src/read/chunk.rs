@@ -6,6 +6,7 @@ use fearless_simd::{Level, dispatch};
 use isogrove_data::Kind;
 
 use super::cell::{trim, unquote};
+use super::comment;
 use super::convert::{Converter, KEY_BYTES, RawCells};
 use super::footer::may_be_footer;
 use super::source::Source;
@@ -24,6 +25,9 @@ pub(super) struct Plan<'a> {
     pub text_positions: Vec<usize>,
     /// Whether a row of plain decimals needs no more work.
     pub is_numeric: bool,
+    /// Whether every record is a row, so that none is a comment or a row of totals.
+    pub is_exact: bool,
+    pub starts_with_text: bool,
     /// The first row of the batch.
     pub batch: u64,
     pub rows_per_mark: usize,
@@ -108,6 +112,7 @@ impl Chunk {
         {
             window.split(start, range.end, delimiter);
             if window.cell_offset(window.cell_count()) >= range.end
+                && window.lines_before_nuls(window.cell_offset(window.cell_count())).is_none()
                 && self.take_rows(plan, window).is_ok()
             {
                 self.start = Some(start);
@@ -136,7 +141,10 @@ impl Chunk {
                 _ => (cells, reach.min(plan.source.len())),
             };
             let last_line = || line + window.lines_before(last);
-            let fault = if last_end - window.cell_offset(last) > MAX_LINE_BYTES as u64 {
+            let nuls = window.lines_before_nuls(if is_complete { end } else { last_end });
+            let fault = if let Some(lines) = nuls {
+                return Err(ReadFault::NulBytes { line: line + lines });
+            } else if last_end - window.cell_offset(last) > MAX_LINE_BYTES as u64 {
                 Some(ReadFault::LineTooLong { line: last_line() })
             } else if is_complete {
                 None
@@ -168,6 +176,18 @@ impl Chunk {
             if window.is_blank(&cells) {
                 continue;
             }
+            if comment::may_open(window.first_byte(cells.start))
+                && !plan.is_exact
+                && comment::is_comment(
+                    cells.clone().map(|cell| window.raw(cell)),
+                    width,
+                    plan.starts_with_text,
+                )
+            {
+                self.converter.problems.comment_lines += 1;
+                next_mark = rows;
+                continue;
+            }
             let end = (rows + 1) * features;
             if self.values.len() < end {
                 self.grow(end)?;
@@ -187,7 +207,7 @@ impl Chunk {
                 }
             }
             if cells.len() != width || window.values(cells.clone())[last_position].is_nan() {
-                if !self.is_row(width, window, cells.clone()) {
+                if !self.is_row(plan.layout, window, cells.clone()) {
                     next_mark = rows;
                     continue;
                 }
@@ -227,7 +247,8 @@ impl Chunk {
 
         let last = self.records.last().map(|record| (record.first as usize, record.found as usize));
         let footer = last.filter(|&(first, found)| {
-            may_be_footer(unquote(window.raw(first), &mut self.spare), found, width)
+            !plan.is_exact
+                && may_be_footer(unquote(window.raw(first), &mut self.spare), found, width)
         });
         self.converter.problems.totals_line = footer.map(|(first, _)| window.lines_before(first));
         self.lines = window.lines_before(window.cell_count());
@@ -243,14 +264,14 @@ impl Chunk {
         Ok(())
     }
 
-    /// Whether a record holds more than separators.
+    /// Whether a record is more than a line of padding.
     #[inline]
-    fn is_row(&mut self, width: usize, window: &Window, cells: Range<usize>) -> bool {
+    fn is_row(&mut self, layout: &Layout, window: &Window, cells: Range<usize>) -> bool {
+        let has_separators = cells.len() > 1 && layout.delimiter != Delimiter::SPACES;
         // `""` is how a table of one column holds a missing value.
-        let is_row = !self.are_empty(window, cells.clone())
-            || width == 1 && !trim(window.raw(cells.start)).is_empty();
-        self.converter.problems.separator_rows += u64::from(!is_row && cells.len() > 1);
-        is_row
+        has_separators
+            || !self.are_empty(window, cells.clone())
+            || layout.width == 1 && !trim(window.raw(cells.start)).is_empty()
     }
 
     #[inline(never)]

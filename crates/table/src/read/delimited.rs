@@ -8,7 +8,9 @@
 use isogrove_scheduler::{Cancelled, Pipeline, Pool};
 
 use super::chunk::{Chunk, Plan};
+use super::footer::Tail;
 use super::head::Head;
+use super::import::Declared;
 use super::sample::{Sample, TextSurvey};
 use super::source::{Source, Wait};
 use super::transcript::{MARK_BYTES, Mark};
@@ -27,6 +29,11 @@ pub(super) struct Delimited {
     /// The mean length of the sampled rows.
     row_bytes: u64,
     pub cursor: Cursor,
+    /// What ends the text at hand, and holds no rows unless one follows it.
+    pub tail: Tail,
+    counts_empty_end: bool,
+    is_exact: bool,
+    starts_with_text: bool,
 }
 
 /// The start of the next record.
@@ -51,11 +58,19 @@ impl From<Cancelled> for Stop {
 }
 
 impl Delimited {
-    pub fn open(mut source: Source, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
-        let (head, layout) = examine(&mut source, options)?;
+    pub fn open(
+        mut source: Source,
+        declared: &Declared,
+        options: &ReadOptions,
+    ) -> Result<(Self, Layout), Halt> {
+        let (head, layout) = examine(&mut source, declared, options)?;
         let row_bytes = head.row_bytes as u64;
         let matrix_row_bytes = (layout.features.len() * size_of::<f64>()) as u64;
         let input = Self {
+            tail: Tail::find(&source, head.data_offset, &layout)?,
+            counts_empty_end: options.count_empty_end,
+            is_exact: declared.names.is_some(),
+            starts_with_text: head.starts_with_text(),
             source,
             pipeline: Pipeline::default(),
             chunk_bytes: (4 * row_bytes).clamp(CHUNK_BYTES, MAX_LINE_BYTES as u64 / 4),
@@ -87,7 +102,7 @@ impl Delimited {
         };
         if !self.source.has_ended() {
             let needs_more = std::mem::take(&mut self.cursor.is_starved)
-                || self.cursor.offset == self.source.len();
+                || self.cursor.offset >= self.tail.start;
             let (from, wait) = match needs_more {
                 true => (self.source.len(), Wait::ForSome),
                 false => (self.cursor.offset, Wait::Briefly),
@@ -102,7 +117,24 @@ impl Delimited {
             pool.map("read stream", jobs, |job| job())?.into_iter().collect::<Result<(), _>>()?;
         }
         table.transcript.set_aside();
-        let stop = self.source.len().min(self.cursor.offset + span);
+        self.tail = match self.is_exact {
+            true => Tail::at(self.source.len()),
+            false => Tail::find(&self.source, self.cursor.offset, &table.layout)?,
+        };
+        if self.source.has_ended() && self.cursor.offset == self.tail.start {
+            let rows = table.first_row + table.rows as u64;
+            if !self.counts_empty_end || self.tail.empty_rows <= rows {
+                table.problems.separator_rows += self.tail.empty_rows;
+                table.problems.comment_lines += self.tail.comments;
+                self.cursor.offset = self.source.len();
+                return Ok(());
+            }
+            (self.tail, self.is_exact) = (Tail::at(self.source.len()), true);
+        }
+        let stop = self.tail.start.min(self.cursor.offset + span);
+        if stop == self.cursor.offset {
+            return Ok(());
+        }
         let features = table.layout.features.len();
         let expected_rows = ((stop - self.cursor.offset) / self.row_bytes) as usize;
         let mut room = (table.rows + expected_rows + expected_rows / 4).saturating_mul(features);
@@ -123,7 +155,7 @@ impl Delimited {
     }
 
     fn join_chunks(&mut self, table: &mut Table, stop: u64, pool: &Pool) -> Result<(), Stop> {
-        let Self { source, pipeline, chunk_bytes, cursor, .. } = self;
+        let Self { source, pipeline, chunk_bytes, cursor, is_exact, starts_with_text, .. } = self;
         let Table {
             layout,
             storage,
@@ -150,6 +182,8 @@ impl Delimited {
                     .features
                     .iter()
                     .all(|column| column.kind == Kind::Number && !column.notation.is_time_of_day),
+            is_exact: *is_exact,
+            starts_with_text: *starts_with_text,
             batch: *first_row,
             rows_per_mark: (MARK_BYTES / self.row_bytes).max(1) as usize,
             overhang: (self.row_bytes + self.row_bytes.min(32 << 10) + 2048)
@@ -205,9 +239,13 @@ impl Delimited {
     }
 }
 
-fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout), Halt> {
+fn examine(
+    source: &mut Source,
+    declared: &Declared,
+    options: &ReadOptions,
+) -> Result<(Head, Layout), Halt> {
     loop {
-        let (head, may_change) = Head::find(source, options);
+        let (head, may_change) = Head::find(source, declared.names.as_deref(), options);
         let examined = head.map_err(Halt::from).and_then(|mut head| {
             let sample = Sample::take(source, &head)?;
             let layout = {
@@ -215,7 +253,7 @@ fn examine(source: &mut Source, options: &ReadOptions) -> Result<(Head, Layout),
                 Layout::new(
                     &head,
                     &sample,
-                    &mut TextSurvey { source, sample: &sample, may_wait },
+                    &mut TextSurvey { source, sample: &sample, may_wait, lists: &declared.lists },
                     options,
                 )?
             };

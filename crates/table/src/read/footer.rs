@@ -1,9 +1,62 @@
-//! Takes a last row that is no data, such as a row of totals, out of a table.
+//! What ends a text without being data: a row of totals, rows of empty cells and comments.
 
 use isogrove_data::{Kind, is_invalid};
 use ndarray::Axis;
 
-use super::{Place, Table};
+use super::cell::trim;
+use super::source::Source;
+use super::{Delimiter, Layout, Place, Table};
+
+/// The lines after a text's last row.
+pub(super) struct Tail {
+    pub start: u64,
+    pub empty_rows: u64,
+    pub comments: u64,
+}
+
+impl Tail {
+    /// Above a spreadsheet's million rows of thirty columns. More than this are rows.
+    const MOST_BYTES: u64 = 32 << 20;
+
+    pub fn at(start: u64) -> Self {
+        Self { start, empty_rows: 0, comments: 0 }
+    }
+
+    /// Looks back from the end of the text at hand, as far as the record at `from`.
+    pub fn find(source: &Source, from: u64, layout: &Layout) -> std::io::Result<Self> {
+        let is_empty = |cell: &[u8]| match trim(cell) {
+            b"" => !cell.contains(&0),
+            text => text == b"\"\"" && layout.width > 1,
+        };
+        let mut reach = 1024;
+        loop {
+            let first = source.len().saturating_sub(reach).max(from);
+            let mut text = vec![0; (source.len() - first) as usize];
+            source.read_at(first, &mut text)?;
+            let mut tail = Self::at(source.len());
+            for line in text.split_inclusive(|byte| b"\r\n".contains(byte)).rev() {
+                let mut cells = line.split(|&byte| byte == layout.delimiter.0);
+                let is_comment = line.starts_with(b"# ") && cells.clone().count() != layout.width;
+                let has_separators = cells.clone().nth(1).is_some();
+                if !is_comment && !cells.all(is_empty) || line.contains(&0) {
+                    return Ok(tail);
+                }
+                tail.start -= line.len() as u64;
+                tail.comments += u64::from(is_comment);
+                tail.empty_rows += u64::from(
+                    has_separators && !is_comment && layout.delimiter != Delimiter::SPACES,
+                );
+            }
+            if first == from {
+                return Ok(tail);
+            }
+            if reach >= Self::MOST_BYTES {
+                return Ok(Self::at(source.len()));
+            }
+            reach *= 8;
+        }
+    }
+}
 
 /// Whether a row of `cells` that starts with `first` is a footer, if it turns out to be the last.
 pub(super) fn may_be_footer(first: &[u8], cells: usize, width: usize) -> bool {
@@ -71,5 +124,23 @@ impl Sums {
         table.rows = last;
         table.texts.iter_mut().for_each(|column| column.pop());
         table.problems.footer_line = table.problems.totals_line.take();
+        drop_empty_end(table, line);
+    }
+}
+
+/// Drops the rows of empty cells that set a footer on `line` apart from the table.
+fn drop_empty_end(table: &mut Table, mut line: u64) {
+    while let Some(last) = table.rows.checked_sub(1)
+        && table.matrix().row(last).iter().all(|value| value.is_nan() && !is_invalid(*value))
+        && table.cells(last).iter().all(String::is_empty)
+    {
+        line -= 1;
+        table.rows = last;
+        table.incomplete.pop();
+        table.texts.iter_mut().for_each(|column| column.pop());
+        let problems = &mut table.problems;
+        (problems.rows, problems.separator_rows) = (problems.rows - 1, problems.separator_rows + 1);
+        problems.first.retain(|problem| matches!(problem.place, Place::Line(at) if at < line));
+        problems.gaps.iter_mut().for_each(|gaps| *gaps -= 1);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::cell::Content;
 use super::date::Date;
 use super::reading::{Reading, Record, integer};
-use super::source::Source;
+use super::source::{Source, nul_run};
 use super::window::count_lines;
 use super::{Delimiter, MAX_COLUMNS, MAX_LINE_BYTES, ReadOptions};
 use crate::ReadFault;
@@ -39,16 +39,31 @@ impl Head {
         }
     }
 
-    /// Also tells whether more input could still change the outcome.
-    pub fn find(source: &Source, options: &ReadOptions) -> (Result<Self, ReadFault>, bool) {
+    /// Whether the first column holds other things than numbers and dates.
+    pub fn starts_with_text(&self) -> bool {
+        let is_text =
+            |cell: &&[u8]| Content::of(cell, None) == Content::Text && Date::parse(cell).is_none();
+        4 * self.rows.iter().map(|row| row.bytes(0)).filter(is_text).count() > self.rows.len()
+    }
+
+    /// With `names`, every record is a row. Also tells whether more input could still change the
+    /// outcome.
+    pub fn find(
+        source: &Source,
+        names: Option<&[String]>,
+        options: &ReadOptions,
+    ) -> (Result<Self, ReadFault>, bool) {
         let mut len = 16 << 10;
         loop {
             let mut text = vec![0; source.len().min(len) as usize];
             if let Err(cause) = source.read_at(0, &mut text) {
                 return (Err(cause.into()), false);
             }
-            if is_binary(&text) {
+            if names.is_none() && is_binary(&text) {
                 return (Err(ReadFault::NotText), false);
+            }
+            if let Some(run) = nul_run(&text) {
+                return (Err(ReadFault::NulBytes { line: lines_in(&text[..run]) + 1 }), false);
             }
             let has_all = text.len() as u64 == source.len();
             let is_last_try = text.len() > MAX_LINE_BYTES;
@@ -68,7 +83,11 @@ impl Head {
             }
             let is_settled = reading.is_full || is_whole || is_last_try;
             if is_settled || has_all {
-                return (reading.into_head(&text, options), !is_settled);
+                let head = match names {
+                    Some(names) => reading.into_named_head(names),
+                    None => reading.into_head(&text, options),
+                };
+                return (head, !is_settled);
             }
             len = (8 * len).min(MAX_LINE_BYTES as u64 + 1);
         }
@@ -80,11 +99,7 @@ fn is_binary(text: &[u8]) -> bool {
     let is_control = |byte: &&u8| matches!(byte, 1..=8 | 14..=25 | 28..=31);
     let spaced_by_nuls =
         matches!(start, [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]);
-    let is_all_nuls = start.len() > 8 && start.iter().all(|&byte| byte == 0);
-    start.iter().filter(is_control).count() >= 4
-        || start.starts_with(b"PK\x03\x04")
-        || spaced_by_nuls
-        || is_all_nuls
+    start.iter().filter(is_control).count() >= 4 || spaced_by_nuls
 }
 
 fn lines_in(text: &[u8]) -> u64 {
@@ -145,9 +160,14 @@ impl Reading {
                 && (!is_phrase || may_lack_index || record.numbers() > 0)
         };
         let mut best = None;
+        let comments = self.records.iter().take_while(|record| record.is_comment);
+        if let Some(index) = comments.enumerate().filter(|(_, it)| it.lists_fields).last() {
+            return Some(index.0);
+        }
         for (index, record) in self.records.iter().enumerate() {
             // A comment is the header only if it has one name for each column, as NumPy writes it.
-            if !is_wide(record) || record.is_comment && record.len() != self.width {
+            let is_prose = || record.len() != self.width || record.cells.iter().any(is_phrase);
+            if !is_wide(record) || record.is_comment && is_prose() {
                 continue;
             }
             let names = record.names_columns(numeric, self.width);
@@ -204,6 +224,22 @@ impl Reading {
         record.contents.contains(&Content::Text) && 2 * (dates + recurring) < record.filled()
     }
 
+    fn into_named_head(self, names: &[String]) -> Result<Head, ReadFault> {
+        let bytes: usize = self.records.iter().map(|row| row.end + 1 - row.start).sum();
+        Ok(Head {
+            delimiter: self.delimiter,
+            names: Some(names.to_vec()),
+            is_numbered: false,
+            has_units: false,
+            width: names.len(),
+            title_lines: 0,
+            data_offset: 0,
+            lines_before_data: 0,
+            row_bytes: bytes.checked_div(self.records.len()).ok_or(ReadFault::NoRows)?,
+            rows: self.records.into_iter().map(|row| row.cells).collect(),
+        })
+    }
+
     fn into_head(mut self, text: &[u8], options: &ReadOptions) -> Result<Head, ReadFault> {
         if let Some(start) = self.open_quote
             && self.records.iter().all(|record| record.numbers() == 0)
@@ -219,7 +255,9 @@ impl Reading {
         }
         let header = match options.header {
             Some(false) => None,
-            known if self.is_wordy => self.header_of_words(text, known.is_some()),
+            known if self.is_wordy && !self.records.iter().any(|record| record.lists_fields) => {
+                self.header_of_words(text, known.is_some())
+            }
             known => self.header(text, &numeric, known.is_some()),
         };
         let is_title = |record: &Record| {
@@ -231,7 +269,7 @@ impl Reading {
         let first = header
             .unwrap_or_else(|| self.records.iter().take_while(|record| is_title(record)).count());
         let has_numbers = self.records.iter().skip(first + 2).any(|record| record.numbers() > 0);
-        let below = self.records.get(first + 1).filter(|_| has_numbers);
+        let below = self.records.get(first + 1).filter(|below| has_numbers && !below.is_comment);
         let has_units =
             header.is_some() && below.is_some_and(|record| record.gives_units(&numeric));
         let first_row = first + usize::from(header.is_some()) + usize::from(has_units);
@@ -248,7 +286,10 @@ impl Reading {
         }
 
         let has_row_names = self.has_row_names();
-        let rows = self.records.split_off(first_row);
+        let mut rows = self.records.split_off(first_row);
+        if rows.iter().any(|row| !row.is_comment) {
+            rows.retain(|row| !row.is_comment);
+        }
         let header = header.map(|index| &self.records[index]);
         let mut width = self.width;
         let ends_in_separator =
@@ -339,6 +380,13 @@ impl Record {
         };
         words > self.numbers() || words > 0 && could_be_names()
     }
+}
+
+/// Whether a cell reads as part of a sentence, and not as a name.
+fn is_phrase(cell: &[u8]) -> bool {
+    cell.split(|&byte| byte == b' ').count() > 3
+        || cell.ends_with(b":")
+        || memchr::memmem::find(cell, b": ").is_some()
 }
 
 fn is_unit(cell: &[u8]) -> bool {

@@ -191,7 +191,7 @@ impl Layout {
             return Err(ReadFault::NoFeatures { left_out }.into());
         }
 
-        order_dates(&mut features, survey, options.date_order)?;
+        let likely_order = order_dates(&mut features, survey, options.date_order)?;
         let surveyed = features.iter().zip(findings.iter().map(|finding| &finding.cells));
         let decimal = match options.decimal {
             None => {
@@ -203,6 +203,7 @@ impl Layout {
             (head.title_lines > 0).then_some(Notice::TitleLines(head.title_lines)),
             (head.names.is_none() && options.header.is_none()).then_some(Notice::NoHeader),
             sample.has_foreign_text().then_some(Notice::NotUtf8),
+            likely_order,
             head.has_units.then_some(Notice::UnitsRow),
             head.is_numbered.then_some(Notice::NumberedHeader),
             (decimal != options.decimal && decimal == Some(DecimalMark::Comma))

@@ -2,6 +2,7 @@
 
 mod cell;
 mod chunk;
+mod comment;
 mod convert;
 mod date;
 mod decimals;
@@ -10,6 +11,8 @@ mod exclusion;
 mod footer;
 mod gaps;
 mod head;
+mod import;
+mod input;
 mod layout;
 mod levels;
 mod name;
@@ -17,7 +20,10 @@ mod notice;
 mod options;
 mod profile;
 mod reading;
+#[cfg(any(feature = "zip", feature = "parquet"))]
+mod region;
 mod sample;
+mod signature;
 mod source;
 mod storage;
 mod survey;
@@ -35,14 +41,13 @@ use isogrove_scheduler::{Cancelled, Pool};
 
 use crate::{Error, ReadFault};
 pub(crate) use cell::is_number;
-use delimited::Delimited;
 use footer::Sums;
+use input::Input;
 pub use layout::{Layout, LeftOut, Reason};
 pub use notice::{Flaw, Notice, Place, Problem, Problems};
 pub use options::{DecimalMark, Delimiter, Features, ReadOptions};
 use source::Source;
 pub use table::Table;
-use typed::Typed;
 
 /// The longest row that is read, in bytes.
 pub const MAX_LINE_BYTES: usize = 8 << 20;
@@ -80,11 +85,6 @@ pub struct Reader {
     sums: Sums,
 }
 
-enum Input {
-    Delimited(Delimited),
-    Typed(Typed),
-}
-
 /// How much the caller will take before the table is emptied.
 #[derive(Clone, Copy, PartialEq)]
 enum Amount {
@@ -120,12 +120,18 @@ impl From<Cancelled> for Halt {
 }
 
 impl Reader {
-    /// Opens a file, a pipe or `-`, and works out its layout.
+    /// Opens a file, a pipe, `-` or a folder of Parquet parts, and works out its layout.
     ///
     /// With [`Features::Saved`], a slow pipe's first row is enough. Otherwise this waits for
     /// enough of the pipe to judge the columns.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
-        Self::start(Source::open(path.as_ref(), options.encoding), path.as_ref(), options)
+        let path = path.as_ref();
+        if path.is_dir() && !crate::error::is_standard_stream(path) {
+            let (input, layout) =
+                Input::open_folder(path, options).map_err(|halt| halt.at(path))?;
+            return Ok(Self::new(path, input, layout));
+        }
+        Self::start(Source::open(path, options.encoding), path, options)
     }
 
     /// Like [`open`](Self::open), for a file that is open and at its start. Errors call it `name`.
@@ -156,8 +162,8 @@ impl Reader {
     ) -> Result<Self, Error> {
         let name = name.as_ref();
         let frame = typed::arrow::Frame::collect(batches).map_err(|fault| fault.at(name))?;
-        let (input, layout) = Typed::new(Box::new(frame), options).map_err(|halt| halt.at(name))?;
-        Ok(Self::new(name, Input::Typed(input), layout))
+        let (input, layout) = Input::typed(frame, options).map_err(|halt| halt.at(name))?;
+        Ok(Self::new(name, input, layout))
     }
 
     fn start(
@@ -165,7 +171,7 @@ impl Reader {
         path: &Path,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        let source = source.map_err(|cause| ReadFault::Io(cause).at(path))?;
+        let source = source.map_err(|cause| ReadFault::from(cause).at(path))?;
         let (input, layout) = Input::open(source, options).map_err(|halt| halt.at(path))?;
         Ok(Self::new(path, input, layout))
     }
@@ -250,18 +256,5 @@ impl Reader {
             Input::Typed(input) => input.advance(&mut self.table, amount, pool),
         };
         advanced.map_err(|halt| halt.at(&self.path))
-    }
-}
-
-impl Input {
-    fn open(mut source: Source, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
-        delimited::fill_head(&mut source, options)?;
-        Ok(if let Some(format) = typed::Format::of(&source)? {
-            let (input, layout) = Typed::open(source.into_file()?, format, options)?;
-            (Self::Typed(input), layout)
-        } else {
-            let (input, layout) = Delimited::open(source, options)?;
-            (Self::Delimited(input), layout)
-        })
     }
 }

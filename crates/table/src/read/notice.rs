@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::NOT_UTF8;
 use crate::text::{excerpt, listed};
-use crate::{Column, Kind};
+use crate::{Column, DateOrder, Kind};
 
 /// How many problems are kept with their place.
 pub(super) const PROBLEMS_SHOWN: usize = 5;
@@ -34,8 +34,14 @@ pub enum Notice {
     },
     /// One feature has no number in most rows.
     CostlyColumn(Column),
-    /// This many rows held nothing but separators, and have no `PointID`.
+    /// This many rows at the end held nothing but separators, and have no `PointID`.
     SeparatorRows(u64),
+    /// This many comment lines among the rows were skipped.
+    CommentLines(u64),
+    /// Of several sheets, this one was read.
+    Sheet(String),
+    /// No date of this column settles its order, but their sequence makes this one far likelier.
+    LikelyDateOrder(Column, DateOrder),
     /// The last row, on this line, starts with a word such as `Total`, but sums nothing.
     TotalsRow(u64),
     /// The last row, on this line, holds totals or a remark, and was skipped.
@@ -78,7 +84,17 @@ impl fmt::Display for Notice {
                 write!(f, "{} has no number in most rows", column.described())
             }
             Self::SeparatorRows(count) => {
-                write!(f, "skipped {count} row{} of empty cells", plural(count))
+                write!(f, "skipped {count} row{} of empty cells at the end", plural(count))
+            }
+            Self::CommentLines(count) => write!(f, "skipped {count} comment line{}", plural(count)),
+            Self::Sheet(name) => write!(f, "read the sheet {}", excerpt(name)),
+            Self::LikelyDateOrder(column, order) => {
+                let first = if *order == DateOrder::DayFirst { "day" } else { "month" };
+                let column = column.described();
+                write!(
+                    f,
+                    "took the {first} to come first in {column}, since its dates then follow one another"
+                )
             }
             Self::TotalsRow(line) => {
                 write!(
@@ -172,6 +188,7 @@ pub struct Problems {
     /// For each feature, how many of its cells are [`INVALID`](isogrove_data::INVALID).
     pub invalid: Vec<u64>,
     pub(super) separator_rows: u64,
+    pub(super) comment_lines: u64,
     /// The last row so far, if it may be a footer.
     pub(super) totals_line: Option<u64>,
     pub(super) footer_line: Option<u64>,
@@ -189,7 +206,7 @@ impl Problems {
 
     /// Adds the problems of the rows that follow, whose places count from `first_place`.
     pub(super) fn absorb(&mut self, later: &mut Self, first_place: u64) {
-        self.separator_rows += later.separator_rows;
+        self.comment_lines += later.comment_lines;
         if later.rows > 0 {
             self.rows += later.rows;
             let placed =
@@ -222,6 +239,8 @@ impl Problems {
         notices.extend(
             (self.separator_rows > 0).then_some(Notice::SeparatorRows(self.separator_rows)),
         );
+        notices
+            .extend((self.comment_lines > 0).then_some(Notice::CommentLines(self.comment_lines)));
         notices.extend(self.totals_line.map(Notice::TotalsRow));
         notices.extend(self.footer_line.map(Notice::Footer));
         notices

@@ -34,6 +34,11 @@ pub struct ReadOptions {
     pub category: Option<String>,
     /// A model's category column, to be found as its features are if `category` is not given.
     pub saved_category: Option<Column>,
+    /// A workbook's sheet, by its name or its zero-based index.
+    pub sheet: Option<String>,
+    /// Rows of empty cells that end a text are what spreadsheets leave, and are skipped. With this
+    /// they are rows if they outnumber the others, as in a batch whose source has failed.
+    pub count_empty_end: bool,
     /// Whether the table has a header.
     pub header: Option<bool>,
     /// What separates cells.

@@ -27,6 +27,8 @@ pub(super) struct Record {
     pub cells: TextColumn,
     pub contents: Vec<Content>,
     pub is_comment: bool,
+    /// Whether it is the `#fields` comment that names the columns of a Zeek or W3C log.
+    pub lists_fields: bool,
 }
 
 /// The first records under one delimiter.
@@ -107,6 +109,15 @@ impl Reading {
             }
         }
 
+        // Where nearly every line of numbers starts with a mark, it is part of a code: `#1001`.
+        let marked = records.iter().filter(|record| record.is_comment && record.numbers() > 0);
+        if with_numbers == 0 && marked.count() > 1 && (is_whole || is_full) {
+            let coded = records.iter_mut().filter(|it| text.get(it.start + 1) != Some(&b' '));
+            for record in coded.filter(|record| record.is_comment && record.numbers() > 0) {
+                record.contents[0] = Content::Text;
+                record.is_comment = false;
+            }
+        }
         let lines = Vec::from_iter(records.iter().filter(|record| !record.is_comment));
         let with_numbers =
             |lines: &[&Record]| lines.iter().filter(|line| line.numbers() > 0).count();
@@ -200,12 +211,18 @@ impl Record {
             first.starts_with(b"#")
                 && (is_spaced || first.len() > 1)
                 && Content::of(trim(first), None) == Content::Text
+                || is_spaced && matches!(*first, b"%" | b"%%" | b"//")
         });
-        if let Some(first) = comment.map(|first| trim(&first[1..]))
-            && !first.is_empty()
-        {
+        let first = comment.map(|first| first.strip_prefix(b"#").map_or(&[][..], trim));
+        let lists_fields = matches!(first, Some(b"fields" | b"Fields:"));
+        if let Some(first) = first.filter(|first| !first.is_empty() && !lists_fields) {
             cells.push(first);
         }
+        // A column may be named `% change`, so these marks stay in their cell.
+        let is_marked = |first: &&[u8]| {
+            matches!(first, [b'%'] | [b'%', b' ' | b'%', ..] | [b'/', b'/', b' ', ..])
+        };
+        let is_comment = comment.is_some() || fields.peek().is_some_and(is_marked);
         let mut spare = Vec::new();
         // The csv crate leaves the quotes on a cell that is padded.
         fields.for_each(|field| match field {
@@ -213,7 +230,7 @@ impl Record {
             _ => cells.push(trim(field)),
         });
         let contents = cells.iter().map(|cell| Content::of(cell, None)).collect();
-        Self { start, end, cells, contents, is_comment: comment.is_some() }
+        Self { start, end, cells, contents, is_comment, lists_fields }
     }
 
     pub fn len(&self) -> usize {

@@ -197,10 +197,15 @@ pub(super) struct TextSurvey<'a> {
     pub sample: &'a Sample<'a>,
     /// Whether a pipe may be waited for.
     pub may_wait: bool,
+    /// The positions of the columns that are known to hold lists.
+    pub lists: &'a [usize],
 }
 
 impl Survey for TextSurvey<'_> {
     fn glance(&self, position: usize) -> Glance {
+        if self.lists.binary_search(&position).is_ok() {
+            return Glance::Lists;
+        }
         if self.sample.is_measured(position) { Glance::Is(Kind::Number) } else { Glance::Unsure }
     }
 

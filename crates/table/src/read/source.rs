@@ -1,7 +1,7 @@
 //! The input as UTF-8 or ASCII-compatible bytes that tasks can read at any offset.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -9,11 +9,17 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
+use tempfile::{SpooledData, SpooledTempFile};
 
+use crate::ReadFault;
 use crate::error::is_standard_stream;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// The starts of zip, NumPy and `.xls` files, to which no encoding applies.
+const BINARY_MAGIC: [&[u8]; 3] = [b"PK\x03", b"\x93NU", b"\xd0\xcf\x11"];
+/// Fewer may pad a cell of a fixed-width export.
+const NUL_RUN: usize = 16;
 const PIPE_READ_BYTES: usize = 64 << 10;
 const PIPE_READS_AHEAD: usize = 64;
 /// How long rows that have arrived wait for others to share their batch.
@@ -55,22 +61,53 @@ impl Source {
         }
         let magic = first_bytes(&mut file)?;
         let (encoding, skip) = Encoding::for_bom(&magic).unwrap_or((given.unwrap_or(UTF_8), 0));
-        if encoding == UTF_8 && !magic.starts_with(&GZIP_MAGIC) {
+        if encoding == UTF_8 && !magic.starts_with(&GZIP_MAGIC) || BINARY_MAGIC.contains(&&*magic) {
             let skip = skip as u64;
             return Ok(Self::File { file, skip, len: metadata.len().saturating_sub(skip) });
         }
         file.rewind()?;
-        Ok(Self::stream(Feed::Decoder(decoded(file, given)?)))
+        Self::in_order(file, given)
+    }
+
+    /// For bytes that come without waiting.
+    pub fn in_order(
+        bytes: impl Read + Send + 'static,
+        given: Option<&'static Encoding>,
+    ) -> io::Result<Self> {
+        Ok(Self::stream(Feed::Decoder(decoded(bytes, given)?)))
+    }
+
+    /// For text that is made from another source while it is read.
+    pub fn of_text(text: impl Read + Send + 'static, is_pipe: bool) -> io::Result<Self> {
+        if is_pipe {
+            return Self::waited_for(|| Ok(Box::new(text)));
+        }
+        Ok(Self::stream(Feed::Decoder(Box::new(text))))
+    }
+
+    pub fn of_spool(text: SpooledTempFile) -> io::Result<Self> {
+        Ok(match text.into_inner() {
+            SpooledData::InMemory(text) => {
+                Self::Stream { feed: None, held: text.into_inner(), base: 0 }
+            }
+            SpooledData::OnDisk(file) => Self::File { len: file.metadata()?.len(), file, skip: 0 },
+        })
     }
 
     pub fn pipe(
         pipe: impl Read + Send + 'static,
         given: Option<&'static Encoding>,
     ) -> io::Result<Self> {
+        Self::waited_for(move || decoded(pipe, given))
+    }
+
+    fn waited_for(
+        open: impl FnOnce() -> io::Result<Box<dyn Read + Send>> + Send + 'static,
+    ) -> io::Result<Self> {
         let (sender, receiver) = mpsc::sync_channel(PIPE_READS_AHEAD);
         std::thread::Builder::new().name("pipe reader".into()).spawn(move || {
             let forward = || {
-                let mut text = decoded(pipe, given)?;
+                let mut text = open()?;
                 let mut buffer = vec![0; PIPE_READ_BYTES];
                 loop {
                     match text.read(&mut buffer) {
@@ -93,20 +130,52 @@ impl Source {
     }
 
     /// The whole input as a file, for formats that are not read from start to end.
-    pub fn into_file(mut self) -> io::Result<File> {
+    #[cfg(any(feature = "zip", feature = "parquet"))]
+    pub fn into_file(self) -> io::Result<File> {
         if let Self::File { file, .. } = self {
             return Ok(file);
         }
         let mut copy = tempfile::tempfile()?;
-        loop {
-            if let Self::Stream { held, .. } = &mut self {
-                copy.write_all(held)?;
-                held.clear();
+        io::copy(&mut self.into_reader(), &mut copy)?;
+        Ok(copy)
+    }
+
+    /// The same text with all of it at hand, so that it can be read twice.
+    pub fn into_whole(self) -> io::Result<Self> {
+        if self.has_ended() {
+            return Ok(self);
+        }
+        let mut copy = spool();
+        io::copy(&mut self.into_reader(), &mut copy)?;
+        Self::of_spool(copy)
+    }
+
+    /// A second source of what is at hand.
+    pub fn try_clone(&self) -> io::Result<Self> {
+        Ok(match *self {
+            Self::File { ref file, skip, len } => Self::File { file: file.try_clone()?, skip, len },
+            Self::Stream { ref held, base, .. } => {
+                Self::Stream { feed: None, held: held.clone(), base }
             }
-            if self.has_ended() {
-                return Ok(copy);
-            }
-            self.fill(1 << 20, Wait::ForAll)?;
+        })
+    }
+
+    pub fn into_reader(self) -> impl Read + Send {
+        InOrder { source: self, offset: 0 }
+    }
+
+    /// Whether more may come, at a pace that is not ours.
+    pub fn is_pipe(&self) -> bool {
+        let Self::Stream { feed: Some(feed), .. } = self else { return false };
+        feed.lock().is_ok_and(|feed| matches!(*feed, Feed::Pipe(_)))
+    }
+
+    /// The lines of a stream that have arrived in full.
+    pub fn whole_lines(&self) -> &[u8] {
+        match self {
+            Self::Stream { held, feed: None, .. } => held,
+            Self::Stream { held, .. } => &held[..memchr::memrchr2(b'\n', b'\r', held).unwrap_or(0)],
+            Self::File { .. } => &[],
         }
     }
 
@@ -125,7 +194,12 @@ impl Source {
 
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         match self {
-            Self::File { file, skip, .. } => read_file_at(file, skip + offset, buffer),
+            Self::File { file, skip, .. } => {
+                read_file_at(file, skip + offset, buffer).map_err(|cause| match cause.kind() {
+                    io::ErrorKind::UnexpectedEof => io::Error::other(ReadFault::Changed),
+                    _ => cause,
+                })
+            }
             Self::Stream { held, base, .. } => {
                 buffer.copy_from_slice(&held[(offset - base) as usize..][..buffer.len()]);
                 Ok(())
@@ -137,9 +211,7 @@ impl Source {
     /// is what was given away last time.
     pub fn hand_over(&mut self, offset: u64, spent: Option<Self>) -> Option<Self> {
         match self {
-            Self::File { file, skip, len } => spent.or_else(|| {
-                Some(Self::File { file: file.try_clone().ok()?, skip: *skip, len: *len })
-            }),
+            Self::File { .. } => spent.or_else(|| self.try_clone().ok()),
             Self::Stream { held, base, .. } => {
                 let mut rest = match spent {
                     Some(Self::Stream { held, .. }) => held,
@@ -171,6 +243,62 @@ impl Source {
             *slot = None;
         }
         Ok(())
+    }
+}
+
+struct InOrder {
+    source: Source,
+    offset: u64,
+}
+
+impl Read for InOrder {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.offset == self.source.len()
+            && let Source::Stream { held, base, .. } = &mut self.source
+        {
+            held.clear();
+            *base = self.offset;
+            self.source.fill(self.offset + PIPE_READ_BYTES as u64, Wait::ForSome)?;
+        }
+        let len = (self.source.len() - self.offset).min(buffer.len() as u64);
+        self.source.read_at(self.offset, &mut buffer[..len as usize])?;
+        self.offset += len;
+        Ok(len as usize)
+    }
+}
+
+/// Room for a text: memory while it is short, and then a nameless file.
+pub(super) fn spool() -> SpooledTempFile {
+    SpooledTempFile::new(16 << 20)
+}
+
+/// Where a run of NUL bytes starts.
+#[inline]
+pub(super) fn nul_run(text: &[u8]) -> Option<usize> {
+    // Any run covers one of these bytes, so that few need be looked at.
+    let first = (NUL_RUN - 1..text.len()).step_by(NUL_RUN).find(|&at| text[at] == 0)?;
+    let from = first + 1 - NUL_RUN;
+    memchr::memmem::find(&text[from..], &[0; NUL_RUN]).map(|at| from + at)
+}
+
+/// The members of a gzip file, less the zeros that tapes and block devices pad it with.
+struct Gzip<R>(Option<GzDecoder<BufReader<R>>>);
+
+impl<R: Read> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            match member.read(buffer)? {
+                0 if !buffer.is_empty() => {}
+                len => return Ok(len),
+            }
+            let rest = member.get_mut();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                rest.consume(zeros);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            self.0 = self.0.take().filter(|_| has_more).map(|it| GzDecoder::new(it.into_inner()));
+        }
+        Ok(0)
     }
 }
 
@@ -208,9 +336,13 @@ fn decoded(
 ) -> io::Result<Box<dyn Read + Send>> {
     let magic = first_bytes(&mut input)?;
     let is_gzip = magic.starts_with(&GZIP_MAGIC);
+    let given = given.filter(|_| !BINARY_MAGIC.contains(&&*magic));
     let input = Cursor::new(magic).chain(input);
-    let bytes: Box<dyn Read + Send> =
-        if is_gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
+    let bytes: Box<dyn Read + Send> = if is_gzip {
+        Box::new(Gzip(Some(GzDecoder::new(BufReader::with_capacity(PIPE_READ_BYTES, input)))))
+    } else {
+        Box::new(input)
+    };
     Ok(Box::new(
         DecodeReaderBytesBuilder::new()
             .encoding(given)

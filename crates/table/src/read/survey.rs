@@ -1,14 +1,15 @@
 //! Gives columns their kinds, looking at more of the table only for those that are still in doubt.
 
+use chrono::{DateTime, Datelike};
 use isogrove_data::{Column, DateOrder, Kind};
 
-use super::Halt;
 use super::date::Date;
 use super::exclusion::objection;
 use super::gaps::{Gaps, is_gap};
 use super::layout::Reason;
 use super::name::Name;
 use super::profile::Profile;
+use super::{Halt, Notice};
 use crate::text::lossy;
 use crate::{ReadFault, TextColumn};
 
@@ -125,17 +126,47 @@ struct Votes {
     day_first: usize,
     month_first: usize,
     ambiguous: Option<String>,
+    /// The first days that differ from the one before, each with the day and the month first.
+    days: Vec<[i64; 2]>,
 }
 
 impl Votes {
     fn add(&mut self, cell: &[u8]) {
         let Some(date) = Date::parse(cell) else { return };
+        if let (Some(day_first), Some(month_first)) = (date.day_first, date.month_first) {
+            let days = [day_first, month_first].map(|seconds| (seconds / 86_400.0).floor() as i64);
+            if self.days.len() < ROWS && self.days.last() != Some(&days) {
+                self.days.push(days);
+            }
+        }
         match date.order() {
             Some(DateOrder::DayFirst) => self.day_first += 1,
             Some(DateOrder::MonthFirst) => self.month_first += 1,
             None if date.is_ambiguous() => _ = self.ambiguous.get_or_insert_with(|| lossy(cell)),
             None => {}
         }
+    }
+
+    /// The order under which alone the rows are sorted, or are days of one month.
+    fn likely_order(&self) -> Option<DateOrder> {
+        let under = |order: usize| self.days.iter().map(move |days| days[order]);
+        let distinct = under(0).collect::<std::collections::BTreeSet<_>>().len();
+        let is_sorted = |order| under(order).is_sorted() || under(order).rev().is_sorted();
+        // The other reading is then one day of several months, which is usual only for the first.
+        let is_run = |order| {
+            let span = under(order).max().zip(under(order).min()).map(|(last, first)| last - first);
+            let is_first = |day: i64| {
+                DateTime::from_timestamp(day * 86_400, 0).is_some_and(|it| it.day() == 1)
+            };
+            span < Some(12) && !under(1 - order).all(is_first)
+        };
+        let only = |holds: [bool; 2]| match holds {
+            [true, false] => Some(DateOrder::DayFirst),
+            [false, true] => Some(DateOrder::MonthFirst),
+            _ => None,
+        };
+        let by_sorting = only([0, 1].map(is_sorted)).filter(|_| distinct >= 5);
+        by_sorting.or(only([0, 1].map(is_run)).filter(|_| distinct >= 4))
     }
 
     /// It takes several cells, and no dissent, to overrule what a model remembers.
@@ -155,16 +186,16 @@ pub(super) fn order_dates(
     features: &mut [Column],
     survey: &mut dyn Survey,
     given: Option<DateOrder>,
-) -> Result<(), Halt> {
+) -> Result<Option<Notice>, Halt> {
     let mut dates = Vec::from_iter(features.iter_mut().filter(|column| column.kind == Kind::Date));
     if given.is_some() {
         dates.iter_mut().for_each(|column| column.notation.date_order = given);
-        return Ok(());
+        return Ok(None);
     }
     dates.retain(|column| survey.glance(column.position) != Glance::Is(Kind::Date));
     dates.sort_by_key(|column| column.position);
     let positions = Vec::from_iter(dates.iter().map(|column| column.position));
-    let mut doubt = None;
+    let mut open = Vec::new();
     for extent in [Extent::Rows(ROWS), Extent::Wide, Extent::Whole]
         .into_iter()
         .filter(|_| !positions.is_empty())
@@ -179,17 +210,20 @@ pub(super) fn order_dates(
         dates
             .iter_mut()
             .for_each(|column| column.notation.date_order = column.notation.date_order.or(shared));
-        let mut open =
-            dates.iter().zip(votes).filter(|(column, _)| column.notation.date_order.is_none());
-        doubt = open.find_map(|(column, votes)| {
-            Some(ReadFault::AmbiguousDate {
-                text: votes.ambiguous?,
-                column: (*column).clone().into(),
-            })
-        });
-        if doubt.is_none() || share == 1.0 {
+        open = Vec::from_iter(votes.into_iter().enumerate().filter(|(index, votes)| {
+            dates[*index].notation.date_order.is_none() && votes.ambiguous.is_some()
+        }));
+        if open.is_empty() || share == 1.0 {
             break;
         }
     }
-    doubt.map_or(Ok(()), |fault| Err(fault.into()))
+    let Some((first, votes)) = open.first() else { return Ok(None) };
+    let mut likely = open.iter().filter_map(|(index, votes)| Some((*index, votes.likely_order()?)));
+    let Some((index, order)) = likely.next().filter(|first| likely.all(|it| it.1 == first.1))
+    else {
+        let (column, text) = (dates[*first].clone().into(), votes.ambiguous.clone());
+        return Err(ReadFault::AmbiguousDate { column, text: text.unwrap_or_default() }.into());
+    };
+    dates.iter_mut().for_each(|column| _ = column.notation.date_order.get_or_insert(order));
+    Ok(Some(Notice::LikelyDateOrder(dates[index].clone(), order)))
 }

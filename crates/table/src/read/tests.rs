@@ -89,10 +89,13 @@ fn serial_reading(body: &str) -> Option<Seen> {
     let mut records: Vec<_> = reader.into_records().map(Result::unwrap).collect();
     (records.pop()? == vec!["end"]).then_some(())?;
 
+    let is_empty = |record: &csv::StringRecord| record.iter().all(|cell| cell.trim().is_empty());
+    while records.pop_if(|record| is_empty(record)).is_some() {}
+
     let mut seen = Seen::default();
     for record in &records {
         let mut cells: Vec<_> = record.iter().map(str::trim).collect();
-        if cells.iter().all(|cell| cell.is_empty()) {
+        if cells == [""] {
             continue;
         }
         let is_too_long = cells.iter().skip(3).any(|cell| !cell.is_empty());

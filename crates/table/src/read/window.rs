@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
 
-use super::source::Source;
+use super::source::{Source, nul_run};
 use super::{Delimiter, decimals};
 
 /// Bytes before the text. The last of them is the byte that precedes it in the input.
@@ -173,6 +173,18 @@ impl Window {
     #[inline]
     pub fn is_blank(&self, cells: &Range<usize>) -> bool {
         cells.len() == 1 && self.raw(cells.start).is_empty()
+    }
+
+    #[inline(always)]
+    pub fn first_byte(&self, cell: usize) -> u8 {
+        self.bytes[self.start_of(cell)]
+    }
+
+    /// The lines between the first record's start and a run of NUL bytes that lies before `end`.
+    pub fn lines_before_nuls(&self, end: u64) -> Option<u64> {
+        let start = self.start_of(0);
+        let run = nul_run(&self.bytes[start..self.index_of(end).min(self.end)])?;
+        Some(count_lines(&self.bytes[start - 1..start + run]))
     }
 
     /// The values of cells, with NaN for any that is not a plain decimal.

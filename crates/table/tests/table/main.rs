@@ -1,6 +1,7 @@
 //! The crate as a caller sees it.
 
 mod columns;
+mod formats;
 mod forms;
 mod frames;
 mod generate;

@@ -11,6 +11,7 @@ use chrono::{DateTime, Offset, TimeZone};
 use isogrove_scheduler::Pool;
 
 use super::Decoder;
+use super::period::Period;
 use super::value::{Cells, Native, Value};
 use crate::ReadFault;
 use crate::read::Halt;
@@ -38,6 +39,13 @@ impl Frame {
         }
         Ok(Self { schema, batches, starts })
     }
+
+    fn period(&self, position: usize) -> Option<Period> {
+        let metadata = self.schema.field(position).metadata();
+        metadata.get("ARROW:extension:name").filter(|name| *name == "pandas.period")?;
+        let details = metadata.get("ARROW:extension:metadata")?;
+        Period::named(serde_json::from_str::<serde_json::Value>(details).ok()?["freq"].as_str()?)
+    }
 }
 
 impl Decoder for Frame {
@@ -50,7 +58,10 @@ impl Decoder for Frame {
     }
 
     fn native(&self, position: usize) -> Native {
-        native(self.schema.field(position).data_type())
+        match self.period(position) {
+            Some(_) => Native::Text,
+            None => native(self.schema.field(position).data_type()),
+        }
     }
 
     fn may_have_gaps(&self, _: usize) -> bool {
@@ -71,7 +82,17 @@ impl Decoder for Frame {
                 for (batch, &start) in batches.clone() {
                     let from = rows.start.saturating_sub(start) as usize;
                     let to = batch.num_rows().min((rows.end - start) as usize);
-                    append(&batch.column(cells.position).slice(from, to - from), cells);
+                    let array = batch.column(cells.position).slice(from, to - from);
+                    match self.period(cells.position).zip(array.as_primitive_opt::<Int64Type>()) {
+                        Some((period, counts)) => cells.extend((0..counts.len()).map(|row| {
+                            if counts.is_valid(row) {
+                                Value::Period(counts.value(row), period)
+                            } else {
+                                Value::Missing
+                            }
+                        })),
+                        None => append(&array, cells),
+                    }
                 }
             }
         })?;

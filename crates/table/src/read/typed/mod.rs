@@ -8,18 +8,20 @@
     allow(unused, reason = "the formats share this code")
 )]
 
+#[cfg(feature = "parquet")]
+mod annotations;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 #[cfg(feature = "numpy")]
-mod npy;
+pub mod npy;
 #[cfg(feature = "parquet")]
-mod parquet;
-mod region;
+pub mod parquet;
+#[cfg(feature = "parquet")]
+pub mod parts;
+mod period;
 mod sample;
 mod value;
 
-use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -28,10 +30,8 @@ use isogrove_scheduler::{Pipeline, Pool};
 use super::convert::{Converter, KEY_BYTES, RawCells};
 use super::head::Head;
 use super::sample::Sample;
-use super::source::Source;
 use super::{Amount, BATCH_BYTES, Delimiter, Halt, Layout, MAX_COLUMNS, Place, ReadOptions, Table};
 use crate::{Column, Kind, ReadFault, TextColumn};
-use region::Region;
 use sample::TypedSurvey;
 use value::{Cells, Native};
 
@@ -39,27 +39,8 @@ use value::{Cells, Native};
 const TASK_VALUES: usize = 16 << 10;
 /// Fewer rows would not repay a visit to each column of a wide table.
 const FEWEST_BATCH_ROWS: usize = 16;
-
-#[derive(Clone, Copy)]
-pub(super) enum Format {
-    Npy,
-    Npz,
-    Parquet,
-}
-
-impl Format {
-    pub fn of(source: &Source) -> io::Result<Option<Self>> {
-        let mut start = vec![0; source.len().min(6) as usize];
-        source.read_at(0, &mut start)?;
-        Ok(match &start[..] {
-            b"\x93NUMPY" => Some(Self::Npy),
-            [b'P', b'K', 3, 4, ..] => Some(Self::Npz),
-            // A text file may have a column named PAR1.
-            [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Self::Parquet),
-            _ => None,
-        })
-    }
-}
+/// The most text in a batch of more than one row.
+const BATCH_TEXT_BYTES: usize = 32 << 20;
 
 /// What a format provides.
 pub(super) trait Decoder: Send {
@@ -113,27 +94,12 @@ pub(super) struct Typed {
     next_row: u64,
     columns: Vec<Cells>,
     recalls_rows: bool,
+    /// Lowered when a batch turns out to hold too much text.
+    most_rows: usize,
     pipeline: Pipeline<(), Part>,
 }
 
 impl Typed {
-    pub fn open(file: File, format: Format, options: &ReadOptions) -> Result<(Self, Layout), Halt> {
-        let file = Region::whole(file)?;
-        let decoder: Box<dyn Decoder> = match format {
-            #[cfg(feature = "numpy")]
-            Format::Npy => Box::new(npy::Arrays::single(file)?),
-            #[cfg(feature = "numpy")]
-            Format::Npz => Box::new(npy::Arrays::archived(file)?),
-            #[cfg(feature = "parquet")]
-            Format::Parquet => Box::new(parquet::Parquet::open(file)?),
-            #[cfg(not(feature = "numpy"))]
-            Format::Npy | Format::Npz => Err(ReadFault::switched_off("NumPy"))?,
-            #[cfg(not(feature = "parquet"))]
-            Format::Parquet => Err(ReadFault::switched_off("Parquet"))?,
-        };
-        Self::new(decoder, options)
-    }
-
     pub fn new(
         mut decoder: Box<dyn Decoder>,
         options: &ReadOptions,
@@ -180,6 +146,7 @@ impl Typed {
         let input = Self {
             decoder,
             next_row: 0,
+            most_rows: usize::MAX,
             columns,
             recalls_rows: options.recall_rows,
             pipeline: Pipeline::default(),
@@ -211,20 +178,37 @@ impl Typed {
         self.decoder.rows() - self.next_row
     }
 
+    /// Decodes up to `rows` rows, and returns how many.
+    fn decode(&mut self, rows: usize, pool: &Pool) -> Result<usize, Halt> {
+        let texts = self.columns.iter().filter(|cells| cells.text.is_some()).count();
+        loop {
+            let rows = rows.min(self.most_rows);
+            for cells in &mut self.columns {
+                cells.clear();
+                cells.room = (rows > 1).then(|| BATCH_TEXT_BYTES / texts.max(1));
+            }
+            let first = self.next_row;
+            self.decoder.decode(first..first + rows as u64, &mut self.columns, pool)?;
+            let texts = self.columns.iter().filter_map(|cells| cells.text.as_ref());
+            match texts.map(TextColumn::len).min() {
+                Some(fitting) if fitting < rows => self.most_rows = (fitting / 4 * 3).max(1),
+                _ => return Ok(rows),
+            }
+        }
+    }
+
     /// Adds the next batch to the table.
     pub fn advance(&mut self, table: &mut Table, amount: Amount, pool: &Pool) -> Result<(), Halt> {
         let left = usize::try_from(self.rows_left()).unwrap_or(usize::MAX);
         // The columns and the matrix each take half of a batch's memory.
         let rows = BATCH_BYTES as usize / 2 / size_of::<f64>() / table.layout.width;
-        let rows = rows.max(FEWEST_BATCH_ROWS).min(left);
+        let rows = self.decode(rows.max(FEWEST_BATCH_ROWS).min(left), pool)?;
         let features = table.layout.features.len();
         let room = table.rows.saturating_add(if amount == Amount::All { left } else { rows });
         let reserved = table.storage.reserve(room.saturating_mul(features));
         reserved.map_err(|_| ReadFault::OutOfMemory)?;
 
         let first = self.next_row;
-        self.columns.iter_mut().for_each(Cells::clear);
-        self.decoder.decode(first..first + rows as u64, &mut self.columns, pool)?;
 
         let Table { layout, storage, texts, incomplete, problems, levels, level_indices, .. } =
             table;

@@ -20,13 +20,18 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
+use super::annotations::{Annotation, Annotations, Zone};
+use super::period::Period;
 use super::value::{Native, Value};
-use super::{Cells, Decoder, Region};
+use super::{Cells, Decoder};
 use crate::ReadFault;
 use crate::read::Halt;
+use crate::read::region::Region;
 
-pub(super) struct Parquet {
+pub(crate) struct Parquet {
     file: Shared,
+    /// For each position, the index and the meaning of its column.
+    columns: Vec<(usize, Meaning)>,
     cursors: Vec<Box<dyn Cursor>>,
 }
 
@@ -50,6 +55,9 @@ enum Meaning {
     /// With the nanoseconds in a unit.
     Time(i128),
     Timestamp(i128, bool),
+    Zoned(i128, Zone),
+    Duration(i128),
+    Period(Period),
     /// Part of a list or a map, which has no one value in a row.
     Repeated,
 }
@@ -64,14 +72,36 @@ impl Parquet {
             let end = rows.and_then(|rows| rows.checked_add(*group_starts.last()?));
             group_starts.push(end.ok_or_else(|| unreadable("a row count is damaged"))?);
         }
-        let cursors =
-            metadata.file_metadata().schema_descr().columns().iter().map(cursor).collect();
+        let annotations = Annotations::of(metadata.file_metadata());
+        let stored = metadata.file_metadata().schema_descr().columns();
+        let meaning = |column: &ColumnDescPtr| match (
+            Meaning::of(column),
+            annotations.of_column(&column.path().string()),
+        ) {
+            (Meaning::Timestamp(unit, _), Some(Annotation::Zone(zone))) => {
+                Meaning::Zoned(unit, zone)
+            }
+            (Meaning::Number, Some(Annotation::Duration(unit))) => Meaning::Duration(unit),
+            (Meaning::Number, Some(Annotation::Period(period))) => Meaning::Period(period),
+            (meaning, _) => meaning,
+        };
+        let mut columns = Vec::from_iter(stored.iter().map(meaning).enumerate());
+        columns.sort_by_cached_key(|&(index, _)| annotations.index_level(stored[index].name()));
+        let cursors = columns
+            .iter()
+            .map(|&(index, meaning)| cursor(index, &stored[index], meaning))
+            .collect();
         let file = Shared { region: Arc::new(region), metadata, group_starts };
-        Ok(Self { file, cursors })
+        Ok(Self { file, columns, cursors })
     }
 
-    fn columns(&self) -> &[ColumnDescPtr] {
-        self.file.metadata.file_metadata().schema_descr().columns()
+    fn column(&self, position: usize) -> &ColumnDescPtr {
+        &self.file.metadata.file_metadata().schema_descr().columns()[self.columns[position].0]
+    }
+
+    /// Whether a column was given no type, because it has no values.
+    pub(super) fn is_untyped(&self, position: usize) -> bool {
+        self.column(position).logical_type_ref() == Some(&LogicalType::Unknown)
     }
 }
 
@@ -81,7 +111,7 @@ impl Decoder for Parquet {
             0 => column.path().string().trim().to_owned(),
             _ => column.path().parts()[0].clone(),
         };
-        self.columns().iter().map(name).collect()
+        (0..self.columns.len()).map(|position| name(self.column(position))).collect()
     }
 
     fn rows(&self) -> u64 {
@@ -89,25 +119,27 @@ impl Decoder for Parquet {
     }
 
     fn native(&self, position: usize) -> Native {
-        let column = &self.columns()[position];
-        match (Meaning::of(column), column.physical_type()) {
+        match (self.columns[position].1, self.column(position).physical_type()) {
             (Meaning::Repeated, _) => Native::Lists,
             (Meaning::Half, _) | (_, Type::FLOAT) => Native::Single,
-            (Meaning::Number | Meaning::Unsigned, _) => Native::Number,
+            (Meaning::Number | Meaning::Unsigned | Meaning::Duration(_), _) => Native::Number,
+            (Meaning::Zoned(..), _) => Native::Timestamp { is_utc: false },
             (Meaning::Decimal(scale), _) => Native::Decimal(scale),
             (Meaning::Date, _) => Native::Date,
             (Meaning::Time(_), _) => Native::Time,
             (Meaning::Timestamp(_, is_utc), _) => Native::Timestamp { is_utc },
             (_, Type::INT96) => Native::Timestamp { is_utc: false },
             (_, Type::BOOLEAN) => Native::Boolean,
-            (Meaning::Text | Meaning::Binary, _) => Native::Text,
+            (Meaning::Text | Meaning::Binary | Meaning::Period(_), _) => Native::Text,
         }
     }
 
     fn may_have_gaps(&self, position: usize) -> bool {
         let nulls = self.file.metadata.row_groups().iter().map(|group| {
-            let counted =
-                group.column(position).statistics().and_then(|counts| counts.null_count_opt());
+            let counted = group
+                .column(self.columns[position].0)
+                .statistics()
+                .and_then(|counts| counts.null_count_opt());
             counted.map_or(group.num_rows() as f64, |nulls| nulls as f64)
         });
         self.native(position).is_number() && nulls.sum::<f64>() > self.rows() as f64 / 4.0
@@ -169,6 +201,12 @@ impl Meaning {
             Self::Timestamp(unit, is_utc) => {
                 Value::Timestamp { nanos: i128::from(number) * unit, is_utc }
             }
+            Self::Zoned(unit, zone) => Value::Timestamp {
+                nanos: zone.on_its_clock(i128::from(number) * unit),
+                is_utc: false,
+            },
+            Self::Duration(unit) => Value::Double((i128::from(number) * unit) as f64 / 1e9),
+            Self::Period(period) => Value::Period(number, period),
             _ => Value::Signed(number),
         }
     }
@@ -179,25 +217,60 @@ impl Meaning {
             (Self::Half, &[low, high]) => {
                 Value::Single(half::f16::from_le_bytes([low, high]).into())
             }
-            (Self::Decimal(scale), [first, rest @ ..]) if rest.len() < 16 => {
-                let sign = i128::from(first.cast_signed());
-                let digits = rest.iter().fold(sign, |digits, &byte| digits << 8 | i128::from(byte));
-                Value::Decimal { digits, scale }
+            (Self::Decimal(scale), [first, ..]) => {
+                let sign = i128::from(first.cast_signed() >> 7);
+                let digits = bytes.iter().try_fold(sign, |digits, &byte| {
+                    Some(digits.checked_mul(256)? | i128::from(byte))
+                });
+                digits.map_or_else(
+                    || Value::Double(wide_decimal(bytes, scale)),
+                    |digits| Value::Decimal { digits, scale },
+                )
             }
             _ => Value::Binary(bytes),
         }
     }
 }
 
+/// The nearest float to a big-endian integer in two's complement, over ten to the power of `scale`.
+#[cold]
+fn wide_decimal(bytes: &[u8], scale: u8) -> f64 {
+    const WIDEST: usize = 64;
+    let is_negative = bytes[0] >= 0x80;
+    let mut digits = vec![0_u8];
+    let mut multiply_add = |factor: u32, mut carry: u32| {
+        for digit in &mut digits {
+            carry += u32::from(*digit) * factor;
+            (*digit, carry) = ((carry % 10) as u8, carry / 10);
+        }
+        while carry > 0 {
+            digits.push((carry % 10) as u8);
+            carry /= 10;
+        }
+    };
+    if bytes.len() > WIDEST {
+        return f64::NAN;
+    }
+    bytes
+        .iter()
+        .for_each(|&byte| multiply_add(256, (if is_negative { !byte } else { byte }).into()));
+    multiply_add(1, is_negative.into());
+    let digits = String::from_iter(digits.iter().rev().map(|digit| char::from(b'0' + digit)));
+    let sign = if is_negative { "-" } else { "" };
+    format!("{sign}{digits}e-{scale}").parse().unwrap_or(f64::NAN)
+}
+
 trait Cursor: Send {
     fn read(&mut self, file: &Shared, rows: Range<u64>, cells: &mut Cells) -> ParquetResult<()>;
 }
 
-fn cursor(column: &ColumnDescPtr) -> Box<dyn Cursor> {
+fn cursor(index: usize, column: &ColumnDescPtr, meaning: Meaning) -> Box<dyn Cursor> {
     fn of<T: DataType>(
+        index: usize,
         value: impl for<'a> Fn(&'a T::T) -> Value<'a> + Send + 'static,
     ) -> Box<dyn Cursor> {
         Box::new(Pages::<T, _> {
+            index,
             value,
             open: None,
             next_row: 0,
@@ -205,25 +278,27 @@ fn cursor(column: &ColumnDescPtr) -> Box<dyn Cursor> {
             levels: Vec::new(),
         })
     }
-    let meaning = Meaning::of(column);
     match column.physical_type() {
         _ if meaning == Meaning::Repeated => Box::new(Lists),
-        Type::BOOLEAN => of::<BoolType>(|&truth| Value::Boolean(truth)),
-        Type::INT32 => of::<Int32Type>(move |&number| {
+        Type::BOOLEAN => of::<BoolType>(index, |&truth| Value::Boolean(truth)),
+        Type::INT32 => of::<Int32Type>(index, move |&number| {
             meaning.of_integer(number.into(), number.cast_unsigned().into())
         }),
-        Type::INT64 => {
-            of::<Int64Type>(move |&number| meaning.of_integer(number, number.cast_unsigned()))
+        Type::INT64 if meaning == Meaning::Number => {
+            of::<Int64Type>(index, |&number| Value::Signed(number))
         }
-        Type::INT96 => of::<Int96Type>(|time| Value::Timestamp {
+        Type::INT64 => of::<Int64Type>(index, move |&number| {
+            meaning.of_integer(number, number.cast_unsigned())
+        }),
+        Type::INT96 => of::<Int96Type>(index, |time| Value::Timestamp {
             nanos: i128::from(time.to_micros()) * 1000,
             is_utc: false,
         }),
-        Type::FLOAT => of::<FloatType>(|&number| Value::Single(number)),
-        Type::DOUBLE => of::<DoubleType>(|&number| Value::Double(number)),
-        Type::BYTE_ARRAY => of::<ByteArrayType>(move |bytes| meaning.of_bytes(bytes.data())),
+        Type::FLOAT => of::<FloatType>(index, |&number| Value::Single(number)),
+        Type::DOUBLE => of::<DoubleType>(index, |&number| Value::Double(number)),
+        Type::BYTE_ARRAY => of::<ByteArrayType>(index, move |bytes| meaning.of_bytes(bytes.data())),
         Type::FIXED_LEN_BYTE_ARRAY => {
-            of::<FixedLenByteArrayType>(move |bytes| meaning.of_bytes(bytes.data()))
+            of::<FixedLenByteArrayType>(index, move |bytes| meaning.of_bytes(bytes.data()))
         }
     }
 }
@@ -239,6 +314,7 @@ impl Cursor for Lists {
 }
 
 struct Pages<T: DataType, F> {
+    index: usize,
     value: F,
     /// The reader of a row group, with its index. It stands before `next_row`.
     open: Option<(usize, Box<ColumnReaderImpl<T>>)>,
@@ -257,10 +333,10 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
     ) -> ParquetResult<()> {
         /// Values and levels pass through a core's first cache.
         const STEP_ROWS: u64 = 2048;
-        while !rows.is_empty() {
+        while !rows.is_empty() && cells.room != Some(0) {
             let group = file.group_starts.partition_point(|&start| start <= rows.start) - 1;
             let (start, end) = (file.group_starts[group], file.group_starts[group + 1]);
-            let chunk = file.metadata.row_group(group).column(cells.position);
+            let chunk = file.metadata.row_group(group).column(self.index);
             let mut reader = match self.open.take() {
                 Some((open, reader)) if open == group && self.next_row <= rows.start => reader,
                 _ => {
@@ -336,6 +412,9 @@ fn guarded<T>(read: impl FnOnce() -> ParquetResult<T>) -> ParquetResult<T> {
         .unwrap_or_else(|_| Err(ParquetError::General("it is damaged".into())))
 }
 
-fn unreadable(cause: impl Display) -> ReadFault {
-    ReadFault::Unreadable { format: "Parquet", cause: cause.to_string() }
+pub(super) fn unreadable(cause: impl Display) -> ReadFault {
+    ReadFault::Unreadable {
+        format: "Parquet",
+        cause: cause.to_string().replace("Parquet error: ", ""),
+    }
 }

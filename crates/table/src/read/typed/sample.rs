@@ -76,6 +76,8 @@ fn natural(decoder: &dyn Decoder, position: usize) -> Cells {
         position,
         numbers: is_number.then(Vec::new),
         text: (!is_number).then(TextColumn::default),
+        room: None,
+        is_sample: true,
     }
 }
 

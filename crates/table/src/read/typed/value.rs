@@ -6,10 +6,12 @@ use chrono::{DateTime, NaiveTime};
 
 use isogrove_data::{Column, Kind};
 
+use super::period::Period;
 use crate::TextColumn;
 use crate::read::cell::trim;
 
 const NANOS: i128 = 1_000_000_000;
+const SAMPLED_BYTES: usize = 512;
 
 /// The type of a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +70,10 @@ pub(crate) struct Cells {
     /// NaN stands for a missing one.
     pub numbers: Option<Vec<f64>>,
     pub text: Option<TextColumn>,
+    /// The bytes that `text` may still take. It stops short when they are spent.
+    pub room: Option<usize>,
+    /// Whether the start of a long cell will do.
+    pub is_sample: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,8 +90,12 @@ pub(super) enum Value<'a> {
         scale: u8,
     },
     Text(&'a [u8]),
+    /// NumPy's text: UTF-32, and whether it is big-endian.
+    WideText(&'a [u8], bool),
     /// Bytes that are shown in hexadecimal.
     Binary(&'a [u8]),
+    /// Counted from 1970.
+    Period(i64, Period),
     /// Days since 1970.
     Date(i64),
     /// Nanoseconds since midnight.
@@ -110,9 +120,25 @@ impl Cells {
         }
         if let Some(text) = &mut self.text {
             let mut spare = Vec::new();
-            values.for_each(|value| text.push(value.text(&mut spare)));
+            let longest = if self.is_sample { SAMPLED_BYTES } else { usize::MAX };
+            let mut room = self.room.unwrap_or(usize::MAX);
+            for value in values {
+                if room == 0 {
+                    break;
+                }
+                let cell = value.text(&mut spare);
+                text.push(if cell.len() > longest { start_of(cell) } else { cell });
+                room = room.saturating_sub(cell.len());
+            }
+            self.room = self.room.and(Some(room));
         }
     }
+}
+
+#[cold]
+fn start_of(cell: &[u8]) -> &[u8] {
+    let is_within_character = |&end: &usize| cell[end] & 0xc0 == 0x80;
+    &cell[..(0..=SAMPLED_BYTES).rfind(|end| !is_within_character(end)).unwrap_or(0)]
 }
 
 /// Rounded in the steps that a text's date and time are.
@@ -186,6 +212,12 @@ impl<'a> Value<'a> {
                 Ok(())
             }
             Self::Text(cell) => text.write_all(cell),
+            Self::WideText(bytes, is_big) => {
+                let code = if is_big { u32::from_be_bytes } else { u32::from_le_bytes };
+                let chars = bytes.as_chunks().0.iter().filter_map(|&it| char::from_u32(code(it)));
+                text.write_all(trim(String::from_iter(chars).as_bytes()))
+            }
+            Self::Period(count, period) => text.write_all(period.spell(count).as_bytes()),
             Self::Binary(bytes) => {
                 text.extend(b"0x");
                 bytes.iter().try_for_each(|byte| write!(text, "{byte:02x}"))

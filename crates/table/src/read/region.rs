@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use crate::read::source::read_file_at;
+use super::source::read_file_at;
 
 #[derive(Clone)]
 pub(super) struct Region {
