@@ -112,10 +112,11 @@ impl Reading {
         // Where nearly every line of numbers starts with a mark, it is part of a code: `#1001`.
         let marked = records.iter().filter(|record| record.is_comment && record.numbers() > 0);
         if with_numbers == 0 && marked.count() > 1 && (is_whole || is_full) {
-            let coded = records.iter_mut().filter(|it| text.get(it.start + 1) != Some(&b' '));
+            let coded = records.iter_mut().filter(
+                |it| matches!(text[it.start..], [b'#', next, ..] if next.is_ascii_alphanumeric()),
+            );
             for record in coded.filter(|record| record.is_comment && record.numbers() > 0) {
-                record.contents[0] = Content::Text;
-                record.is_comment = false;
+                record.restore_mark();
             }
         }
         let lines = Vec::from_iter(records.iter().filter(|record| !record.is_comment));
@@ -231,6 +232,13 @@ impl Record {
         });
         let contents = cells.iter().map(|cell| Content::of(cell, None)).collect();
         Self { start, end, cells, contents, is_comment, lists_fields }
+    }
+
+    fn restore_mark(&mut self) {
+        let mut cells = TextColumn::default();
+        cells.push(&[b"#", self.cells.bytes(0)].concat());
+        self.cells.iter().skip(1).for_each(|cell| cells.push(cell));
+        (self.cells, self.contents[0], self.is_comment) = (cells, Content::Text, false);
     }
 
     pub fn len(&self) -> usize {

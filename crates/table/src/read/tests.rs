@@ -89,7 +89,7 @@ fn serial_reading(body: &str) -> Option<Seen> {
     let mut records: Vec<_> = reader.into_records().map(Result::unwrap).collect();
     (records.pop()? == vec!["end"]).then_some(())?;
 
-    let is_empty = |record: &csv::StringRecord| record.iter().all(|cell| cell.trim().is_empty());
+    let is_empty = |record: &csv::StringRecord| record.iter().all(str::is_empty);
     while records.pop_if(|record| is_empty(record)).is_some() {}
 
     let mut seen = Seen::default();

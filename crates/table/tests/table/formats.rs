@@ -177,7 +177,7 @@ fn parquet_means_what_pandas_meant() {
 fn long_cells_make_short_batches() {
     let options = ReadOptions { keep_all: true, ..ReadOptions::default() };
     let mut reader = Reader::open(path("long-cells.parquet"), &options).unwrap();
-    let mut halves = Vec::new();
+    let mut halves = Vec::<f64>::new();
     while let Some(batch) = reader.next_batch(&Pool::sequential()).unwrap() {
         assert!(batch.rows() < 340 && batch.kept()[1].iter().all(|cell| cell.len() == 100_000));
         halves.extend(batch.matrix().column(0));

@@ -34,7 +34,7 @@ fn every_form_gives_the_clean_table_from_a_file_and_from_a_pipe() {
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', "\r\r\n"),
         CLEAN.replace('\n', ",\n"),
-        CLEAN.replace('\n', "\n  \n,\n"),
+        CLEAN.replace('\n', "\n  \n") + ",\n,\n",
         CLEAN.trim_end().to_owned(),
         format!("\u{feff}{CLEAN}"),
         format!("Sales, by region, in 2024\n\n{CLEAN}"),
@@ -187,7 +187,7 @@ fn what_is_no_table_is_refused_with_its_cause() {
     refused(b"", "is empty");
     refused(b"\n \n", "is empty");
     refused(b"x,y\n", "no data rows");
-    refused(b"PK\x03\x04\x14\0\x06\0", "not a text table");
+    refused(b"PK\x03\x04\x14\0\x06\0", "zip file cannot be read");
     refused(b"id,b\nc,\n", "no column is left");
     refused(b"\"x,y\n1,2\n", "line 1 opens a quote");
     refused(b"x,y\n1,2\n3,\"4\n5,6\n", "line 3 opens a quote");

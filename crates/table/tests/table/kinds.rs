@@ -227,7 +227,7 @@ fn levels_are_in_order_of_appearance_on_every_pool_and_start_anew_in_each_batch(
 #[test]
 fn cells_are_quoted_as_typed_from_a_file_and_from_a_pipe() {
     let text = rows("x,note,day", 90_000, |row| match row {
-        70_001 => ",,\r\n\"+ £2,400.00\",\"a\nb\",25/03/2024".into(),
+        70_001 => " \r\n\"+ £2,400.00\",\"a\nb\",25/03/2024".into(),
         70_002 => "1048.40,a,soon".into(),
         _ => format!("2.5,a,{:100}\r", ""),
     });

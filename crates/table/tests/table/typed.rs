@@ -88,7 +88,7 @@ fn arrays_that_are_no_table_are_refused_with_the_cause() {
     assert_refused(bytes("wrong-label"), &options, "one value for each row");
     assert_refused(bytes("wrong-names"), &options, "none is named X");
     assert_refused(bytes("wrong-cube"), &options, "dimensions, not 3");
-    assert_refused(bytes("wrong-objects"), &options, "not plain numbers");
+    assert_refused(bytes("wrong-objects"), &options, "Python objects");
     assert_refused(&bytes("array-f8.npy")[..200], &options, "cut short");
     assert_refused(&bytes("mixed-zstd")[..900], &options, "Parquet file cannot be read");
 }
