@@ -79,6 +79,9 @@ pub struct InputArgs {
     /// How to read a date such as 03/04/2024: dmy or mdy [default: detected]
     #[arg(long, value_name = "ORDER")]
     pub date_order: Option<DateOrder>,
+    /// The sheet of a workbook, by name or zero-based index [default: the first with a table]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
     /// Whether the first row names the columns [default: detected]
     #[arg(long, switch())]
     pub header: Option<bool>,
@@ -201,6 +204,7 @@ impl InputArgs {
             category: self.category.clone(),
             missing_values: self.missing_value.clone(),
             date_order: self.date_order,
+            sheet: self.sheet.clone(),
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal,

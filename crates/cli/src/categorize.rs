@@ -92,5 +92,5 @@ pub fn run(args: &Args) -> Result<()> {
         report,
         "Of {rows} rows, {flagged} fit no category and {unscored} could not be scored"
     )?;
-    outputs.print(&(report + &wrote(destination)))
+    outputs.finish(&(report + &wrote(destination)))
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use isogrove_detect::{Check, Limits, Verdict};
+use isogrove_table::ReadOptions;
 
 use crate::args::{InputArgs, Missing, PoolArgs};
 use crate::console::Console;
@@ -58,7 +59,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut check = check.compare_gaps(args.input.missing != Some(Missing::Median));
 
     Console::during(pool, |console| -> Result<()> {
-        let files = args.input.files_for(args.input.read_options(), &model, console);
+        let options = ReadOptions { count_empty_end: true, ..args.input.read_options() };
+        let files = args.input.files_for(options, &model, console);
         timed(&mut seconds.read, || {
             (files.skip_empty(true)).stream(pool, |_, table| {
                 timed(&mut seconds.score, || check.add(&table.block(), pool).map(drop))

@@ -117,7 +117,7 @@ pub fn run(args: &Args) -> Result<()> {
         report +=
             &charts::draw(folder, &evaluation, args.seeds as usize, pool.workers(), &mut outputs)?;
     }
-    outputs.print(&report)
+    outputs.finish(&report)
 }
 
 fn evaluate(

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_table::{CountRecipe, MAX_COLUMNS, Output, Recipe, Shape};
+use isogrove_table::{CountRecipe, MAX_COLUMNS, Recipe, Shape};
 
 use crate::args::PoolArgs;
 use crate::console::Console;
 use crate::failure::UsageError;
+use crate::outputs::Outputs;
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
@@ -84,8 +85,10 @@ fn counts(args: &Args) -> Result<()> {
     };
     let recipe =
         CountRecipe { entities: args.rows, s: args.s.unwrap_or(0.1), alpha, seed: args.seed };
-    let (output, pool) = (Output::create(&args.output)?, args.pool.pool()?);
-    Ok(Console::during(&pool, |_| recipe.write_csv(output, &pool))?)
+    let mut outputs = Outputs::apart_from([]);
+    let (output, pool) = (outputs.create(&args.output)?, args.pool.pool()?);
+    Console::during(&pool, |_| recipe.write_csv(output, &pool))?;
+    outputs.finish("")
 }
 
 fn points(args: &Args, shape: Shape) -> Result<()> {
@@ -100,6 +103,8 @@ fn points(args: &Args, shape: Shape) -> Result<()> {
         shape,
         seed: args.seed,
     };
-    let (output, pool) = (Output::create(&args.output)?, args.pool.pool()?);
-    Ok(Console::during(&pool, |_| recipe.write_csv(output, &pool))?)
+    let mut outputs = Outputs::apart_from([]);
+    let (output, pool) = (outputs.create(&args.output)?, args.pool.pool()?);
+    Console::during(&pool, |_| recipe.write_csv(output, &pool))?;
+    outputs.finish("")
 }

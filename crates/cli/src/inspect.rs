@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
         Some(column) => format!("Category: {column}"),
         None => format!("Fitted: {}", show::parameters(&fitted(0))),
     });
-    outputs.print(&format!(
+    outputs.finish(&format!(
         "{}\n\n{}{}",
         lines.join("\n"),
         show::fit(&model, &cutoffs),

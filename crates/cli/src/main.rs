@@ -11,6 +11,7 @@ mod check;
 mod completions;
 mod console;
 mod detect;
+mod escape;
 mod evaluate;
 mod examples;
 mod failure;

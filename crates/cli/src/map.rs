@@ -104,7 +104,7 @@ pub fn run(args: &Args) -> Result<()> {
         output.write_bytes(&bytes)?;
         Ok(output.commit()?)
     })?;
-    outputs.print(wrote(&args.output).trim_start())
+    outputs.finish(wrote(&args.output).trim_start())
 }
 
 fn feature_name(model: &Model, feature: usize) -> String {

@@ -1,15 +1,15 @@
-//! Opening and saving models.
+//! Opening and locking models.
 
-use std::io;
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use isogrove_detect::Model;
-use isogrove_table::Output;
 
 use crate::args::InputArgs;
 use crate::failure::UsageError;
-use crate::outputs::{Outputs, is_stream, shown};
+use crate::outputs::{is_stream, shown};
 
 pub fn load(path: &Path) -> Result<Model> {
     let model =
@@ -27,11 +27,29 @@ pub fn load_for(input: &InputArgs, path: &Path) -> Result<Model> {
     Ok(model)
 }
 
-/// Opens `path` for a model, unless that would replace something else.
-pub fn create(path: &Path, outputs: &mut Outputs) -> Result<Output> {
-    let output = outputs.create(path)?;
-    if !is_stream(path) {
-        Model::check_destination(path).map_err(UsageError::from_error)?;
+/// Waits until no other run is changing the model at `path`, and keeps others waiting for as long
+/// as the result is held. Runs that only read need no lock, since a model is replaced whole.
+pub fn lock(path: &Path) -> Result<Option<File>> {
+    let note = |text: &str| _ = writeln!(io::stderr(), "note: {} {text}", shown(path));
+    // Elsewhere a lock would also keep readers out.
+    while cfg!(unix) && path.is_file() && !is_stream(path) {
+        // NFS locks only files that are open for writing. What cannot be is reported later.
+        let Ok(file) = File::options().append(true).open(path) else { break };
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                note("is being changed by another run; waiting for that");
+                file.lock().with_context(|| format!("cannot lock {}", shown(path)))?;
+            }
+            Err(TryLockError::Error(cause)) => {
+                note(&format!("cannot be locked ({cause}), so change it by one run at a time"));
+                break;
+            }
+        }
+        // The run before may have put a new file in the place of the one that we have locked.
+        if same_file::Handle::from_file(file.try_clone()?)? == same_file::Handle::from_path(path)? {
+            return Ok(Some(file));
+        }
     }
-    Ok(output)
+    Ok(None)
 }

@@ -1,10 +1,11 @@
-//! The files that one run writes, opened before the long work and kept apart.
+//! The files that one run writes, opened before the long work, kept apart, and put in place together.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use isogrove_table::{Output, printable};
+use isogrove_detect::Model;
+use isogrove_table::{Output, Transaction, printable};
 
 use crate::failure::UsageError;
 
@@ -13,6 +14,7 @@ pub struct Outputs {
     /// Where each output so far will end up.
     claimed: Vec<PathBuf>,
     stdout_is_taken: bool,
+    transaction: Transaction,
 }
 
 impl Outputs {
@@ -22,10 +24,31 @@ impl Outputs {
             inputs: inputs.into_iter().cloned().collect(),
             claimed: Vec::new(),
             stdout_is_taken: false,
+            transaction: Transaction::default(),
         }
     }
 
+    /// The file takes its place in [`finish`](Self::finish), once it has been committed.
     pub fn create(&mut self, path: &Path) -> Result<Output> {
+        let output = self.claim(path)?;
+        let has_content = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        if has_content && !is_stream(path) && Model::check_destination(path).is_ok() {
+            let message = "is a model, which only another model may replace; choose another path";
+            return Err(UsageError(format!("{} {message}", shown(path))).into());
+        }
+        Ok(output)
+    }
+
+    /// Like [`create`](Self::create), but refuses to replace anything else than a model.
+    pub fn create_model(&mut self, path: &Path) -> Result<Output> {
+        let output = self.claim(path)?;
+        if !is_stream(path) {
+            Model::check_destination(path).map_err(UsageError::from_error)?;
+        }
+        Ok(output)
+    }
+
+    fn claim(&mut self, path: &Path) -> Result<Output> {
         if path.extension().is_some_and(|ending| ending == "gz") {
             let message = "would not be compressed; write to - and pipe that through gzip";
             return Err(UsageError(format!("{} {message}", shown(path))).into());
@@ -38,21 +61,22 @@ impl Outputs {
         }
         self.claimed.push(place);
         self.stdout_is_taken |= output.is_stdout();
-        Ok(output)
+        Ok(output.joining(&self.transaction))
     }
 
     pub fn create_if(&mut self, path: Option<&Path>) -> Result<Option<Output>> {
         path.map(|path| self.create(path)).transpose()
     }
 
-    /// Prints results for a person: on standard output, unless a file is written there.
-    pub fn print(&self, text: &str) -> Result<()> {
-        if self.stdout_is_taken {
-            io::stderr().write_all(text.as_bytes())?;
-        } else {
-            io::stdout().write_all(text.as_bytes())?;
+    /// Prints results for a person, on standard output unless a file is written there, and then
+    /// puts the files in place. Nothing that can fail may come after this.
+    pub fn finish(&self, text: &str) -> Result<()> {
+        let stream: &mut dyn Write =
+            if self.stdout_is_taken { &mut io::stderr() } else { &mut io::stdout() };
+        match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause.into()),
+            _ => Ok(self.transaction.commit()?),
         }
-        Ok(())
     }
 }
 
@@ -85,7 +109,7 @@ pub fn is_stream(path: &Path) -> bool {
 
 /// Says where a result went, if it went to a file.
 pub fn wrote(path: &Path) -> String {
-    if path.is_file() && !is_stream(path) {
+    if (path.is_file() || !path.exists()) && !is_stream(path) {
         format!("\nWrote {}\n", shown(path))
     } else {
         String::new()

@@ -1,7 +1,5 @@
 //! Templates that are written once for each row.
 
-use std::io::Write;
-
 use anyhow::Result;
 use isogrove_detect::ScoreTable;
 use isogrove_detect::data::Kind;
@@ -9,8 +7,9 @@ use isogrove_plot::Colour;
 use isogrove_scheduler::Pool;
 use isogrove_table::{Output, TextColumn, write_lines};
 
+use crate::escape::{Line, Syntax};
 use crate::failure::UsageError;
-use crate::template::{Escape, Template, push_display};
+use crate::template::Template;
 
 #[derive(Clone, Copy, PartialEq)]
 enum OfRow {
@@ -92,52 +91,56 @@ impl RowTemplate {
 
     pub fn write(&self, results: &ScoreTable, output: &mut Output, pool: &Pool) -> Result<()> {
         let (table, block) = (results.table(), results.table().block());
-        let escape = self.row.escape().max(self.feature.escape());
+        let dimensions = self.feature.outline(|_| "\0").repeat(2);
+        let outline =
+            self.row.outline(|what| if what == OfRow::Dimensions { &dimensions } else { "\0" });
+        let syntax = Syntax::of(&outline);
         let names: Vec<_> = table.layout().features.iter().map(ToString::to_string).collect();
-        let of_feature = |text: &mut Vec<u8>, what, row: usize, feature: usize| match what {
-            OfFeature::Number => push_display(text, feature + 1),
-            OfFeature::Name => escape.push(text, names[feature].as_bytes()),
+        let of_feature = |line: &mut Line, what, row: usize, feature: usize| match what {
+            OfFeature::Number => line.push_display(feature + 1),
+            OfFeature::Name => line.push_text(names[feature].as_bytes()),
             OfFeature::Value if table.layout().features[feature].kind != Kind::Number => {
                 let level = block.level_place(row, feature).zip(block.levels(feature));
                 let typed = block.cell_text(row, feature).unwrap_or_default();
-                escape.push(
-                    text,
+                line.push_text(
                     level.map_or(typed.as_bytes(), |(place, levels)| levels.bytes(place)),
                 );
             }
-            OfFeature::Value => push_value(text, table.matrix()[[row, feature]], escape),
+            OfFeature::Value => push_value(line, table.matrix()[[row, feature]]),
             OfFeature::Score => {
                 let score =
                     results.explanation().map_or(f64::NAN, |found| found.scores[feature][row]);
-                escape.push_number(text, score);
+                line.push_number(score);
             }
         };
         let shown = results.order();
         Ok(write_lines(output, shown.count(), pool, |text, place| {
             let row = shown.row(place);
-            self.row.render(text, |text, what| match what {
-                OfRow::Score => escape.push_number(text, results.scored().scores[row]),
-                OfRow::ScaledScore => escape.push_number(text, results.scaled_score(row)),
-                OfRow::Colour => {
-                    text.extend(Colour::of_share(results.scaled_score(row)).hex().bytes())
-                }
-                OfRow::PointId => push_display(text, table.first_row() + row as u64),
-                OfRow::Number => push_display(text, table.first_row() + row as u64 + 1),
-                OfRow::Cells => {
-                    push_list(text, table.kept(), |text, cells| escape.push(text, cells.bytes(row)))
-                }
-                OfRow::Label => escape.push(text, cell(table.label(), row)),
-                OfRow::OwnCategory => escape.push(text, cell(table.category(), row)),
-                OfRow::ScoringCategory => escape.push(text, results.scoring_category(row)),
-                OfRow::EachFeature(what) => push_list(text, 0..names.len(), |text, feature| {
-                    of_feature(text, what, row, feature)
-                }),
-                OfRow::Dimensions => {
-                    for feature in 0..names.len() {
-                        self.feature
-                            .render(text, |text, what| of_feature(text, what, row, feature));
+            Line::write(text, syntax, |line| {
+                self.row.render(line, |line, what| match what {
+                    OfRow::Score => line.push_number(results.scored().scores[row]),
+                    OfRow::ScaledScore => line.push_number(results.scaled_score(row)),
+                    OfRow::Colour => {
+                        line.text.extend(Colour::of_share(results.scaled_score(row)).hex().bytes())
                     }
-                }
+                    OfRow::PointId => line.push_display(table.first_row() + row as u64),
+                    OfRow::Number => line.push_display(table.first_row() + row as u64 + 1),
+                    OfRow::Cells => push_list(line, table.kept(), |line, cells| {
+                        line.push_text(cells.bytes(row))
+                    }),
+                    OfRow::Label => line.push_text(cell(table.label(), row)),
+                    OfRow::OwnCategory => line.push_text(cell(table.category(), row)),
+                    OfRow::ScoringCategory => line.push_text(results.scoring_category(row)),
+                    OfRow::EachFeature(what) => push_list(line, 0..names.len(), |line, feature| {
+                        of_feature(line, what, row, feature)
+                    }),
+                    OfRow::Dimensions => {
+                        for feature in 0..names.len() {
+                            self.feature
+                                .render(line, |line, what| of_feature(line, what, row, feature));
+                        }
+                    }
+                })
             });
         })?)
     }
@@ -147,22 +150,18 @@ fn cell(column: Option<&TextColumn>, row: usize) -> &[u8] {
     column.map_or(&[], |column| column.bytes(row))
 }
 
-fn push_list<T>(
-    text: &mut Vec<u8>,
-    items: impl IntoIterator<Item = T>,
-    push: impl Fn(&mut Vec<u8>, T),
-) {
+fn push_list<T>(line: &mut Line, items: impl IntoIterator<Item = T>, push: impl Fn(&mut Line, T)) {
     for (place, item) in items.into_iter().enumerate() {
-        text.extend((place > 0).then_some(b','));
-        push(text, item);
+        line.push_literal(if place > 0 { "," } else { "" });
+        push(line, item);
     }
 }
 
 /// Six decimals, or every digit where six would change the value.
-fn push_value(text: &mut Vec<u8>, value: f64, escape: Escape) {
-    if value.is_nan() || (value.abs() < 1e9 && (value * 1e6).round() / 1e6 == value) {
-        escape.push_number(text, value);
+fn push_value(line: &mut Line, value: f64) {
+    if !value.is_finite() || (value.abs() < 1e9 && (value * 1e6).round() / 1e6 == value) {
+        line.push_number(value);
     } else {
-        write!(text, "{value:?}").expect("a vector takes any write");
+        line.push_display(format_args!("{value:?}"));
     }
 }

@@ -12,9 +12,10 @@ use isogrove_table::{Column, Output};
 use serde::Serialize;
 
 use crate::args::Switch;
+use crate::escape::{Line, Syntax};
 use crate::outputs::Outputs;
 use crate::show;
-use crate::template::{Template, push_display};
+use crate::template::Template;
 
 /// The wall time of each phase.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -219,7 +220,7 @@ impl SummaryArgs {
         if self.verbose {
             report += &speed(&summary.seconds, &summary.kernel, pool);
         }
-        outputs.print(&report)
+        outputs.finish(&report)
     }
 }
 
@@ -229,20 +230,25 @@ fn rendered(template: &Template<Directive>, summary: &RunSummary) -> String {
     if lines.is_empty() {
         lines.push(("", summary.figures));
     }
-    let (mut text, escape) = (Vec::new(), template.escape());
+    let (mut text, syntax) = (Vec::new(), Syntax::of(&template.outline(|_| "\0")));
     for (category, figures) in lines {
-        template.render(&mut text, |text, directive| match directive {
-            Directive::Rows => push_display(text, figures.rows),
-            Directive::Scored => push_display(text, figures.rows.saturating_sub(figures.unscored)),
-            Directive::Flagged => push_display(text, figures.flagged),
-            Directive::Expected => push_display(text, figures.expected_flagged.round()),
-            Directive::Threshold => escape.push_number(text, figures.threshold.unwrap_or(f64::NAN)),
-            Directive::MeanScore => {
-                escape.push_number(text, figures.mean_score.unwrap_or(f64::NAN))
-            }
-            Directive::Category => {
-                escape.push(text, isogrove_table::printable(category).as_bytes())
-            }
+        Line::write(&mut text, syntax, |line| {
+            template.render(line, |line, directive| match directive {
+                Directive::Rows => line.push_display(figures.rows),
+                Directive::Scored => {
+                    line.push_display(figures.rows.saturating_sub(figures.unscored))
+                }
+                Directive::Flagged => line.push_display(figures.flagged),
+                Directive::Expected => line.push_display(figures.expected_flagged.round()),
+                Directive::Threshold => line.push_number(figures.threshold.unwrap_or(f64::NAN)),
+                Directive::MeanScore => line.push_number(figures.mean_score.unwrap_or(f64::NAN)),
+                Directive::Category if syntax == Syntax::Json => {
+                    line.push_text(category.as_bytes())
+                }
+                Directive::Category => {
+                    line.push_text(isogrove_table::printable(category).as_bytes())
+                }
+            })
         });
         text.push(b'\n');
     }

@@ -1,9 +1,8 @@
-//! Text with `%` directives, and how users' text is made safe inside it.
+//! Text with `%` directives.
 
-use std::fmt::Display;
-use std::io::Write;
+use isogrove_table::printable;
 
-use isogrove_table::{printable, push_fixed, push_text};
+use crate::escape::Line;
 
 /// A parsed template whose directives are `D`.
 #[derive(Clone, Debug)]
@@ -52,64 +51,17 @@ impl<D: Copy + PartialEq> Template<D> {
         self.parts.iter().any(|part| part.1 == directive)
     }
 
-    pub fn render(&self, text: &mut Vec<u8>, mut fill: impl FnMut(&mut Vec<u8>, D)) {
+    pub fn render(&self, line: &mut Line, mut fill: impl FnMut(&mut Line, D)) {
         for (before, directive) in &self.parts {
-            text.extend(before.as_bytes());
-            fill(text, *directive);
+            line.push_literal(before);
+            fill(line, *directive);
         }
-        text.extend(self.end.as_bytes());
+        line.push_literal(&self.end);
     }
 
-    /// What kind of document this looks like.
-    pub fn escape(&self) -> Escape {
-        let own: String =
-            self.parts.iter().map(|part| &part.0[..]).chain([&self.end[..]]).collect();
-        if own.trim_start().starts_with('{') {
-            Escape::Json
-        } else if own.contains('<') && own.contains('>') {
-            Escape::Markup
-        } else {
-            Escape::Cell
-        }
+    /// The template's own text, with what `fill` gives for each directive.
+    pub fn outline<'a>(&'a self, fill: impl Fn(D) -> &'a str) -> String {
+        let parts = self.parts.iter().flat_map(|(before, directive)| [before, fill(*directive)]);
+        parts.chain([&self.end[..]]).collect()
     }
-}
-
-/// How text from a table is put into a template, so that it stays text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Escape {
-    /// As a CSV cell.
-    Cell,
-    /// As XML or HTML text, or an attribute's value.
-    Markup,
-    /// As the inside of a JSON string.
-    Json,
-}
-
-impl Escape {
-    pub fn push(self, text: &mut Vec<u8>, cell: &[u8]) {
-        let lossy = || String::from_utf8_lossy(cell);
-        match self {
-            Self::Cell => push_text(text, cell),
-            Self::Markup => {
-                text.extend(html_escape::encode_quoted_attribute(&printable(&lossy())).bytes())
-            }
-            Self::Json => {
-                let quoted = serde_json::json!(lossy()).to_string();
-                text.extend(&quoted.as_bytes()[1..quoted.len() - 1]);
-            }
-        }
-    }
-
-    /// Six decimals, or what this kind of document has for a missing number.
-    pub fn push_number(self, text: &mut Vec<u8>, number: f64) {
-        if self == Self::Json && !number.is_finite() {
-            text.extend(b"null");
-        } else {
-            push_fixed(text, number, 6);
-        }
-    }
-}
-
-pub fn push_display(text: &mut Vec<u8>, value: impl Display) {
-    write!(text, "{value}").expect("a vector takes any write");
 }

@@ -58,10 +58,12 @@ pub fn fit(args: &FitArgs) -> Result<()> {
     let settings = args.common.threshold.settings(&args.detector, &args.input)?;
     let settings = settings.exact_thresholds(true).updatable(args.updatable);
     let plot = args.plot.as_deref().map(|folder| (folder, settings.detector().name()));
+    let _lock = model_file::lock(&args.model)?;
     train(&args.input, Start::New(&settings), &args.model, &args.common, plot)
 }
 
 pub fn update(args: &UpdateArgs) -> Result<()> {
+    let _lock = model_file::lock(&args.model)?;
     let mut model = model_file::load_for(&args.input, &args.model)?;
     args.common.threshold.adjust(&mut model)?;
     train(&args.input, Start::Earlier(model.into()), &args.model, &args.common, None)
@@ -89,7 +91,7 @@ fn train(
     plot: Option<(&Path, &str)>,
 ) -> Result<()> {
     let mut outputs = Outputs::apart_from(&input.input);
-    let output = model_file::create(path, &mut outputs)?;
+    let output = outputs.create_model(path)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
     let plots = plot.map(|(folder, detector)| PlotSet::open(folder, detector, &mut outputs));
     let (plots, pool) = (plots.transpose()?, &args.pool.pool()?);

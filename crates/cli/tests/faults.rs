@@ -115,3 +115,64 @@ fn each_limit_is_named_when_it_is_passed() {
     folder.write("line.csv", "x".repeat(9 << 20));
     folder.fails("--input line.csv", 1, &["8 MiB"]);
 }
+
+#[test]
+fn a_command_that_fails_changes_none_of_its_outputs() {
+    let folder = with_model();
+    folder.run("fit --input in.csv --model m.iso --updatable");
+    folder.write("out.csv", "earlier");
+    let model = fs::read(folder.path("m.iso")).unwrap();
+    for call in
+        ["update --model m.iso", "detect --output out.csv", "score --model m.iso --output out.csv"]
+    {
+        folder.fails(&format!("{call} --input in.csv --summary /dev/full"), 1, &["/dev/full"]);
+        let mut command = folder.command(&format!("{call} --input in.csv --summary new.json"));
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
+        assert_eq!(command.stdout(full).output().unwrap().status.code(), Some(1));
+    }
+    for call in [
+        "--input in.csv --output m.iso",
+        "--input in.csv --summary m.iso",
+        "generate --output m.iso",
+    ] {
+        folder.fails(call, 2, &["m.iso is a model"]);
+    }
+    assert_eq!(fs::read(folder.path("m.iso")).unwrap(), model);
+    assert_eq!(folder.read("out.csv"), "earlier");
+    assert!(!folder.path("new.json").exists() && draft_bytes(&folder).is_none());
+}
+
+#[test]
+fn a_second_update_waits_for_the_first() {
+    let folder = with_model();
+    folder.run("fit --input in.csv --model m.iso --updatable");
+    fs::copy(folder.path("m.iso"), folder.path("twice.iso")).unwrap();
+    let held = fs::File::open(folder.path("m.iso")).unwrap();
+    held.lock().unwrap();
+    let waiting = [(); 2].map(|()| {
+        let mut command = folder.command("update --input in.csv --model m.iso");
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut note = String::new();
+        let mut notes = std::io::BufReader::new(child.stderr.as_mut().unwrap());
+        std::io::BufRead::read_line(&mut notes, &mut note).unwrap();
+        assert!(note.contains("waiting"), "{note}");
+        child
+    });
+    drop(held);
+    for mut child in waiting {
+        assert!(child.wait().unwrap().success());
+        folder.run("update --input in.csv --model twice.iso");
+    }
+    assert!(fs::read(folder.path("m.iso")).unwrap() == fs::read(folder.path("twice.iso")).unwrap());
+}
+
+#[test]
+fn a_summary_outlives_the_reader_of_the_table() {
+    let folder = with_model();
+    folder.run("generate --rows 30000 --output long.csv");
+    let mut command = folder.command("--input long.csv --output - --summary s.json");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.json("s.json")["rows"], 30000);
+}

@@ -1,6 +1,9 @@
 //! Our parsers take any input without a panic. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
 
 mod common;
+#[allow(dead_code, reason = "only the escaping is under test")]
+#[path = "../src/escape.rs"]
+mod escape;
 #[allow(dead_code, reason = "only the parser is under test")]
 #[path = "../src/template.rs"]
 mod template;
@@ -74,13 +77,47 @@ static MODELS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 });
 
 const CELLS: &str = "1~23~0~456~.~,~,~,~;~\t~|~ ~\n~\n~\n~\r~\"~-~e~a~b~NA~#~$~%~(~)~€~１~Total~kg~\u{feff}~\x1b~1,2\n~x,y\n";
-const TYPED: [&[u8]; 5] = [
+const TYPED: [&[u8]; 9] = [
+    include_bytes!("../../table/tests/data/aligned.npy"),
+    include_bytes!("../../table/tests/data/annotated-brotli.parquet"),
+    include_bytes!("../../table/tests/data/book.xls"),
+    include_bytes!("../../table/tests/data/book.xlsx"),
     include_bytes!("../../table/tests/data/array-i2.npy"),
     include_bytes!("../../table/tests/data/labelled-stored.npz"),
     include_bytes!("../../table/tests/data/labelled-fortran.npz"),
     include_bytes!("../../table/tests/data/mixed-lz4.parquet"),
     include_bytes!("../../table/tests/data/gaps.parquet"),
 ];
+
+const JSON: &str = "{\"a\":~{\"a\":1}\n~{\"b\":{\"c\":\"x\"}}\n~,\"b\":~}\n~}~[~]~1~-2.5e9~null~NaN~\"~\"\\u0000\"~\"\\n\"~\\~\r~é~ ";
+const ARFF: &str = "1,x\n~1~x~?~,~,~\n~\n~{~}~0 ~1 ~'~\"~\\~%~\t~\r~é";
+const TEXTS: &str = "a~1~,~;~|~:~ ~\t~\n~\r~\"~'~\\~<~&~]]>~é~\u{85}";
+
+/// A workbook whose XML is damaged and whose checksums are right, so that the parser gets to see it.
+fn damaged_workbook(part: Index, edits: &[(Index, u8)]) -> Vec<u8> {
+    use std::io::{Cursor, Read, Write};
+    let mut book = zip::ZipArchive::new(Cursor::new(TYPED[3])).unwrap();
+    let mut copy = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let damaged = part.index(book.len());
+    for index in 0..book.len() {
+        let (mut entry, mut bytes) = (book.by_index(index).unwrap(), Vec::new());
+        entry.read_to_end(&mut bytes).unwrap();
+        copy.start_file(String::from_utf8_lossy(entry.name_raw()), stored).unwrap();
+        copy.write_all(&edited(&bytes, if index == damaged { edits } else { &[] })).unwrap();
+    }
+    copy.finish().unwrap().into_inner()
+}
+
+fn rendered(source: &str, cell: &str) -> Vec<u8> {
+    let template = template::Template::parse(source, &[('c', ())]).unwrap();
+    let (mut text, syntax) = (Vec::new(), escape::Syntax::of(&template.outline(|()| "\0")));
+    escape::Line::write(&mut text, syntax, |line| {
+        template.render(line, |line, ()| line.push_text(cell.as_bytes()))
+    });
+    text
+}
 
 proptest! {
     #![proptest_config(seeded())]
@@ -94,6 +131,46 @@ proptest! {
     #[test]
     fn typed_tables(file in 0..TYPED.len(), edits in edits()) {
         read(edited(TYPED[file], &edits), &ReadOptions { keep_all: true, ..ReadOptions::default() });
+    }
+
+    #[test]
+    fn json_lines(text in text_of(JSON, 12), edits in edits()) {
+        let text = format!("{{\"a\":1.5}}\n{text}");
+        read(edited(text.as_bytes(), &edits), &ReadOptions { keep_all: true, ..ReadOptions::default() });
+    }
+
+    #[test]
+    fn arff(rows in text_of(ARFF, 12), edits in edits()) {
+        let text = format!("@relation r\n@attribute a real\n@attribute 'b' {{x,y}}\n@data\n{rows}");
+        read(edited(text.as_bytes(), &edits), &ReadOptions { keep_all: true, ..ReadOptions::default() });
+    }
+
+    #[test]
+    fn workbooks(part: Index, edits in edits()) {
+        read(damaged_workbook(part, &edits), &ReadOptions { keep_all: true, ..ReadOptions::default() });
+    }
+
+    #[test]
+    fn text_in_a_template_parses_back(cell in text_of(TEXTS, 6)) {
+        for source in [r#"["%c"]"#, r#"[ "\\\"", "%c" ]"#, "[0,%c]"] {
+            let json: Vec<serde_json::Value> = serde_json::from_slice(&rendered(source, &cell)).unwrap();
+            let last = json.last().unwrap();
+            prop_assert_eq!(last.as_str().map_or(last.to_string(), String::from), cell.clone());
+        }
+        for (source, mark, prefix) in [
+            ("%c,%c", b',', ""), (r#""%c","%c""#, b',', ""), ("%c|%c", b'|', ""), ("%c:%c", b':', ""),
+            ("%c %c", b' ', ""), (r#"g=%c;"g=%c""#, b';', "g="),
+        ] {
+            let text = rendered(source, &cell);
+            let csv = csv::ReaderBuilder::new().has_headers(false).delimiter(mark).from_reader(&text[..]);
+            let rows = Vec::from_iter(csv.into_records().map(Result::unwrap));
+            prop_assert_eq!(rows, [vec![format!("{prefix}{cell}"); 2]], "{}", source);
+        }
+        let xml = String::from_utf8(rendered(r#"<r a="%c" b='%c'>%c<![CDATA[%c]]><!--%c--></r>"#, &cell)).unwrap();
+        let xml = roxmltree::Document::parse(&xml).unwrap();
+        let root = xml.root_element();
+        prop_assert_eq!([root.attribute("a"), root.attribute("b")], [Some(&*cell); 2]);
+        prop_assert_eq!(root.text().unwrap_or_default(), cell.repeat(2));
     }
 
     #[test]
@@ -113,7 +190,7 @@ proptest! {
         match template::Template::parse(&source, &[('s', ())]) {
             Ok(parsed) => {
                 let mut text = Vec::new();
-                parsed.render(&mut text, |text, ()| text.push(b'@'));
+                escape::Line::write(&mut text, escape::Syntax::Prose, |line| parsed.render(line, |line, ()| line.text.push(b'@')));
                 let directives = source.replace("%%", "").matches("%s").count();
                 prop_assert_eq!(String::from_utf8(text).unwrap().matches('@').count(), directives);
             }

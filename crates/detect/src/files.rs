@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use isogrove_data::{Block, BoxError, Dataset, InMemory, Schema, Visit, memory};
 use isogrove_scheduler::Pool;
-use isogrove_table::{Features, Layout, Notice, ReadOptions, Reader, Table};
+use isogrove_table::{Features, Layout, Notice, ReadOptions, Reader, Stamp, Table};
 
 use crate::{Error, Model};
 
@@ -119,6 +119,9 @@ impl<'a> Files<'a> {
         let start = Instant::now();
         let copies = self.paths.iter().map(|path| copy_if_pipe(path).map_err(Error::TemporaryFile));
         let copies = copies.collect::<Result<Vec<_>, _>>()?;
+        let stamp =
+            |(path, copy): (&PathBuf, &Option<File>)| copy.is_none().then(|| Stamp::of(path));
+        let stamps = self.paths.iter().zip(&copies).filter_map(stamp).collect();
         let first = self.paths.first().ok_or(Error::NoRows)?;
         let reader = reopen(first, copies[0].as_ref(), &self.options)?;
         (self.observer)(Event::Opened(reader.layout()));
@@ -127,7 +130,7 @@ impl<'a> Files<'a> {
         let is_held = self.paths.len() == 1 && reader.estimated_rows().is_some_and(is_small);
         let held = is_held.then(|| self.read_whole(reader, pool)).transpose()?;
         let passes = Mutex::new((0, start.elapsed()));
-        Ok(FileDataset { files: self, copies, found, held, passes })
+        Ok(FileDataset { files: self, copies, stamps, found, held, passes })
     }
 
     fn read_whole(&self, reader: Reader, pool: &Pool) -> Result<Table, Error> {
@@ -195,6 +198,8 @@ pub struct FileDataset<'a> {
     files: Files<'a>,
     /// For each file, its copy if it can be read only once.
     copies: Vec<Option<File>>,
+    /// Of the other files, from before they were first read.
+    stamps: Vec<Stamp>,
     /// The columns of the first file.
     found: Schema,
     held: Option<Table>,
@@ -206,6 +211,23 @@ impl FileDataset<'_> {
     /// The wall time that has gone to reading so far.
     pub fn reading_time(&self) -> Duration {
         self.passes.lock().map_or(Duration::ZERO, |passes| passes.1)
+    }
+
+    fn pass(&self, pool: &Pool, visit: &mut Visit) -> Result<(), BoxError> {
+        // The lock also keeps two passes from sharing the position in a copy.
+        let (passes, reading) = &mut *self.passes.lock().map_err(|_| Error::SourceChanged)?;
+        let first = &self.files.options;
+        let later = ReadOptions { features: Features::default(), category: None, ..first.clone() };
+        let (later, mut since) = (finding(&self.found, later), Instant::now());
+        *passes += 1;
+        for (index, (path, copy)) in self.files.paths.iter().zip(&self.copies).enumerate() {
+            let reader = reopen(path, copy.as_ref(), if index == 0 { first } else { &later })?;
+            self.files.batches(path, reader, *passes == 1, pool, |table| {
+                *reading += since.elapsed();
+                visit(&table.block()).inspect(|()| since = Instant::now())
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -222,20 +244,10 @@ impl Dataset for FileDataset<'_> {
         if let Some(block) = self.whole() {
             return visit(&block);
         }
-        // The lock also keeps two passes from sharing the position in a copy.
-        let (passes, reading) = &mut *self.passes.lock().map_err(|_| Error::SourceChanged)?;
-        let first = &self.files.options;
-        let later = ReadOptions { features: Features::default(), category: None, ..first.clone() };
-        let (later, mut since) = (finding(&self.found, later), Instant::now());
-        *passes += 1;
-        for (index, (path, copy)) in self.files.paths.iter().zip(&self.copies).enumerate() {
-            let reader = reopen(path, copy.as_ref(), if index == 0 { first } else { &later })?;
-            self.files.batches(path, reader, *passes == 1, pool, |table| {
-                *reading += since.elapsed();
-                visit(&table.block()).inspect(|()| since = Instant::now())
-            })?;
-        }
-        Ok(())
+        let outcome = self.pass(pool, visit);
+        // A change explains any other failure, too.
+        self.stamps.iter().try_for_each(Stamp::check).map_err(Error::from)?;
+        outcome
     }
 }
 

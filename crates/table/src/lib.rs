@@ -44,9 +44,9 @@ pub use generate::{Recipe, Shape, Synthetic};
 pub use isogrove_data::{Column, DateOrder, Kind, TextColumn, printable};
 pub use read::{
     DecimalMark, Delimiter, Features, Flaw, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES, Notice,
-    Place, Problem, Problems, ReadOptions, Reader, Reason, Table, read,
+    Place, Problem, Problems, ReadOptions, Reader, Reason, Stamp, Table, read,
 };
 pub use write::{
-    Field, Format, Output, RowOrder, RowSet, TableWriter, Words, abandon_outputs, push_fixed,
-    push_text, write_lines,
+    Field, Format, Output, RowOrder, RowSet, TableWriter, Transaction, Words, abandon_outputs,
+    push_fixed, push_text, runs_as_formula, write_lines,
 };

@@ -3,11 +3,17 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use assert_cmd::Command;
 use tempfile::TempDir;
 
-pub struct Folder(TempDir);
+/// Far beyond what any test takes on a busy machine.
+const DEADLINE: Duration = Duration::from_secs(600);
+
+/// Also ends the test run if it is still there at the deadline, whatever its test waits for.
+pub struct Folder(TempDir, mpsc::Sender<()>);
 
 pub struct Run {
     pub stdout: String,
@@ -22,7 +28,17 @@ pub fn cells(text: &str) -> Vec<Vec<String>> {
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        let (alive, dropped) = mpsc::channel();
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        std::thread::spawn(move || {
+            if dropped.recv_timeout(DEADLINE) == Err(RecvTimeoutError::Timeout) {
+                // The test harness would swallow `eprintln!`.
+                let message = format!("{test} has passed its deadline\n");
+                let _ = std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes());
+                std::process::exit(1);
+            }
+        });
+        Self(TempDir::new().unwrap(), alive)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

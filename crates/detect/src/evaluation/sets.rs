@@ -6,7 +6,10 @@ use std::{fs, io};
 use isogrove_data::printable;
 
 /// The endings of the files in a folder that are taken for tables.
-const ENDINGS: [&str; 8] = ["csv", "tsv", "txt", "dat", "gz", "npz", "npy", "parquet"];
+const ENDINGS: [&str; 15] = [
+    "csv", "tsv", "txt", "dat", "gz", "zip", "npz", "npy", "parquet", "xlsx", "xlsm", "xls",
+    "jsonl", "ndjson", "arff",
+];
 
 /// A file that should be a labelled table.
 #[derive(Clone, Debug)]

@@ -25,6 +25,7 @@ mod region;
 mod sample;
 mod signature;
 mod source;
+mod stamp;
 mod storage;
 mod survey;
 mod table;
@@ -47,6 +48,7 @@ pub use layout::{Layout, LeftOut, Reason};
 pub use notice::{Flaw, Notice, Place, Problem, Problems};
 pub use options::{DecimalMark, Delimiter, Features, ReadOptions};
 use source::Source;
+pub use stamp::Stamp;
 pub use table::Table;
 
 /// The longest row that is read, in bytes.

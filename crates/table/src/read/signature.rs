@@ -66,6 +66,8 @@ const FOREIGN: &[(&str, usize, &[u8])] = &[
     ("an RTF document", 0, b"{\\rtf"),
     ("a PNG picture", 0, b"\x89PNG"),
     ("a JPEG picture", 0, b"\xff\xd8\xff"),
+    ("an isogrove model", 0, b"ISOGROVE\x01"),
+    ("an isogrove model", 0, b"ISOGROVE\x02"),
     ("a Git LFS pointer", 0, b"version https://git-lfs"),
 ];
 

@@ -148,7 +148,7 @@ fn push_long_fixed(text: &mut Vec<u8>, number: f64, decimals: u8) {
 pub fn push_text(text: &mut Vec<u8>, cell: &[u8]) {
     let quote = cell.iter().copied().any(needs_quotes).then_some(b'"');
     text.extend(quote);
-    if starts_like_formula(cell) && !is_number(cell) {
+    if runs_as_formula(cell) {
         text.push(b'\'');
     }
     for part in cell.split_inclusive(|&byte| byte == b'"') {
@@ -156,6 +156,12 @@ pub fn push_text(text: &mut Vec<u8>, cell: &[u8]) {
         text.extend(part.ends_with(b"\"").then_some(b'"'));
     }
     text.extend(quote);
+}
+
+/// Whether a spreadsheet would run this cell, unless an apostrophe comes first.
+#[inline]
+pub fn runs_as_formula(cell: &[u8]) -> bool {
+    starts_like_formula(cell) && !is_number(cell)
 }
 
 /// Spreadsheets in some locales split at semicolons and tabs, which could bare a formula.

@@ -9,18 +9,20 @@ mod output;
 mod parquet;
 mod pending;
 mod row_set;
+mod transaction;
 
 use std::path::Path;
 
 use isogrove_scheduler::Pool;
 
 use crate::Error;
-pub use cell::{push_fixed, push_text};
+pub use cell::{push_fixed, push_text, runs_as_formula};
 pub use field::{Field, RowOrder, Words};
 pub use lines::write_lines;
 pub use output::Output;
 pub use pending::abandon_outputs;
 pub use row_set::RowSet;
+pub use transaction::Transaction;
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

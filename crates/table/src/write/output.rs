@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 
 use super::pending::PendingFile;
+use super::transaction::{Finished, Transaction, folder_of};
 use crate::error::is_standard_stream;
 use crate::{Error, printable};
 
@@ -19,6 +20,7 @@ use crate::{Error, printable};
 pub struct Output {
     path: PathBuf,
     sink: Sink,
+    transaction: Option<Transaction>,
 }
 
 #[derive(Debug)]
@@ -41,7 +43,7 @@ impl Output {
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         match Sink::open(&path) {
-            Ok(sink) => Ok(Self { path, sink }),
+            Ok(sink) => Ok(Self { path, sink, transaction: None }),
             Err(cause) => Err(Error::Write { path, cause }),
         }
     }
@@ -70,6 +72,16 @@ impl Output {
             replacement.earlier_permissions =
                 Some(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         }
+    }
+
+    /// Makes [`commit`](Self::commit) leave the last step to `transaction`. If that has files, they
+    /// are still wanted when the reader of this pipe has gone, so writing to it is then no error.
+    #[must_use]
+    pub fn joining(self, transaction: &Transaction) -> Self {
+        if matches!(self.sink, Sink::Replace(_)) {
+            transaction.expect_file();
+        }
+        Self { transaction: Some(transaction.clone()), ..self }
     }
 
     /// Whether this is standard output.
@@ -112,30 +124,45 @@ impl Output {
         self.close(true)
     }
 
-    fn close(self, durably: bool) -> Result<(), Error> {
-        let closed = match self.sink {
-            Sink::Stdout => io::stdout().flush(),
-            Sink::Direct(_) => Ok(()),
-            Sink::Replace(replacement) => replacement.commit(durably),
-        };
-        closed.map_err(|cause| Error::Write { path: self.path, cause })
+    fn close(mut self, is_durable: bool) -> Result<(), Error> {
+        let flushed = self.flush();
+        let Self { path, sink, transaction } = self;
+        let failed = |cause| Error::Write { path: path.clone(), cause };
+        flushed.map_err(failed)?;
+        let Sink::Replace(mut replacement) = sink else { return Ok(()) };
+        let file = replacement.finish(is_durable).map_err(failed)?;
+        let finished = Finished { file, path, target: replacement.target, is_durable };
+        match transaction {
+            Some(transaction) => transaction.hold(finished),
+            None => finished.put_in_place()?,
+        }
+        Ok(())
+    }
+
+    fn unless_reader_left<T>(&self, written: io::Result<T>, otherwise: T) -> io::Result<T> {
+        let goes_on = || self.transaction.as_ref().is_some_and(Transaction::has_files);
+        match written {
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe && goes_on() => Ok(otherwise),
+            written => written,
+        }
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.sink {
+        let written = match &mut self.sink {
             Sink::Stdout => io::stdout().write(bytes),
             Sink::Direct(file) => file.write(bytes),
             Sink::Replace(replacement) => {
                 let pending = replacement.take_pending()?;
                 replacement.pending.insert(pending).append(bytes).map(|()| bytes.len())
             }
-        }
+        };
+        self.unless_reader_left(written, bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self.is_stdout() { io::stdout().flush() } else { Ok(()) }
+        if self.is_stdout() { self.unless_reader_left(io::stdout().flush(), ()) } else { Ok(()) }
     }
 }
 
@@ -168,10 +195,6 @@ impl Sink {
 }
 
 impl Replacement {
-    fn folder(&self) -> &Path {
-        self.target.parent().unwrap_or(&self.target)
-    }
-
     fn take_pending(&mut self) -> io::Result<PendingFile> {
         if let Some(pending) = self.pending.take() {
             return Ok(pending);
@@ -183,10 +206,14 @@ impl Replacement {
             // The earlier file may be private, so its successor starts so.
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        PendingFile::create_in(self.folder(), &options, self.earlier_permissions.is_some())
+        PendingFile::create_in(
+            folder_of(&self.target),
+            &options,
+            self.earlier_permissions.is_some(),
+        )
     }
 
-    fn commit(mut self, durably: bool) -> io::Result<()> {
+    fn finish(&mut self, durably: bool) -> io::Result<PendingFile> {
         let mut pending = self.take_pending()?;
         pending.finish()?;
         if let Some(permissions) = self.earlier_permissions.take() {
@@ -202,11 +229,7 @@ impl Replacement {
         if durably {
             pending.file().sync_all()?;
         }
-        pending.rename_to(&self.target)?;
-        if durably && cfg!(unix) {
-            File::open(self.folder())?.sync_all()?;
-        }
-        Ok(())
+        Ok(pending)
     }
 }
 

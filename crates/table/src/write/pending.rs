@@ -9,6 +9,9 @@ use tempfile::NamedTempFile;
 
 static PENDING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// Held while several files are put in place. It is taken before `PENDING`.
+static PLACING: Mutex<()> = Mutex::new(());
+
 /// Writes of whole, aligned blocks let the page cache use large pages. The one writer of a parallel
 /// job then takes a third less time.
 const BLOCK: usize = 64 << 10;
@@ -107,9 +110,17 @@ impl Drop for Entry {
 /// Removes the file of every [`Output`](super::Output) that is not yet committed, and calls `exit`.
 /// Until that returns, no output is begun, and a commit does not return.
 pub fn abandon_outputs<T>(exit: impl FnOnce() -> T) -> T {
-    let pending = pending();
-    pending.iter().for_each(|path| _ = fs::remove_file(path));
-    exit()
+    uninterrupted(|| {
+        let pending = pending();
+        pending.iter().for_each(|path| _ = fs::remove_file(path));
+        exit()
+    })
+}
+
+/// Keeps [`abandon_outputs`] waiting.
+pub(super) fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _placing = PLACING.lock().unwrap_or_else(PoisonError::into_inner);
+    work()
 }
 
 fn pending() -> MutexGuard<'static, Vec<PathBuf>> {

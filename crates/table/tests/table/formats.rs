@@ -275,3 +275,12 @@ fn the_sequence_of_dates_may_settle_their_order() {
         assert_refused(dates(text), &options, "may have the day or the month first");
     }
 }
+
+#[test]
+fn a_stamp_tells_a_file_from_its_replacement() {
+    let (first, second) = (file("1\n2\n"), file("3\n4\n"));
+    let stamp = isogrove_table::Stamp::of(first.path());
+    stamp.check().unwrap();
+    second.persist(first.path()).unwrap();
+    assert!(stamp.check().unwrap_err().to_string().contains("changed while it was read"));
+}

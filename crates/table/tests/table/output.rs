@@ -118,3 +118,20 @@ fn writes_of_any_size_arrive_whole_and_take_no_more_room_than_they_need() {
     #[cfg(unix)]
     assert!(std::os::unix::fs::MetadataExt::blocks(&path.metadata().unwrap()) * 512 < 5_000_000);
 }
+
+#[test]
+fn a_transaction_that_cannot_finish_restores_every_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let [old, new, blocked] = ["old", "new", "blocked"].map(|name| folder.path().join(name));
+    std::fs::write(&old, "earlier").unwrap();
+    let transaction = isogrove_table::Transaction::default();
+    for path in [&old, &new, &blocked] {
+        let mut output = Output::create(path).unwrap().joining(&transaction);
+        output.write_bytes(b"later").unwrap();
+        output.commit().unwrap();
+    }
+    std::fs::create_dir(&blocked).unwrap();
+    assert!(transaction.commit().unwrap_err().to_string().contains("blocked"));
+    assert_eq!(std::fs::read_to_string(old).unwrap(), "earlier");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+}

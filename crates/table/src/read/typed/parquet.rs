@@ -276,6 +276,7 @@ fn cursor(index: usize, column: &ColumnDescPtr, meaning: Meaning) -> Box<dyn Cur
             next_row: 0,
             values: Vec::new(),
             levels: Vec::new(),
+            held_from: 0,
         })
     }
     match column.physical_type() {
@@ -322,6 +323,8 @@ struct Pages<T: DataType, F> {
     /// The values that are not null, and for each row a level that tells whether it has one.
     values: Vec<T::T>,
     levels: Vec<i16>,
+    /// The first of those rows.
+    held_from: u64,
 }
 
 impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<T, F> {
@@ -337,8 +340,14 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
             let group = file.group_starts.partition_point(|&start| start <= rows.start) - 1;
             let (start, end) = (file.group_starts[group], file.group_starts[group + 1]);
             let chunk = file.metadata.row_group(group).column(self.index);
+            // The rows that were sampled are asked for again, which need not cost their page again.
+            let is_held = self.held_from == rows.start && self.next_row <= rows.end;
             let mut reader = match self.open.take() {
-                Some((open, reader)) if open == group && self.next_row <= rows.start => reader,
+                Some((open, reader))
+                    if open == group && (is_held || self.next_row <= rows.start) =>
+                {
+                    reader
+                }
                 _ => {
                     if chunk
                         .dictionary_page_offset()
@@ -358,14 +367,18 @@ impl<T: DataType, F: for<'a> Fn(&'a T::T) -> Value<'a> + Send> Cursor for Pages<
                     Box::new(ColumnReaderImpl::new(chunk.column_descr_ptr(), Box::new(pages)))
                 }
             };
-            reader.skip_records((rows.start - self.next_row) as usize)?;
-            let count = (rows.end.min(end) - rows.start).min(STEP_ROWS) as usize;
-            self.values.clear();
-            self.levels.clear();
-            let (found, ..) =
-                reader.read_records(count, Some(&mut self.levels), None, &mut self.values)?;
-            if found != count {
-                return Err(ParquetError::EOF("a column has too few rows".into()));
+            let mut count = (self.next_row.saturating_sub(rows.start)) as usize;
+            if count == 0 {
+                reader.skip_records((rows.start - self.next_row) as usize)?;
+                count = (rows.end.min(end) - rows.start).min(STEP_ROWS) as usize;
+                self.values.clear();
+                self.levels.clear();
+                let (found, ..) =
+                    reader.read_records(count, Some(&mut self.levels), None, &mut self.values)?;
+                if found != count {
+                    return Err(ParquetError::EOF("a column has too few rows".into()));
+                }
+                self.held_from = rows.start;
             }
 
             let mut values = self.values.iter().map(|stored| (self.value)(stored));
