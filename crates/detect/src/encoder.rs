@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::calendar::Part;
 use crate::profile::ColumnProfile;
 use crate::rows::{ensure_room, fill_columns, task_rows};
-use crate::{Error, Missing, Scorer};
+use crate::{Error, Missing, Scorer, light_task_rows};
 
 /// One column of the matrix that a detector gets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -239,9 +239,9 @@ impl Encode<'_, '_> {
         }
         let mut scores = scorer.score(cells, pool)?;
         // Without an early exit, this vectorises.
-        if self.missing != Missing::Skip
-            && scores.iter().fold(false, |any, score| any | score.is_nan())
-        {
+        let has_gap = |part: &[f64]| part.iter().fold(false, |any, score| any | score.is_nan());
+        let parts = scores.chunks(light_task_rows(scores.len(), pool));
+        if self.missing != Missing::Skip && pool.map("find gaps", parts, has_gap)?.contains(&true) {
             let unscored = Vec::from_iter((0..scores.len()).filter(|&row| scores[row].is_nan()));
             for part in unscored.chunks(task_rows(cells.ncols()) * 8 * pool.workers()) {
                 let again = self.score_copies(scorer, gather(cells, part).view(), pool)?;
