@@ -3,7 +3,7 @@
 use isogrove_scheduler::Mode;
 
 use crate::stats::{karp_flatt, median};
-use crate::{Config, Estimate, Kind, Series, Study};
+use crate::{Bound, Config, Estimate, Kind, Series, Study};
 
 /// One is called faster only if the whole interval shows this much. The margin also keeps false
 /// calls rare when several are compared.
@@ -127,6 +127,9 @@ pub struct Analysis {
     /// For each parallel mode and control, the fewest workers that cannot be told from its fastest
     /// count. Oversubscribed counts take no part, and weak scaling has none.
     pub best_counts: Vec<Config>,
+    /// The study's bounds, none below an earlier one: more workers can run a job as it is cut for
+    /// fewer, so a dip would only be a disturbed timing.
+    pub bounds: Vec<Bound>,
     /// None if there are not two modes to compare.
     pub verdict: Option<Verdict>,
 }
@@ -138,6 +141,7 @@ impl Analysis {
         Self {
             rows: measured.filter_map(|series| Row::new(series, study, cpus)).collect(),
             best_counts: best_counts(study, cpus),
+            bounds: rising(&study.bounds),
             verdict: verdict(study, cpus),
         }
     }
@@ -146,6 +150,16 @@ impl Analysis {
     pub fn row(&self, config: Config) -> Option<&Row> {
         self.rows.iter().find(|row| row.config == config)
     }
+}
+
+fn rising(bounds: &[Bound]) -> Vec<Bound> {
+    let mut rising = bounds.to_vec();
+    for later in 1..rising.len() {
+        if rising[later - 1].time() < rising[later].time() {
+            rising[later].steps = rising[later - 1].steps.clone();
+        }
+    }
+    rising
 }
 
 fn best_counts(study: &Study, cpus: usize) -> Vec<Config> {

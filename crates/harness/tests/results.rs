@@ -187,6 +187,16 @@ fn the_bound_schedules_the_tasks_and_keeps_the_rest_serial() {
 }
 
 #[test]
+fn a_disturbed_timing_makes_no_dip_in_the_bounds() {
+    let mut study = fixture().studies.remove(0);
+    study.bounds =
+        [2, 4, 8].map(|workers| Bound::new(workers, 10_000_000, &study.traces[..1])).into();
+    study.bounds[1].steps[0].time += 9_000_000;
+    let bounds = Analysis::of(&study, 2).bounds;
+    assert_eq!(Vec::from_iter(bounds.iter().map(Bound::time)), [6e6, 6e6, 5e6]);
+}
+
+#[test]
 fn a_trace_splits_into_work_waiting_and_serial_time() {
     let results = fixture();
     let [_, bsp, stealing] = &results.studies[0].traces[..] else { panic!() };

@@ -225,7 +225,7 @@ pub fn variants(siblings: &[Subject]) -> Option<Picture> {
 }
 
 pub fn bound(subject: &Subject) -> Picture {
-    let xs = Vec::from_iter(subject.study.bounds.iter().map(|bound| bound.workers as f64));
+    let xs = Vec::from_iter(subject.analysis.bounds.iter().map(|bound| bound.workers as f64));
     let bound = |x: f64| subject.bound(x as usize).map_or(f64::NAN, |bound| bound.speedup());
     let measured = xs.iter().filter_map(|&x| {
         Some(point(x, subject.fastest(x as usize).filter(|row| !row.oversubscribed)?.speedup))

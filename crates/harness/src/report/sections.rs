@@ -209,7 +209,7 @@ impl Sections {
                 report.figure(stem("phases"), breakdowns::phases(subject));
             });
         }
-        if !subject.study.bounds.is_empty() {
+        if !subject.analysis.bounds.is_empty() {
             self.fold("The bound on more cores, and what holds it down", true, |report| {
                 report.text("The work-span bound is a model. It is an upper limit for every mode, and ranks none. Its error is how far it lies above the fastest mode.");
                 report.blocks.push(Block::Table(tables::bounds(subject)));

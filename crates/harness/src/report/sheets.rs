@@ -105,7 +105,7 @@ pub fn bounds(subjects: &[Subject]) -> Vec<u8> {
     let mut text = b"workload,data,workers,bound\n".to_vec();
     for subject in subjects {
         let key = [subject.case().workload.name().into(), subject.data_slug()];
-        for bound in &subject.study.bounds {
+        for bound in &subject.analysis.bounds {
             push_line(
                 &mut text,
                 &[&key, &[bound.workers.to_string(), number(Some(bound.speedup()))]],

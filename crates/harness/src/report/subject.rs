@@ -108,8 +108,8 @@ impl<'a> Subject<'a> {
         self.study.traces.iter().find(|trace| trace.config == config)
     }
 
-    pub fn bound(&self, workers: usize) -> Option<&'a Bound> {
-        self.study.bounds.iter().find(|bound| bound.workers == workers)
+    pub fn bound(&self, workers: usize) -> Option<&Bound> {
+        self.analysis.bounds.iter().find(|bound| bound.workers == workers)
     }
 
     pub fn is_noisy(&self, figure: Estimate) -> bool {

@@ -85,7 +85,7 @@ pub fn bounds(subject: &Subject) -> Table {
         ]
     };
     let header = ["Workers", "Held down by", "Bound", "Fastest mode", "Model's error"];
-    Table::new(header, 2, subject.study.bounds.iter().map(line))
+    Table::new(header, 2, subject.analysis.bounds.iter().map(line))
 }
 
 /// A line for each subject: its `lead` cells, its baseline's time, and each mode's speedup.
