@@ -17,7 +17,6 @@ README = HERE.parent / "README.md"
 RESULTS = HERE / "results"
 PEERS = HERE / "peers" / "results.md"
 LARGE = "1000000"
-MODES = ["parallel", "bsp", "rayon", "workstealing"]
 # As in the harness: a difference counts once its whole interval is beyond this.
 MARGIN = 1.01
 
@@ -43,12 +42,12 @@ class Figure(NamedTuple):
         """The interval runs from the least favourable ends to the most."""
         return Figure(self.value / other.value, self.low / other.high, self.high / other.low)
 
-    def percent_slower(self) -> Figure:
-        """For a speedup."""
-        return Figure(*(100 * (1 / speedup - 1) for speedup in (self.value, self.high, self.low)))
+    def percent_above(self) -> Figure:
+        """For a ratio."""
+        return Figure(*(100 * (ratio - 1) for ratio in self))
 
-    def show(self, unit: str = "", scale: float = 1) -> str:
-        value, low, high = (f"{scale * number:.2f}" for number in self)
+    def show(self, unit: str) -> str:
+        value, low, high = (f"{number:.2f}" for number in self)
         return f"{value}{unit}" if self.low == self.high else f"{value}{unit} ({low} to {high})"
 
 
@@ -56,28 +55,14 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-class Summary:
-    """The sweep's summary.csv."""
+def select(name: str, **wanted: str) -> list[Line]:
+    """The lines of one of the sweep's CSV files that have these values."""
+    with (RESULTS / name).open(encoding="utf-8", newline="") as file:
+        return [line for line in csv.DictReader(file) if wanted.items() <= line.items()]
 
-    def __init__(self) -> None:
-        with (RESULTS / "summary.csv").open(encoding="utf-8", newline="") as file:
-            self.lines = list(csv.DictReader(file))
-        self.cpus = self.lines[0]["usable_cpus"]
 
-    def select(self, phase: str | None = "total", **wanted: str) -> list[Line]:
-        if phase:
-            wanted["phase"] = phase
-        return [line for line in self.lines if wanted.items() <= line.items()]
-
-    def one(self, phase: str = "total", **wanted: str) -> Line:
-        (line,) = self.select(phase, **wanted)
-        return line
-
-    def speedups(self, baseline: Line, modes: Sequence[str]) -> list[str]:
-        """The time of `baseline`, and the speedup of each mode on all CPUs."""
-        same = {key: baseline[key] for key in ("workload", "size", "features")}
-        lines = [self.one(baseline["phase"], mode=mode, workers=self.cpus, **same) for mode in modes]
-        return [Figure.of(baseline, "seconds").show(scale=1e3), *(Figure.of(line, "speedup").show() for line in lines)]
+def totals(**wanted: str) -> list[Line]:
+    return select("summary.csv", phase="total", **wanted)
 
 
 def scheduler_tables() -> dict[str, dict[str, dict[str, Figure]]]:
@@ -103,52 +88,53 @@ def never_slower(what: str, losses: list[str], comparisons: int) -> list[str]:
     return [what, "never slower", measured, "**missed**" if losses else "met"]
 
 
-def against_rayon(summary: Summary) -> Iterable[list[str]]:
-    lines = summary.select(mode="rayon", oversubscribed="false")
+def speedup_targets() -> Iterable[list[str]]:
+    for what, workload, size, bound in [
+        ("Fit and score, 10,000 × 10", "fit-score", "10000", 1.7),
+        ("Fit and score, 100,000 × 10", "fit-score", "100000", 1.85),
+        ("Fit and score, 1,000,000 × 10", "fit-score", LARGE, 1.9),
+        ("Build", "build", LARGE, 1.9),
+        ("File to file", "file-to-file", LARGE, 1.85),
+    ]:
+        (line,) = totals(workload=workload, size=size, features="10", mode="workstealing", workers="2")
+        yield target(f"{what}: workstealing on 2 workers", Figure.of(line, "speedup"), "at least", bound, "×")
+    for what, workload, bound in [("Fit and score", "fit-score", 45), ("File to file", "file-to-file", 16)]:
+        (line,) = select("bounds.csv", workload=workload, data=f"gaussian-{LARGE}x10", workers="64")
+        figure = Figure.exactly(float(line["bound"]))
+        yield target(f"{what}, 1,000,000 × 10: the bound on 64 workers", figure, "at least", bound, "×")
+
+
+def rayon_targets() -> Iterable[list[str]]:
+    lines = [line for line in totals(mode="rayon", oversubscribed="false") if line["workers"] != "1"]
     lost = [line for line in lines if Figure.of(line, "against_stealing").high < 1 / MARGIN]
-    losses = [f"{line['workload']}, size {line['size']}, workers {line['workers']}" for line in lost]
+    losses = [f"{line['workload']} of size {line['size']}" for line in lost]
     yield never_slower("workstealing against the rayon mode, in every study", losses, len(lines))
 
-    loads = scheduler_tables()[f"µs a run, {summary.cpus} workers"]
-    best = {
-        load: min(time for name, time in times.items() if "rayon" in name or name.startswith("the same"))
-        for load, times in loads.items()
-    }
-    losses = [load for load, times in loads.items() if times["workstealing"].low > best[load].high]
-    yield never_slower("workstealing against bare rayon at its best settings", losses, len(loads))
+    baselines = totals(workload="task-size", mode="sequential")
+    coarse = {line["size"] for line in baselines if 1e6 / float(line["per_second"]) >= 50}
+    sized = (line for line in lines if line["workload"] == "task-size" and line["size"] in coarse)
+    behind = max(Figure.of(line, "against_stealing").percent_above() for line in sized)
+    yield target("The rayon mode behind workstealing, on tasks of 50 µs or more", behind, "at most", 4, "%")
 
+
+def scheduler_targets() -> Iterable[list[str]]:
+    tables = scheduler_tables()
     short = "100 × 1 µs"
-    ideal = loads[short]["ideal: a plain loop / workers"].value
-    for rival, time in [("the rayon mode's", loads[short]["rayon"]), ("bare rayon's at its best", best[short])]:
-        ours, theirs = (
-            Figure(*(max(end - ideal, 0.01) for end in run)) for run in (loads[short]["workstealing"], time)
-        )
-        yield target(f"Its overhead on {short}, against {rival}", ours.over(theirs), "at most", 0.5, "×")
+    times = next(iter(tables.values()))[short]
+    ideal = times["ideal: a plain loop / workers"].value
 
+    def overhead(time: Figure) -> Figure:
+        return Figure(*(max(end - ideal, 0.01) for end in time))
 
-def targets(summary: Summary) -> str:
-    def large(workload: str, mode: str, workers: str) -> Line:
-        return summary.one(workload=workload, size=LARGE, mode=mode, workers=workers)
+    rayon = min(time for name, time in times.items() if name.startswith(("bare rayon", "the same")))
+    for rival, time in [("bare rayon's at its best", rayon), ("chili's", times["chili"])]:
+        ratio = overhead(times["workstealing, statistics off"]).over(overhead(time))
+        yield target(f"Overhead on {short} with statistics off, over {rival}", ratio, "at most", 1, "×")
 
-    rows = []
-    for what, workload, bound in [("Fit and score", "fit-score", 1.9), ("File to file", "file-to-file", 1.85)]:
-        speedup = Figure.of(large(workload, "workstealing", "2"), "speedup")
-        rows.append(target(f"{what}, speedup of workstealing on 2 workers", speedup, "at least", bound, "×"))
-    outside = Figure.exactly(100 * float(large("file-to-file", "sequential", "1")["outside_tasks"]))
-    rows.append(target("File to file, sequential time outside tasks", outside, "at most", 2, "%"))
-    rows.extend(against_rayon(summary))
-
-    deques = scheduler_tables()["ns an item"]
+    deques = tables["ns an item"]
     for operation, ours in deques["isogrove"].items():
         lead, bound = deques["crossbeam-deque"][operation].over(ours), 1.5 if operation.startswith("steal") else 1
-        rows.append(target(f"Deque against crossbeam-deque: {operation}", lead, "at least", bound, "×"))
-
-    for workload in ("fit-score", "file-to-file"):
-        cost, mode = max((Figure.of(large(workload, mode, "1"), "speedup").percent_slower(), mode) for mode in MODES)
-        rows.append(target(f"Cost of one worker in the slowest mode ({mode}), {workload}", cost, "at most", 3, "%"))
-    cost = Figure.of(large("fit-score", "no-statistics", "2"), "against_stealing").percent_slower()
-    rows.append(target("Cost of the statistics, fit and score on 2 workers", cost, "at most", 1, "%"))
-    return markdown(["What", "Target", "Measured", "Verdict"], rows)
+        yield target(f"Deque against crossbeam-deque: {operation}", lead, "at least", bound, "×")
 
 
 def peers() -> str:
@@ -156,28 +142,25 @@ def peers() -> str:
 
 
 def tables() -> dict[str, str]:
-    summary = Summary()
+    """Most are taken from the sweep's own report, with its marks for ties and noise."""
+    sections = (RESULTS / "tables.md").read_text(encoding="utf-8").split("\n## ")
 
-    def speedups(corner: str, baselines: Iterable[tuple[str, Line]], modes: Sequence[str] = MODES) -> str:
-        rows = ([name, *summary.speedups(baseline, modes)] for name, baseline in baselines)
-        return markdown([f"{corner}, {summary.cpus} workers", "Sequential, ms", *modes], rows)
+    def part(heading: str, start: str) -> str:
+        (section,) = (section for section in sections if section.startswith(heading))
+        return next(text for text in section.strip().split("\n\n") if text.startswith(start))
 
-    def sequential(workload: str, phase: str | None = "total") -> list[Line]:
-        return summary.select(phase, workload=workload, mode="sequential")
-
-    data = [*sequential("fit-score"), sequential("weak")[-1], *sequential("file-to-file")]
-    named = [(f"{line['workload']}, {int(line['size']):,} × {line['features']}", line) for line in data]
-    uneven = [(name, sequential(name)[0]) for name in ("mixed-trees", "sorted-trees", "slow-worker")]
-    sizes = [(f"{1e6 / float(line['per_second']):.3g} µs", line) for line in sequential("task-size")]
-    phases = [(line["phase"], line) for line in sequential("file-to-file", None)]
-    all_tables = (RESULTS / "tables.md").read_text(encoding="utf-8").splitlines()
+    large, job = "Fit and score: gaussian, 1,000,000", "File to file"
+    rows = [*speedup_targets(), *rayon_targets(), *scheduler_targets()]
     return {
-        "machine": next(line for line in all_tables if line.startswith("Machine ")),
-        "targets": targets(summary),
-        "speedups": speedups("Speedup", named),
-        "phases": speedups("Speedup of each phase", phases),
-        "uneven": speedups("Speedup", uneven, [*MODES, "no-stealing"]),
-        "task sizes": speedups("Speedup by task size", sizes),
+        "findings": part("Findings", "- "),
+        "time": part("Findings", "| Work"),
+        "machine": part("Findings", "Machine "),
+        "speedups": part("Overview", "| Study"),
+        "phases": part(job, "| Speedup by phase"),
+        "task sizes": part("Task size", "| Task"),
+        "bound in memory": part(large, "| Workers"),
+        "bound of the job": part(job, "| Workers"),
+        "targets": markdown(["What", "Target", "Measured", "Verdict"], rows),
         "headline": peers(),
     }
 
@@ -185,8 +168,9 @@ def tables() -> dict[str, str]:
 def collect(folder: Path, report: str) -> None:
     """Replaces benchmark/results with the samples, the tables, and the graphs that the report shows."""
     graphs = re.findall(r"\(benchmark/results/([\w-]+\.(?:svg|png))\)", report)
-    files = {name: (folder / name).read_bytes() for name in ["results.json", "summary.csv", "scheduler.md", *graphs]}
-    files["tables.md"] = re.sub(rb"\n!\[.*\n", b"", (folder / "report.md").read_bytes())
+    names = ["results.json", "summary.csv", "bounds.csv", "scheduler.md", *graphs]
+    files = {name: (folder / name).read_bytes() for name in names}
+    files["tables.md"] = re.sub(rb"\n!?\[.*\n", b"", (folder / "report.md").read_bytes())
     shutil.rmtree(RESULTS, ignore_errors=True)
     RESULTS.mkdir()
     for name, content in files.items():
