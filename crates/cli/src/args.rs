@@ -48,7 +48,8 @@ impl Switch for Arg {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// The table to read; the commands that work with a model take several
+    /// The table to read: CSV, Excel, JSON Lines, ARFF, Parquet or NumPy; the commands that work with
+    /// a model take several
     #[arg(long, value_name = "FILE", num_args = 1.., required = true)]
     pub input: Vec<PathBuf>,
     /// The columns to use, by name, zero-based index or range: 0-3,7,price [default: all but row

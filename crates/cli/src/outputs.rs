@@ -55,6 +55,13 @@ impl Outputs {
         }
         let output = Output::create_apart_from(path, &self.inputs)?;
         let place = destination(path);
+        let holds_it = |input: &&PathBuf| input.is_dir() && place.starts_with(destination(input));
+        if let Some(input) = self.inputs.iter().find(holds_it).filter(|_| !is_stream(path)) {
+            let (path, input) = (shown(path), shown(input));
+            let message =
+                format!("the output {path} is inside the input {input}; choose another path");
+            return Err(UsageError(message).into());
+        }
         // A device such as /dev/null can take any number of outputs.
         if self.claimed.contains(&place) && (place.is_file() || !place.exists()) {
             return Err(UsageError(format!("two outputs cannot both be {}", shown(path))).into());

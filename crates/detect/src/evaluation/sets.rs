@@ -52,11 +52,23 @@ fn tables_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Whether a folder is one table in parts, as Spark and its like name them.
+fn holds_parts(folder: &Path) -> bool {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.file_name());
+    let names = Vec::from_iter(names.filter_map(|name| name.into_string().ok()));
+    let mut shown = names.iter().filter(|name| !name.starts_with(['_', '.'])).peekable();
+    let is_part = |name: &String| {
+        name.starts_with("part") && name.ends_with(".parquet")
+            || name.contains('=') && folder.join(name).is_dir()
+    };
+    shown.peek().is_some() && shown.all(is_part)
+}
+
 /// Each file of `inputs` and of the folders among them, once.
 pub fn find_tables(inputs: &[PathBuf]) -> io::Result<Vec<TableFile>> {
     let (mut sources, mut seen) = (Vec::new(), Vec::new());
     for input in inputs {
-        let is_from_folder = input.is_dir();
+        let is_from_folder = input.is_dir() && !holds_parts(input);
         let paths = if is_from_folder { tables_in(input)? } else { vec![input.clone()] };
         for path in paths {
             let place = path.canonicalize().unwrap_or_else(|_| path.clone());

@@ -121,6 +121,7 @@ fn of_text(start: &[u8]) -> Option<Signature> {
     let is_sparse = line.first().is_some_and(|byte| b"+-0123456789".contains(byte))
         && pairs().count() >= 2
         && pairs().all(is_index_and_value)
+        && !pairs().all(|word| super::date::time_of_day(word).is_some())
         && line.split(|&byte| byte == b' ').next().is_some_and(|label| label.len() <= 4);
     let is_json = |rest: &[u8]| {
         let is_value = |byte: &u8| b"{[\"-0123456789".contains(byte);

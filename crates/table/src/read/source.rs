@@ -273,12 +273,8 @@ pub(super) fn spool() -> SpooledTempFile {
 }
 
 /// Where a run of NUL bytes starts.
-#[inline]
 pub(super) fn nul_run(text: &[u8]) -> Option<usize> {
-    // Any run covers one of these bytes, so that few need be looked at.
-    let first = (NUL_RUN - 1..text.len()).step_by(NUL_RUN).find(|&at| text[at] == 0)?;
-    let from = first + 1 - NUL_RUN;
-    memchr::memmem::find(&text[from..], &[0; NUL_RUN]).map(|at| from + at)
+    memchr::memmem::find(text, &[0; NUL_RUN])
 }
 
 /// The members of a gzip file, less the zeros that tapes and block devices pad it with.

@@ -24,6 +24,8 @@ pub(super) struct Window {
     /// For each record, the number of cells up to its end.
     breaks: Vec<u32>,
     records: usize,
+    /// How many NUL bytes were met in finding them.
+    nuls: usize,
     values: Vec<f64>,
 }
 
@@ -87,7 +89,7 @@ impl Window {
         let (bytes, bounds, breaks) = (&self.bytes[..], &mut self.bounds[..], &mut self.breaks[..]);
         let mut quotes = Quotes { start, delimiter, is_open: false, closed_at: 0 };
         let mut follows_gap = 1;
-        let (mut cells, mut records) = (0, 0);
+        let (mut cells, mut records, mut nuls) = (0, 0, 0);
         bounds[0] = start as u32 - 1;
         for at in (start..self.end).step_by(BLOCK) {
             let block = u8x64::from_slice(simd, &bytes[at..at + BLOCK]);
@@ -99,6 +101,7 @@ impl Window {
                 separators = gaps & !(gaps << 1 | follows_gap) | lines;
                 follows_gap = gaps >> 63;
             }
+            nuls += positions(block, 0).count_ones() as usize;
             let marks = positions(block, b'"');
             if marks != 0 || quotes.is_open {
                 separators &= !quotes.enclosed(bytes, at, marks);
@@ -132,6 +135,8 @@ impl Window {
             records += lines.count_ones() as usize;
         }
         self.records = records;
+        let len = self.end.saturating_sub(start);
+        self.nuls = nuls - (len.next_multiple_of(BLOCK) - len);
     }
 
     /// Keeps only the records within the first `cells`.
@@ -182,7 +187,7 @@ impl Window {
 
     /// The lines between the first record's start and a run of NUL bytes that lies before `end`.
     pub fn lines_before_nuls(&self, end: u64) -> Option<u64> {
-        let start = self.start_of(0);
+        let start = (self.nuls > 0).then(|| self.start_of(0))?;
         let run = nul_run(&self.bytes[start..self.index_of(end).min(self.end)])?;
         Some(count_lines(&self.bytes[start - 1..start + run]))
     }

@@ -146,6 +146,7 @@ fn other_formats_are_refused_by_name() {
         refused(text, name);
     }
     assert_eq!(values(&table("<OPEN>,<HIGH>\n1.5,2.5\n")), [1.5, 2.5]);
+    assert_eq!(table("1 08:30 17:45\n2 09:00 17:00\n3 09:15 18:00\n").rows(), 3);
     assert_eq!(values(&table("[mm],[kg]\n1.5,2.5\n")), [1.5, 2.5]);
 }
 

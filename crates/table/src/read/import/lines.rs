@@ -43,7 +43,7 @@ impl<R: Read> Lines<R> {
                 break;
             }
         }
-        if nul_run(&self.line).is_some() {
+        if self.line.contains(&0) && nul_run(&self.line).is_some() {
             return Err(ReadFault::NulBytes { line: self.number });
         }
         if self.line.len() > MAX_LINE_BYTES {
