@@ -53,6 +53,15 @@ pub fn for_table_error(error: &Error) -> Option<String> {
         Error::BadRecipe { .. } => {
             return Some(format!("--{error}").replace("this s,", "this --s,"));
         }
+        Error::OtherEnding(ending) => match &ending[..] {
+            "html" | "htm" => "for a page of findings, give --report to detect, score or check",
+            "gz" => "or write to - and pipe that through gzip",
+            _ => return None,
+        },
+        Error::SheetIsFull(_, "rows") => {
+            "write .csv or .parquet, or fewer rows: detect and score have --only-anomalies"
+        }
+        Error::SheetIsFull(..) => "write .csv or .parquet",
         Error::UnknownLabel { .. } => "give the label that does with --anomaly-label",
         Error::MissingLabel { .. } => {
             "fill it in, or copy the column with --keep in place of --label"

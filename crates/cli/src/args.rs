@@ -59,7 +59,7 @@ pub struct InputArgs {
     /// Columns to leave out of the features
     #[arg(long, value_name = "COLUMNS")]
     pub ignore: Vec<String>,
-    /// Columns to copy into the output, such as an ID; or all
+    /// Columns to copy into the output, such as an ID; `all` copies every column
     #[arg(long, value_name = "COLUMNS")]
     pub keep: Vec<String>,
     /// The column of ground truth, which is never a feature; -1 is none

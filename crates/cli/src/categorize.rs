@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
         return Err(isogrove_detect::Error::NoCategories.into());
     }
 
+    format.check_room(&args.input, &model, pool)?;
     let options = format.reading(args.input.read_options());
     let mut writer = ResultWriter::new(format, output);
     let (mut seconds, mut streaming) = (Seconds::default(), 0.0);

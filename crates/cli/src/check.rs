@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use isogrove_detect::{Check, Limits, Verdict};
+use isogrove_detect::{Check, Limits, Report, Verdict};
 use isogrove_table::ReadOptions;
 
 use crate::args::{InputArgs, Missing, PoolArgs};
 use crate::console::Console;
 use crate::failure::{self, UsageError};
 use crate::outputs::{Outputs, shown};
+use crate::page::{self, PageArgs};
 use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
 use crate::{model_file, show};
 
@@ -30,6 +31,8 @@ pub struct Args {
     fail: Option<f64>,
     #[command(flatten)]
     input: InputArgs,
+    #[command(flatten)]
+    page: PageArgs,
     #[command(flatten)]
     summary: SummaryArgs,
     #[command(flatten)]
@@ -53,17 +56,24 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut seconds = Seconds::default();
     let mut outputs = Outputs::apart_from(args.input.input.iter().chain([&args.model]));
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
+    let page_output = args.page.create(&mut outputs)?;
     let model = timed(&mut seconds.read, || model_file::load_for(&args.input, &args.model))?;
     let pool = &args.pool.pool()?;
     let check = Check::new(&model, limits, pool).with_context(|| shown(&args.model))?;
     let mut check = check.compare_gaps(args.input.missing != Some(Missing::Median));
+    let mut report = page_output.map(|output| (Report::new(&model), output));
 
     Console::during(pool, |console| -> Result<()> {
         let options = ReadOptions { count_empty_end: true, ..args.input.read_options() };
-        let files = args.input.files_for(options, &model, console);
+        let files = args.input.files_for(args.page.reading(options), &model, console);
         timed(&mut seconds.read, || {
-            (files.skip_empty(true)).stream(pool, |_, table| {
-                timed(&mut seconds.score, || check.add(&table.block(), pool).map(drop))
+            (files.skip_empty(true)).stream(pool, |file, table| {
+                timed(&mut seconds.score, || {
+                    let scored = check.add(&table.block(), pool)?;
+                    report
+                        .iter_mut()
+                        .try_for_each(|(own, _)| own.add(Some(file), table, &scored, pool))
+                })
             })
         })?;
         seconds.read -= seconds.score;
@@ -79,11 +89,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Ok(())
     })?;
 
+    let written =
+        report.map_or(Ok(()), |(own, output)| page::write(&own.page_of_check(&check), output));
     let finding = check.finding();
-    let (verdict, usual) = (finding.verdict, show::finding(&finding));
+    let (verdict, usual) = (finding.verdict, show::finding(&finding) + &args.page.wrote());
     let mut summary = RunSummary::new(&model, check.counts(), seconds, None);
     (summary.sampled, summary.finding) = (None, Some(finding));
-    let reported = args.summary.finish(&summary, summary_output, usual, pool, &outputs);
+    let reported =
+        written.and_then(|()| args.summary.finish(&summary, summary_output, usual, pool, &outputs));
     if verdict != Verdict::Fail {
         return reported.map(|()| ExitCode::SUCCESS);
     }

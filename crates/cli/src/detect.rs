@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_detect::evaluation::Accuracy;
-use isogrove_detect::{Detection, ScoreTable, SummaryBuilder, files};
+use isogrove_detect::evaluation::Performance;
+use isogrove_detect::{Detection, Report, ScoreTable, SummaryBuilder, files};
 use isogrove_scheduler::Pool;
 use isogrove_table::Output;
 
 use crate::args::{DetectorArgs, InputArgs, PoolArgs, Switch, ThresholdArgs};
 use crate::console::Console;
 use crate::outputs::{Outputs, wrote};
+use crate::page::{self, PageArgs};
 use crate::pictures::{PlotSet, Run};
 use crate::show;
 use crate::summary::{RunSummary, Seconds, SummaryArgs, timed};
-use crate::writer::{ExtraArgs, FormatArgs, ResultWriter};
+use crate::writer::{ExtraArgs, Format, FormatArgs, ResultWriter};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {
@@ -25,7 +26,7 @@ pub struct Args {
     #[command(flatten)]
     threshold: ThresholdArgs,
 
-    /// Where to write the ranked table
+    /// Where to write the ranked table: .csv, .tsv, .xlsx, .json, .jsonl or .parquet
     #[arg(long, value_name = "FILE", default_value = "results.csv", help_heading = "Output")]
     pub output: PathBuf,
     /// How many of the highest rows to print
@@ -38,6 +39,8 @@ pub struct Args {
     )]
     top: usize,
     #[command(flatten)]
+    page: PageArgs,
+    #[command(flatten)]
     extras: ExtraArgs,
     #[command(flatten)]
     format: FormatArgs,
@@ -47,7 +50,7 @@ pub struct Args {
     #[command(flatten)]
     pub pool: PoolArgs,
     /// Time every mode up to --workers and compare them, instead of writing a ranking
-    #[arg(long, switch_from(false))]
+    #[arg(long, switch_from(false), conflicts_with = "report")]
     pub benchmark: bool,
     /// With --benchmark: hold each worker to one CPU, physical cores first
     #[arg(long, switch(), requires = "benchmark")]
@@ -71,6 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = args.format.resolve(&args.output)?.destination(&args.output);
     let output = outputs.create(destination)?;
     let summary_output = outputs.create_if(args.summary.summary.as_deref())?;
+    let page_output = args.page.create(&mut outputs)?;
     let detector = args.detector.settings()?.detector().name();
     let plots = (args.plot.as_deref())
         .map(|folder| PlotSet::open(folder, detector, &mut outputs))
@@ -78,9 +82,10 @@ pub fn run(args: &Args) -> Result<()> {
 
     let pool = args.pool.pool()?;
     let outcome = Console::during(&pool, |console| {
-        pool.install(|| job(args, output, plots, &pool, console))
+        pool.install(|| job(args, output, page_output, plots, &pool, console))
     })?;
-    let usual = outcome.top_rows + &outcome.summary.text(true) + &wrote(destination);
+    let usual =
+        outcome.top_rows + &outcome.summary.text(true) + &wrote(destination) + &args.page.wrote();
     args.summary.finish(&outcome.summary, summary_output, usual, &pool, &outputs)
 }
 
@@ -88,18 +93,24 @@ pub fn run(args: &Args) -> Result<()> {
 pub fn job(
     args: &Args,
     output: Output,
+    page_output: Option<Output>,
     plots: Option<PlotSet>,
     pool: &Pool,
     console: &Console,
 ) -> Result<Outcome> {
     let format = args.format.resolve(&args.output)?;
     let explains = args.extras.wants_explanation(&format);
-    let settings = args.threshold.settings(&args.detector, &args.input)?.keep_sample(explains);
+    let needs_sample = explains || format.is_workbook() || page_output.is_some();
+    let settings = args.threshold.settings(&args.detector, &args.input)?.keep_sample(needs_sample);
     let mut seconds = Seconds::default();
 
-    args.input.only_file()?;
-    let files = args.input.files(format.reading(args.input.read_options()), &settings, console);
+    let file = args.input.only_file()?;
+    let options = args.page.reading(format.reading(args.input.read_options()));
+    let files = args.input.files(options, &settings, console);
     let table = timed(&mut seconds.read, || files.read(pool))?;
+    if let (Format::Table(format), false) = (&format, args.extras.only_anomalies) {
+        format.check_rows(table.rows() as u64)?;
+    }
     if args.summary.verbose {
         console
             .notice(format_args!("Memory: about {} bytes a row", files::row_bytes(table.layout())));
@@ -121,9 +132,8 @@ pub fn job(
     let mut counts = SummaryBuilder::default();
     let (results, accuracy) = timed(&mut seconds.rank, || -> Result<_> {
         counts.add(&scored, pool)?;
-        let against = |labels: Vec<bool>| {
-            Accuracy::of(&scored.scores, &ranking, |row| labels[row], args.top, pool)
-        };
+        let against =
+            |labels: Vec<bool>| Performance::of(&scored, &ranking, &labels, args.top, pool);
         let accuracy = labels.map(against).transpose()?;
         let mut results = ScoreTable::new(&model, &table, scored);
         results.show_only(ranking);
@@ -132,15 +142,23 @@ pub fn job(
         }
         if explains {
             results.explain(pool)?;
-        } else if model.gives_reasons() {
+        } else if format.wants_reasons(&model) {
             results.give_reasons(pool)?;
         }
         Ok((results, accuracy))
     })?;
     show::unknown_categories(&model, &counts).for_each(|note| console.notice(note));
 
+    let mut report = page_output.map(|output| (Report::new(&model), output));
+    if let Some((report, _)) = &mut report {
+        timed(&mut seconds.rank, || report.add(Some(file), &table, results.scored(), pool))?;
+    }
+
     let mut writer = ResultWriter::new(format, output);
     timed(&mut seconds.write, || writer.write(&results, pool).and_then(|()| writer.commit()))?;
+    if let Some((report, output)) = report {
+        timed(&mut seconds.write, || page::write(&report.page(), output))?;
+    }
     Ok(Outcome {
         top_rows: show::fit(&model, &results.scored().cutoffs)
             + &show::top_rows(&model, &results, args.top),

@@ -11,7 +11,7 @@ use isogrove_detect::evaluation::{Evaluation, Refusal, TableFile, find_tables};
 use isogrove_detect::files::Event;
 use isogrove_detect::{Error, Files, Settings};
 use isogrove_scheduler::Pool;
-use isogrove_table::ReadFault;
+use isogrove_table::{Format, ReadFault};
 use serde_json::{Map, json};
 
 use crate::args::{InputArgs, Missing, PoolArgs, note};
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 42, help_heading = "Detector")]
     seed: u64,
 
-    /// Write a line for each set and detector here, as CSV
+    /// Write a line for each set and detector here: .csv, .tsv, .xlsx, .json, .jsonl or .parquet
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write every figure here, as JSON
@@ -95,7 +95,8 @@ pub fn run(args: &Args) -> Result<()> {
     args.check()?;
     let sources = find_tables(&args.input.input)?;
     let mut outputs = Outputs::apart_from(sources.iter().map(|source| &source.path));
-    let csv = outputs.create_if(args.output.as_deref())?;
+    let format = args.output.as_ref().map(Format::of_path).transpose()?;
+    let table = outputs.create_if(args.output.as_deref())?;
     let json = outputs.create_if(args.summary.as_deref())?;
     let plot = args.plot.as_deref();
     plot.map(create_folder).transpose()?;
@@ -103,8 +104,8 @@ pub fn run(args: &Args) -> Result<()> {
     let pool = args.pool.pool()?;
     let evaluation = Console::during(&pool, |console| evaluate(args, sources, &pool, console))?;
 
-    if let Some(output) = csv {
-        tables::write_csv(&evaluation, output)?;
+    if let Some((output, format)) = table.zip(format) {
+        tables::write(&evaluation, output, format)?;
     }
     if let Some(output) = json {
         let Evaluation { sets, detectors, .. } = &evaluation;

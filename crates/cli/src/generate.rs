@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isogrove_table::{CountRecipe, MAX_COLUMNS, Recipe, Shape};
+use isogrove_table::{CountRecipe, Format, MAX_COLUMNS, Recipe, Shape};
 
 use crate::args::PoolArgs;
 use crate::console::Console;
@@ -55,7 +55,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    if isogrove_table::Format::of_path(&args.output) == isogrove_table::Format::Parquet {
+    if !matches!(Format::of_path(&args.output), Ok(Format::Csv)) {
         return wrong_call("generate writes CSV; choose another ending");
     }
     match args.shape {

@@ -22,6 +22,7 @@ mod interrupt;
 mod map;
 mod model_file;
 mod outputs;
+mod page;
 mod pictures;
 mod row_template;
 mod score;

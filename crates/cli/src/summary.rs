@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use isogrove_detect::evaluation::Accuracy;
+use isogrove_detect::evaluation::{OperatingPoint, Performance};
 use isogrove_detect::{Finding, Model, Summary, SummaryBuilder};
 use isogrove_scheduler::Pool;
 use isogrove_table::{Column, Output};
@@ -64,7 +64,7 @@ pub struct RunSummary {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     categories: Vec<OfCategory>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub accuracy: Option<Accuracy>,
+    pub accuracy: Option<Performance>,
     #[serde(skip)]
     kernel: String,
 }
@@ -85,7 +85,7 @@ impl RunSummary {
         model: &Model,
         counts: &SummaryBuilder,
         seconds: Seconds,
-        accuracy: Option<Accuracy>,
+        accuracy: Option<Performance>,
     ) -> Self {
         let figures = counts.summary();
         let found = model.groups()[0].scorer().describe(counts.examined() as usize);
@@ -259,7 +259,7 @@ fn figure(value: Option<f64>) -> String {
     value.map_or("undefined".to_owned(), |value| format!("{value:.4}"))
 }
 
-fn accuracy(accuracy: &Accuracy) -> String {
+fn accuracy(Performance { accuracy, thresholds, .. }: &Performance) -> String {
     let lines = [
         ("Labelled anomalies".to_owned(), accuracy.anomalies.to_string()),
         (format!("Precision at {}", accuracy.top), figure(accuracy.precision)),
@@ -268,7 +268,17 @@ fn accuracy(accuracy: &Accuracy) -> String {
         ("Average precision".to_owned(), figure(accuracy.average_precision)),
     ];
     let lines = lines.map(|(name, value)| format!("{:<20}{value}\n", name + ": "));
-    format!("\n{}", lines.concat())
+    let line = |point: &OperatingPoint| {
+        vec![
+            point.threshold.map_or("by category".to_owned(), |score| format!("{score:.6}")),
+            point.flagged.to_string(),
+            figure(point.precision),
+            figure(point.recall),
+            if point.in_use { "in use" } else { "" }.to_owned(),
+        ]
+    };
+    let header = ["Threshold", "Flagged", "Precision", "Recall", ""];
+    format!("\n{}\n{}", lines.concat(), show::grid(&header, 4, thresholds.iter().map(line)))
 }
 
 /// What `--verbose` adds.

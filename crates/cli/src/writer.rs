@@ -1,14 +1,15 @@
-//! The rows that a command writes: as CSV, as Parquet, as JSON Lines, or through a template.
+//! The rows that a command writes: as a table in some format, or through a template.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use isogrove_detect::ScoreTable;
+use isogrove_detect::{Files, Model, ScoreTable};
 use isogrove_scheduler::Pool;
 use isogrove_table::{self as table, Output, ReadOptions, TableWriter};
 
-use crate::args::Switch;
+use crate::args::{InputArgs, Switch};
 use crate::failure::UsageError;
+use crate::outputs::is_stream;
 use crate::row_template::RowTemplate;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -31,7 +32,7 @@ impl ExtraArgs {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct FormatArgs {
-    /// csv, parquet, jsonl, or a template for each row, with %s score, %z scaled score, %p PointID, %n row
+    /// csv, tsv, xlsx, json, jsonl, parquet, or a template for each row, with %s score, %z scaled score, %p PointID, %n row
     /// number, %d features, %e their scores, %m see below, %v input cells, %l label, %c own category,
     /// %C category that scored it, %x colour [default: by the ending of --output, or else csv]
     #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
@@ -51,14 +52,14 @@ pub enum Format {
 impl FormatArgs {
     pub fn resolve(&self, output: &Path) -> Result<Format> {
         Ok(match self.format.as_deref() {
-            None => Format::Table(table::Format::of_path(output)),
-            Some("jsonl" | "ndjson") => Format::Table(table::Format::JsonLines),
-            Some("parquet") => Format::Table(table::Format::Parquet),
-            Some("csv") => Format::Table(table::Format::Csv),
+            None => Format::Table(table::Format::of_path(output)?),
             Some("") => Format::Nothing,
-            Some(row) => {
-                Format::Template(RowTemplate::parse(row, self.dimension_format.as_deref())?)
-            }
+            Some(name) => match table::Format::named(name) {
+                Some(format) => Format::Table(format),
+                None => {
+                    Format::Template(RowTemplate::parse(name, self.dimension_format.as_deref())?)
+                }
+            },
         })
     }
 }
@@ -76,7 +77,33 @@ impl Format {
     pub fn reading(&self, mut options: ReadOptions) -> ReadOptions {
         options.keep_all = options.keep.is_empty()
             && matches!(self, Self::Template(template) if template.shows_cells());
+        options.recall_rows |= self.is_workbook();
         options
+    }
+
+    /// Whether the rows need reasons, though no explanation was asked for.
+    pub fn wants_reasons(&self, model: &Model) -> bool {
+        model.gives_reasons() || self.is_workbook() && model.can_give_reasons()
+    }
+
+    pub fn is_workbook(&self) -> bool {
+        matches!(self, Self::Table(table::Format::Xlsx))
+    }
+
+    /// Counts the rows of files that are bound for a workbook. That takes a hundredth of the time
+    /// that it would take to fill one and then find it too small.
+    pub fn check_room(&self, input: &InputArgs, model: &Model, pool: &Pool) -> Result<()> {
+        let is_file = |path: &&PathBuf| path.is_file() && !is_stream(path);
+        let paths = input.input.iter().filter(|path| self.is_workbook() && is_file(path));
+        let mut files = Files::new(paths, input.read_options()).for_model(model);
+        if input.category.is_none() {
+            files = files.without_categories();
+        }
+        let mut rows = 0;
+        files.stream(pool, |_, batch| {
+            rows += batch.rows() as u64;
+            Ok(table::Format::Xlsx.check_rows(rows)?)
+        })
     }
 
     fn explains(&self) -> bool {
@@ -97,14 +124,17 @@ pub enum ResultWriter {
     Table(TableWriter),
     Template(RowTemplate, Output),
     Nothing,
-    ParquetOnTerminal,
+    BinaryOnTerminal(&'static str),
 }
 
 impl ResultWriter {
     pub fn new(format: Format, output: Output) -> Self {
         match format {
             Format::Table(table::Format::Parquet) if output.is_terminal() => {
-                Self::ParquetOnTerminal
+                Self::BinaryOnTerminal("Parquet")
+            }
+            Format::Table(table::Format::Xlsx) if output.is_terminal() => {
+                Self::BinaryOnTerminal("a workbook")
             }
             Format::Table(format) => Self::Table(TableWriter::new(output, format)),
             Format::Template(template) => Self::Template(template, output),
@@ -117,8 +147,8 @@ impl ResultWriter {
             Self::Table(writer) => Ok(results.write(writer, pool)?),
             Self::Template(template, output) => template.write(results, output, pool),
             Self::Nothing => Ok(()),
-            Self::ParquetOnTerminal => {
-                Err(UsageError("Parquet is not for a terminal; give --output".into()).into())
+            Self::BinaryOnTerminal(what) => {
+                Err(UsageError(format!("{what} is not for a terminal; give --output")).into())
             }
         }
     }

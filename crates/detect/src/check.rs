@@ -155,6 +155,19 @@ impl<'a> Check<'a> {
         self.model.schema.features.iter().enumerate().map(finding).collect()
     }
 
+    /// A feature in the group that has most of the batch's rows: that group, what it knows of training,
+    /// and the batch's counts of the same cells and bins.
+    #[cfg(feature = "report")]
+    pub(crate) fn beside_training(
+        &self,
+        feature: usize,
+    ) -> Option<(usize, &ColumnProfile, [u64; 3], Vec<u64>)> {
+        let all = self.columns.lock().unwrap_or_else(PoisonError::into_inner);
+        let (&group, counts) = all.iter().max_by_key(|(_, counts)| counts[feature].cells[0])?;
+        let Counts { cells, bins, .. } = counts[feature].clone();
+        Some((group, &self.profiles[group][feature], cells, bins))
+    }
+
     /// The counts so far.
     pub fn counts(&self) -> &SummaryBuilder {
         &self.counts

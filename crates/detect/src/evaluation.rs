@@ -1,6 +1,7 @@
 //! Measures detectors against known labels.
 
 mod metrics;
+mod performance;
 mod sets;
 mod standings;
 mod trial;
@@ -10,6 +11,7 @@ use isogrove_table::Table;
 use serde::Serialize;
 
 pub use self::metrics::{Accuracy, Curves};
+pub use self::performance::{LabelledScores, OperatingPoint, Performance};
 pub use self::sets::{TableFile, find_tables};
 pub use self::standings::Standing;
 pub use self::trial::{Measures, Refusal, Set, Spread, Trial};

@@ -67,6 +67,8 @@ mod profile;
 mod quantiles;
 mod ranking;
 mod reason;
+#[cfg(feature = "report")]
+mod report;
 mod rows;
 mod score;
 mod score_table;
@@ -100,6 +102,8 @@ pub use model::Model;
 use quantiles::ScoreQuantiles;
 pub use ranking::rank;
 pub use reason::{OddValue, Reason};
+#[cfg(feature = "report")]
+pub use report::Report;
 pub use score_table::ScoreTable;
 pub use scored::Scored;
 pub use settings::{Missing, Settings};

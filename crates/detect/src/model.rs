@@ -59,6 +59,11 @@ impl Model {
         self.policy.takes_cells
     }
 
+    /// Whether it can say why a row is flagged.
+    pub fn can_give_reasons(&self) -> bool {
+        self.allow("explain").is_ok()
+    }
+
     /// What is flagged.
     pub fn threshold(&self) -> Threshold {
         self.policy.threshold

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use isogrove_data::Column;
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, RowOrder, RowSet, Table, TableWriter, TextColumn, Words};
+use isogrove_table::{
+    Cell, Field, Format, RowOrder, RowSet, Table, TableWriter, TextColumn, Words,
+};
 
 use crate::{BestFit, Detail, Error, Explanation, Model, Reason, Scored};
 
@@ -149,7 +152,7 @@ impl<'a> ScoreTable<'a> {
     }
 
     /// The same, one by one.
-    pub fn shown(&self) -> impl Iterator<Item = usize> {
+    pub fn shown(&self) -> impl ExactSizeIterator<Item = usize> {
         (0..self.order().count()).map(|place| self.order().row(place))
     }
 
@@ -164,9 +167,37 @@ impl<'a> ScoreTable<'a> {
         if self.best_fit.is_some() { self.scored.scores[row] } else { self.scored.scaled(row) }
     }
 
-    /// Writes the rows that are shown.
+    /// Writes the rows that are shown. A workbook also gets every column of the input, in which the
+    /// odd cells are coloured if reasons were given.
     pub fn write(&self, writer: &mut TableWriter, pool: &Pool) -> Result<(), Error> {
+        if writer.format() == Format::Xlsx {
+            let (header, cells) = self.cells(true);
+            return Ok(writer.write_rows(&header, self.shown().map(cells), pool)?);
+        }
         Ok(writer.write(&self.columns(true), self.order(), pool)?)
+    }
+
+    /// The headings, and what gives a row's cells. `with_input` puts every input column in place of
+    /// the kept ones.
+    pub(crate) fn cells(&self, with_input: bool) -> (Vec<String>, impl Fn(usize) -> Vec<Cell>) {
+        let (mut columns, layout) = (self.columns(true), self.table.layout());
+        let mut inputs = Vec::new();
+        if with_input {
+            columns.truncate(columns.len() - layout.kept.len());
+            columns.retain(|(name, _)| name != "Label");
+            inputs.extend(layout.columns().into_iter().map(|own| heading(own, &columns)));
+        }
+        let (names, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let cells = move |row| {
+            let mut cells = Vec::from_iter(fields.iter().map(|field| Cell::of_field(field, row)));
+            if with_input {
+                let odd = self.reason(row).map_or(&[][..], |reason| &reason.values);
+                let is_odd = |feature| odd.iter().any(|value| value.feature == feature);
+                cells.extend(Cell::of_row(self.table, row, is_odd));
+            }
+            cells
+        };
+        ([names, inputs].concat(), cells)
     }
 
     /// The columns, with their headings. Those of an explanation are too many for a terminal.
@@ -209,14 +240,16 @@ impl<'a> ScoreTable<'a> {
                 add(&format!("Score_{feature}"), number(scores, 6));
             }
         }
-        // A repeated heading would hide a column from most programs that read the table.
         let own = columns.len();
         for (column, cells) in layout.kept.iter().zip(table.kept()) {
-            let name = column.name.clone().unwrap_or_else(|| column.to_string());
-            let is_taken = columns[..own].iter().any(|(taken, _)| *taken == name);
-            columns
-                .push((if is_taken { format!("Input_{name}") } else { name }, Field::Text(cells)));
+            columns.push((heading(column, &columns[..own]), Field::Text(cells)));
         }
         columns
     }
+}
+
+/// For a column of the input. A repeated heading would hide it from most programs that read the table.
+fn heading(column: &Column, own: &[(String, Field)]) -> String {
+    let name = column.name.clone().unwrap_or_else(|| column.to_string());
+    if own.iter().any(|(taken, _)| *taken == name) { format!("Input_{name}") } else { name }
 }

@@ -56,6 +56,12 @@ impl Scored {
         Ok(parts.concat())
     }
 
+    /// The score above which a row is flagged, if that is the same in every group.
+    pub(crate) fn common_threshold(&self) -> Option<f64> {
+        let first = self.cutoffs.first()?.score;
+        self.cutoffs.iter().all(|cutoff| cutoff.score == first).then_some(first)
+    }
+
     /// Where the score of `row` lies from the lowest in training, 0, to the highest there can be, 1.
     pub fn scaled(&self, row: usize) -> f64 {
         let scaled = |group: usize| self.cutoffs[group].scaled(self.scores[row]);

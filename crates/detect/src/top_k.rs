@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use isogrove_scheduler::Pool;
-use isogrove_table::{Field, Format, Output, RowOrder, TableWriter, TextColumn};
+use isogrove_table::{Cell, Format, Output, TableWriter};
 
 use crate::{Error, ScoreTable};
 
@@ -12,9 +12,10 @@ use crate::{Error, ScoreTable};
 #[derive(Clone, Debug)]
 pub struct TopK {
     most: usize,
+    format: Format,
     header: Vec<String>,
     /// In order, each with its cells.
-    rows: Vec<(Key, Vec<Vec<u8>>)>,
+    rows: Vec<(Key, Vec<Cell>)>,
 }
 
 type Key = Reverse<i128>;
@@ -24,9 +25,9 @@ fn key(score: f64) -> Key {
 }
 
 impl TopK {
-    /// Of the `most` highest, and at least one.
-    pub fn new(most: usize) -> Self {
-        Self { most: most.max(1), header: Vec::new(), rows: Vec::new() }
+    /// Of the `most` highest, and at least one. In any format but a workbook, every cell is text.
+    pub fn new(most: usize, format: Format) -> Self {
+        Self { most: most.max(1), format, header: Vec::new(), rows: Vec::new() }
     }
 
     /// Narrows `results` to the rows that are among the highest so far.
@@ -46,26 +47,18 @@ impl TopK {
 
     /// Takes in the rows that `results` shows.
     pub fn add(&mut self, results: &ScoreTable) {
-        let fields: Vec<_>;
-        (self.header, fields) = results.columns(true).into_iter().unzip();
-        for row in results.shown() {
-            let mut cells = vec![Vec::new(); fields.len()];
-            fields.iter().zip(&mut cells).for_each(|(field, cell)| field.push(cell, row));
-            self.rows.push((key(results.scored().scores[row]), cells));
-        }
+        let cells;
+        (self.header, cells) = results.cells(self.format == Format::Xlsx);
+        let scores = &results.scored().scores;
+        self.rows.extend(results.shown().map(|row| (key(scores[row]), cells(row))));
         self.rows.sort_by_key(|&(key, _)| key);
         self.rows.truncate(self.most);
     }
 
-    /// As CSV.
+    /// Writes the rows, from the highest down.
     pub fn write(self, output: Output, pool: &Pool) -> Result<(), Error> {
-        let column = |column: usize| {
-            TextColumn::from_iter(self.rows.iter().map(|(_, cells)| &cells[column]))
-        };
-        let columns = Vec::from_iter((0..self.header.len()).map(column));
-        let mut writer = TableWriter::new(output, Format::Csv);
-        let columns = Vec::from_iter(self.header.iter().zip(columns.iter().map(Field::Text)));
-        writer.write(&columns, RowOrder::First(self.rows.len()), pool)?;
+        let mut writer = TableWriter::new(output, self.format);
+        writer.write_rows(&self.header, self.rows.into_iter().map(|(_, cells)| cells), pool)?;
         Ok(writer.commit()?)
     }
 }

@@ -5,6 +5,7 @@ import warnings
 from abc import ABCMeta, abstractmethod
 from dataclasses import fields
 from os import PathLike
+from pathlib import PurePath
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -167,6 +168,14 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         own = self._view(self.__dict__)
         rows, shape = own._rows(X)
         return frames.of_reasons(X, own._engine.reasons(rows, own._threshold(), own._threads(shape)))
+
+    def report(self, X: Any, path: str | PathLike[str]) -> None:
+        """Writes a web page of the flagged rows, with their reasons and pictures, as `--report` does."""
+        if PurePath(path).suffix.lower() not in (".html", ".htm", ""):
+            raise parameters.wrong("path", "a name that ends in .html", path)
+        own = self._view(self.__dict__)
+        rows, shape = own._rows(X)
+        own._engine.report(rows, own._threshold(), path, own._threads(shape))
 
     def check(
         self, X: Any, *, warn: float = 0.05, fail: float = 0.1, missing: Literal["skip", "median"] | None = None

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use isogrove_detect::data::Block;
 use isogrove_detect::extend::Detector;
-use isogrove_detect::{Check, Error, Limits, Missing, Model, Pool, Settings, Threshold};
+use isogrove_detect::table::{Output, ReadOptions};
+use isogrove_detect::{
+    Check, Error, Limits, Missing, Model, Pool, Report, Scored, Settings, Threshold,
+};
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -14,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::failure::exception;
-use crate::rows::Rows;
+use crate::rows::{Input, Rows};
 use crate::threads::Threads;
 
 /// A call that reads fewer values, in a forest of the default size, is over before anyone could
@@ -145,8 +148,7 @@ impl Engine {
     ) -> PyResult<Vec<Reason>> {
         let (mut reasons, mut first) = (Vec::new(), 0);
         self.each_block(py, &rows, threads, |block, pool| {
-            let mut scored = self.model.assess(block, None, pool)?;
-            scored.cutoffs.iter_mut().for_each(|own| own.score = threshold.unwrap_or(own.score));
+            let scored = self.assess(block, threshold, pool)?;
             for mut reason in
                 self.model.reasons(block, &scored, &Vec::from_iter(scored.flagged()), pool)?
             {
@@ -163,6 +165,37 @@ impl Engine {
             Ok(())
         })?;
         Ok(reasons)
+    }
+
+    /// Writes a page of the rows above `threshold`, or else above the model's own.
+    fn report(
+        &self,
+        py: Python,
+        rows: Rows,
+        threshold: Option<f64>,
+        path: PathBuf,
+        threads: Threads,
+    ) -> PyResult<()> {
+        let input = rows.detached();
+        threads.run(py, true, |pool| {
+            let (mut output, mut report) = (Output::create(&path)?, Report::new(&self.model));
+            let assess = |block: &Block| self.assess(block, threshold, pool);
+            if let Input::Frame(frame) = input {
+                let options = ReadOptions { recall_rows: true, ..ReadOptions::default() };
+                let mut reader = frame.reader(&self.model.read_options(options))?;
+                while let Some(batch) = reader.next_batch(pool)? {
+                    report.add(None, batch, &assess(&batch.block())?, pool)?;
+                }
+            } else {
+                input.for_model(&self.model, pool, |data| {
+                    Ok(data.for_each_block(pool, &mut |block| {
+                        Ok(report.add_block(block, &assess(block)?, pool)?)
+                    })?)
+                })?;
+            }
+            output.write_bytes(report.page().as_bytes())?;
+            Ok(output.commit()?)
+        })
     }
 
     /// The finding and its figures, in JSON. `limits` are the shares that warn and that fail.
@@ -246,6 +279,13 @@ impl Engine {
     fn flagging(&self, threshold: Threshold) -> Result<Model, Error> {
         let mut model = self.model.clone();
         model.adjust(|settings| settings.threshold(threshold)).map(|()| model)
+    }
+
+    /// Flags the rows above `threshold`, or else above the model's own.
+    fn assess(&self, block: &Block, threshold: Option<f64>, pool: &Pool) -> Result<Scored, Error> {
+        let mut scored = self.model.assess(block, None, pool)?;
+        scored.cutoffs.iter_mut().for_each(|own| own.score = threshold.unwrap_or(own.score));
+        Ok(scored)
     }
 
     fn each_block(

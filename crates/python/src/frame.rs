@@ -51,7 +51,7 @@ impl Frame {
         Ok(FrameDataset { frame: self.clone(), options, layout, held })
     }
 
-    fn reader(&self, options: &ReadOptions) -> Result<Reader, Error> {
+    pub fn reader(&self, options: &ReadOptions) -> Result<Reader, Error> {
         Ok(match self {
             Self::Arrow(batches) => {
                 let rows = RecordBatchIterator::new(

@@ -33,6 +33,12 @@ pub enum Error {
     MissingLabel { row: u64 },
     #[error("{option} must be {rule}, not {value}")]
     BadRecipe { option: &'static str, rule: String, value: String },
+    #[error(
+        "a table cannot be written as .{0}; choose .csv, .tsv, .xlsx, .json, .jsonl or .parquet"
+    )]
+    OtherEnding(String),
+    #[error("a workbook holds at most {0} {1}, and this table has more")]
+    SheetIsFull(u64, &'static str),
     #[error("this build was made without its {0} feature")]
     SwitchedOff(&'static str),
     #[error("the table cannot be written after an earlier failure")]
@@ -57,6 +63,7 @@ impl Error {
         matches!(
             self,
             Self::BadRecipe { .. }
+                | Self::OtherEnding(_)
                 | Self::OutputIsInput { .. }
                 | Self::Read {
                     fault: ReadFault::NotAFeature { .. } | ReadFault::NotOneColumn { .. },

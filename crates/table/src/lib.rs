@@ -16,7 +16,7 @@
 //! let table = read(&input, &options, &pool)?;
 //! let depths = table.matrix().column(0).to_vec();
 //!
-//! let mut writer = TableWriter::new(Output::create(&result)?, Format::of_path(&result));
+//! let mut writer = TableWriter::new(Output::create(&result)?, Format::of_path(&result)?);
 //! let columns = [
 //!     ("PointID", Field::RowId { offset: 0 }),
 //!     ("depth", Field::Number { values: &depths, decimals: 2 }),
@@ -47,6 +47,6 @@ pub use read::{
     Place, Problem, Problems, ReadOptions, Reader, Reason, Stamp, Table, read,
 };
 pub use write::{
-    Field, Format, Output, RowOrder, RowSet, TableWriter, Transaction, Words, abandon_outputs,
-    push_fixed, push_text, runs_as_formula, write_lines,
+    Cell, Field, Format, Output, RowOrder, RowSet, TableWriter, Transaction, Value, Words,
+    abandon_outputs, push_fixed, push_text, runs_as_formula, write_lines,
 };

@@ -80,7 +80,8 @@ struct FileToFile(detect::Args, PathBuf);
 
 impl Workload for FileToFile {
     fn run(&self, _: usize, pool: &Pool) -> Result<Outcome, Failure> {
-        let outcome = detect::job(&self.0, Output::create(&self.1)?, None, pool, &Console::SILENT)?;
+        let outcome =
+            detect::job(&self.0, Output::create(&self.1)?, None, None, pool, &Console::SILENT)?;
         let phase = |(name, seconds): (_, f64)| (name, Duration::from_secs_f64(seconds.max(0.0)));
         Ok(Outcome { phases: outcome.seconds.phases().map(phase).into(), scores: outcome.scores })
     }

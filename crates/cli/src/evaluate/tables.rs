@@ -89,7 +89,7 @@ fn refusals(sets: &[Set]) -> String {
     lines.collect()
 }
 
-pub fn write_csv(evaluation: &Evaluation, output: Output) -> Result<()> {
+pub fn write(evaluation: &Evaluation, output: Output, format: Format) -> Result<()> {
     let mut names = [(); 2].map(|()| TextColumn::blank(0));
     let mut numbers = vec![Vec::new(); CSV_HEADER.len() - names.len()];
     for set in &evaluation.sets {
@@ -109,7 +109,7 @@ pub fn write_csv(evaluation: &Evaluation, output: Output) -> Result<()> {
         (numbers.iter().zip(decimals)).map(|(values, decimals)| Field::Number { values, decimals });
     let columns =
         Vec::from_iter(CSV_HEADER.iter().zip(names.iter().map(Field::Text).chain(numbers)));
-    let mut writer = TableWriter::new(output, Format::Csv);
+    let mut writer = TableWriter::new(output, format);
     writer.write(&columns, RowOrder::First(names[0].len()), &Pool::sequential())?;
     Ok(writer.commit()?)
 }

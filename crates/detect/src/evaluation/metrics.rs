@@ -6,11 +6,11 @@ use crate::{Error, LIGHT_TASK_ROWS};
 
 /// Rows of equal score, of which at least one is an anomaly.
 #[derive(Clone, Copy, Debug)]
-struct Tie {
+pub(super) struct Tie {
     /// Its places in the ranking.
-    start: usize,
-    end: usize,
-    anomalies: usize,
+    pub(super) start: usize,
+    pub(super) end: usize,
+    pub(super) anomalies: usize,
 }
 
 /// The accuracy of a ranking. Rows without a score take no part, and tied scores are handled as
@@ -58,24 +58,28 @@ impl Accuracy {
         let ranking = scored(scores, ranking);
         let top = top.min(ranking.len());
         let hits = ranking[..top].iter().filter(|&&row| is_anomaly(row as usize)).count();
+        Ok(Self::of_ties(&ties(scores, ranking, is_anomaly, pool)?, ranking.len(), top, hits))
+    }
 
+    /// Of so many `rows`, with `hits` anomalies among the first `top`.
+    pub(super) fn of_ties(ties: &[Tie], rows: usize, top: usize, hits: usize) -> Self {
         let (mut anomalies, mut normals_above, mut precisions) = (0, 0.0, 0.0);
-        for tie in ties(scores, ranking, is_anomaly, pool)? {
+        for tie in ties {
             let (above, level) = (tie.start - anomalies, tie.end - tie.start - tie.anomalies);
             normals_above += tie.anomalies as f64 * (above as f64 + level as f64 / 2.0);
             anomalies += tie.anomalies;
             precisions += tie.anomalies as f64 * anomalies as f64 / tie.end as f64;
         }
-        let pairs = anomalies as f64 * (ranking.len() - anomalies) as f64;
+        let pairs = anomalies as f64 * (rows - anomalies) as f64;
         let share = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
-        Ok(Self {
+        Self {
             anomalies,
             top,
             precision: share(hits as f64, top as f64),
             recall: share(hits as f64, anomalies as f64),
             roc_auc: share(pairs - normals_above, pairs),
             average_precision: share(precisions, anomalies as f64),
-        })
+        }
     }
 }
 
@@ -159,12 +163,12 @@ impl Curves {
 }
 
 /// `ranking` without the rows that have no score.
-fn scored<'a>(scores: &[f64], ranking: &'a [u32]) -> &'a [u32] {
+pub(super) fn scored<'a>(scores: &[f64], ranking: &'a [u32]) -> &'a [u32] {
     &ranking[..ranking.partition_point(|&row| !scores[row as usize].is_nan())]
 }
 
 /// The ties that hold anomalies, from the top of a ranking of scored rows.
-fn ties(
+pub(super) fn ties(
     scores: &[f64],
     ranking: &[u32],
     is_anomaly: impl Fn(usize) -> bool + Sync,

@@ -62,7 +62,13 @@ pub enum Reason {
 
 impl fmt::Display for LeftOut {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reason = match &self.reason {
+        write!(f, "{} ({})", self.column, self.reason)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match self {
             Reason::Label => "the label",
             Reason::Category => "the category",
             Reason::Ignored => "ignored",
@@ -78,7 +84,7 @@ impl fmt::Display for LeftOut {
             Reason::Empty => "empty",
             Reason::MostlyEmpty => "mostly empty",
         };
-        write!(f, "{} ({reason})", self.column)
+        f.write_str(reason)
     }
 }
 

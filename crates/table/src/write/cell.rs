@@ -146,7 +146,16 @@ fn push_long_fixed(text: &mut Vec<u8>, number: f64, decimals: u8) {
 
 /// Appends a cell that CSV readers and spreadsheets take as the given text.
 pub fn push_text(text: &mut Vec<u8>, cell: &[u8]) {
-    let quote = cell.iter().copied().any(needs_quotes).then_some(b'"');
+    push_quoted(text, cell, cell.iter().copied().any(needs_quotes));
+}
+
+/// The same between tabs, where commas and semicolons need no quotes.
+pub(super) fn push_tab_separated(text: &mut Vec<u8>, cell: &[u8]) {
+    push_quoted(text, cell, cell.iter().any(|byte| b"\"\n\r\t".contains(byte)));
+}
+
+fn push_quoted(text: &mut Vec<u8>, cell: &[u8], has_quotes: bool) {
+    let quote = has_quotes.then_some(b'"');
     text.extend(quote);
     if runs_as_formula(cell) {
         text.push(b'\'');

@@ -2,6 +2,7 @@
 
 use isogrove_scheduler::{Pipeline, Pool};
 
+use super::cell::push_tab_separated;
 use super::field::{Field, RowOrder};
 use super::output::Output;
 use crate::Error;
@@ -9,6 +10,18 @@ use crate::Error;
 /// Writes `count` lines in order, in bounded memory. Tasks call `line` to append each one, without
 /// its line feed, and may call it more than once.
 pub fn write_lines(
+    output: &mut Output,
+    count: usize,
+    pool: &Pool,
+    line: impl Fn(&mut Vec<u8>, usize) + Sync,
+) -> Result<(), Error> {
+    write_pieces(output, count, pool, |text, place| {
+        line(text, place);
+        text.push(b'\n');
+    })
+}
+
+fn write_pieces(
     output: &mut Output,
     count: usize,
     pool: &Pool,
@@ -22,7 +35,6 @@ pub fn write_lines(
         text.clear();
         for place in (piece * piece_lines..count).take(piece_lines) {
             line(text, place);
-            text.push(b'\n');
         }
     };
     let pieces = count.div_ceil(piece_lines);
@@ -36,11 +48,45 @@ pub fn write_lines(
     )
 }
 
+pub(super) fn tsv_header(names: &[&str]) -> Vec<u8> {
+    let mut line = Vec::new();
+    for name in names {
+        push_tab_separated(&mut line, name.as_bytes());
+        line.push(b'\t');
+    }
+    line.pop();
+    line.push(b'\n');
+    line
+}
+
+pub(super) fn write_tsv(
+    output: &mut Output,
+    fields: &[Field],
+    order: RowOrder,
+    pool: &Pool,
+) -> Result<(), Error> {
+    write_lines(output, order.count(), pool, |text, place| {
+        let mut cell = Vec::new();
+        for field in fields {
+            cell.clear();
+            field.push(&mut cell, order.row(place));
+            match field {
+                Field::Number { .. } => text.extend(&cell),
+                _ => push_tab_separated(text, &cell),
+            }
+            text.push(b'\t');
+        }
+        text.pop();
+    })
+}
+
+/// As lines, or else as the next rows of an array that has `array_rows` so far.
 pub(super) fn write_json(
     output: &mut Output,
     names: &[&str],
     fields: &[Field],
     order: RowOrder,
+    array_rows: Option<usize>,
     pool: &Pool,
 ) -> Result<(), Error> {
     let keyed = names.iter().zip(fields).enumerate().map(|(place, (name, field))| {
@@ -51,8 +97,11 @@ pub(super) fn write_json(
         "" => text.extend(b"null"),
         _ => serde_json::to_writer(text, cell).expect("a vector takes any write"),
     };
-    write_lines(output, order.count(), pool, |text, place| {
+    write_pieces(output, order.count(), pool, |text, place| {
         let row = order.row(place);
+        if let Some(earlier) = array_rows {
+            text.extend(if earlier + place == 0 { b"[\n" } else { b",\n" });
+        }
         for (key, field) in &columns {
             text.extend(key.as_bytes());
             match field {
@@ -67,5 +116,6 @@ pub(super) fn write_json(
             }
         }
         text.push(b'}');
+        text.extend(array_rows.is_none().then_some(b'\n'));
     })
 }
