@@ -2,8 +2,8 @@
 
 pub const DETECT: &str = "\
 Examples:
-  isogrove --input data.csv                          # Rank the rows into results.csv
-  isogrove --input data.csv --explain --top 20       # Also say which columns are odd
+  isogrove --input data.csv                          # Rank the rows into results.csv, with reasons
+  isogrove --input data.csv --explain --top 20       # Also score each column
   isogrove --input data.csv --label label            # Judge the ranking against known labels
   isogrove fit --input old.csv --model m.iso         # Train once...
   isogrove score --input new.csv --model m.iso       # ...and score new rows later
@@ -14,7 +14,7 @@ Long options take one dash or two. A file named - is standard input or output.";
 
 pub const FIT: &str = "\
 Examples:
-  isogrove fit --input january.csv february.csv --model m.iso --threshold 99%
+  isogrove fit --input january.csv february.csv --model m.iso --updatable
   isogrove fit --input plants.csv --category species --detector extended --model plants.iso";
 
 pub const SCORE: &str = "\
@@ -27,12 +27,14 @@ pub const CHECK: &str = "\
 Examples:
   isogrove check --input new.csv --model m.iso --fail 20% --summary check.json
 
-A row is unusual above a cutoff that about 1% of clean rows exceed, whatever the model's threshold is.
-So `score` may flag more rows or fewer.";
+Each column is compared with training. A row is unusual if `score` flags it, and it is above a cutoff that
+about 1% of clean rows exceed.";
 
 pub const UPDATE: &str = "\
 Examples:
-  isogrove update --input new.csv --model m.iso";
+  isogrove update --input new.csv --model m.iso
+
+The model must have been fitted with --updatable.";
 
 pub const CATEGORIZE: &str = "\
 Examples:

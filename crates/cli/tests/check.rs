@@ -96,7 +96,7 @@ fn wrong_calls_and_useless_models_are_refused() {
     folder.fails(&format!("{check} --warn 5"), 2, &["--warn", "5%"]);
     folder.fails(&format!("{check} --warn 0.3"), 2, &["--warn", "--fail"]);
     folder.fails("--input old.csv --detector hbos --bins 0", 2, &["--bins"]);
-    folder.fails("--input old.csv --bins sqrt", 2, &["--bins", "iforest"]);
+    folder.fails("--input old.csv --bins sqrt", 2, &["--bins", "auto"]);
 
     folder.write("few.csv", "f0,f1\n1,2\n2,7\n5,3\n9,5\n");
     folder.run("fit --input few.csv --model m.iso --detector hbos");
@@ -119,6 +119,10 @@ fn a_column_in_the_wrong_unit_fails_by_any_detector() {
             3,
             "",
         );
-        assert_eq!(folder.json("s.json")["flagged"], 400);
+        let columns = &folder.json("s.json")["columns"];
+        assert_eq!(
+            (&columns[0]["verdict"], &columns[1]["verdict"]),
+            (&"fail".into(), &"pass".into())
+        );
     }
 }

@@ -22,7 +22,7 @@ fn labelled(normal: &str, odd: &str) -> String {
 #[test]
 fn ranks_every_row_and_finds_the_planted_ones() {
     let folder = with_data(3000);
-    let run = folder.run("-input data.csv -label 4 -top 5 -summary summary.json");
+    let run = folder.run("-input data.csv -detector iforest -label 4 -top 5 -summary summary.json");
     let (table, summary) = (folder.table("results.csv"), folder.json("summary.json"));
     assert_eq!(table[0], ["PointID", "AnomalyScore", "AvgPathLength", "Label"]);
 
@@ -133,14 +133,14 @@ fn bad_cells_leave_their_rows_unscored_and_move_nothing_else() {
     folder.write("dirty.csv", clean.replacen("r0,", &format!("{bad}r0,"), 1));
 
     let expected = cells(&folder.run("-input clean.csv -label truth -output -").stdout);
-    let run = folder.run("-input dirty.csv -label truth -summary summary.json");
+    let run = folder.run("-input dirty.csv -missing skip -label truth -summary summary.json");
     let table = folder.table("results.csv");
     for (found, expected) in table[1..].iter().zip(&expected[1..]) {
         assert_eq!(found[0].parse(), Ok(expected[0].parse::<usize>().unwrap() + 5));
         assert_eq!(found[1..], expected[1..]);
     }
     let unscored: Vec<_> = table[42..].iter().map(|row| row.join(",")).collect();
-    assert_eq!(unscored, ["0,,,0", "1,,,0", "2,,,0", "3,,,0", "4,,,0"]);
+    assert_eq!(unscored, [0, 1, 2, 3, 4].map(|row| format!("{row},,,0,0,,")));
     assert_eq!(folder.json("summary.json")["unscored"], 5);
     assert!(run.stderr.contains("line 2, column \"x\""), "{}", run.stderr);
 }
@@ -167,8 +167,9 @@ fn kept_columns_come_last_and_stay_text() {
     let folder = Folder::new();
     let name = "\"=a,\"\"b\"\"\n\u{1b}[2J\"";
     folder.write("data.csv", labelled("0", "1").replace("far", name));
-    let plain = cells(&folder.run("-input data.csv -ignore truth -output -").stdout);
-    let run = folder.run("-input data.csv -ignore truth -keep name,x");
+    let plain =
+        cells(&folder.run("-input data.csv -detector iforest -ignore truth -output -").stdout);
+    let run = folder.run("-input data.csv -detector iforest -ignore truth -keep name,x");
     let table = folder.table("results.csv");
     assert_eq!(table[0][4..], ["name", "x"]);
     assert_eq!(table[1][3..], ["", "'=a,\"b\"\n\u{1b}[2J", "90"]);
@@ -216,7 +217,7 @@ fn each_mistake_gets_one_message_and_loses_nothing() {
     let mistakes: [(&str, i32, &[&str]); 14] = [
         ("-input missing.csv", 1, &["missing.csv"]),
         ("-input empty.csv", 1, &["empty.csv", "is empty"]),
-        ("-input holes.csv", 1, &["no usable rows"]),
+        ("-input holes.csv -missing skip", 1, &["no usable rows"]),
         ("-input data.csv -features f0,price", 1, &["price", "f3"]),
         ("-input data.csv -label 9", 1, &["--label", "9"]),
         ("-input data.csv -label 4 -features 0-4", 2, &["label", "--features"]),

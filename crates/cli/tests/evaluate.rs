@@ -100,7 +100,7 @@ fn names_stay_text_and_sets_that_share_one_stay_apart() {
 #[test]
 fn what_cannot_be_judged_is_refused() {
     let folder = two_sets();
-    folder.write("normal.csv", "x,label\n1,0\n2,0\n,1\n");
+    folder.write("normal.csv", "x,label\n1,0\n2,0\n");
     folder.write("words.csv", "x,label\n1,ok\n2,ok\n9,bad\n");
     folder.run("evaluate --input words.csv --anomaly-label bad --detector iforest");
     for (options, status, words) in [

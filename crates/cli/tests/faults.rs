@@ -13,7 +13,7 @@ use common::Folder;
 fn with_model() -> Folder {
     let folder = Folder::new();
     folder.run("generate --rows 2000 --features 2 --output in.csv");
-    folder.run("fit --input in.csv --model m.iso");
+    folder.run("fit --input in.csv --model m.iso --updatable");
     folder
 }
 

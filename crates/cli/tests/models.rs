@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use common::{Folder, cells};
 
-const DETECTORS: [&str; 2] = ["iforest", "extended"];
+const DETECTORS: [&str; 3] = ["auto", "iforest", "extended"];
 
 /// `old.csv`, `new.csv` drawn alike, and `m.iso` fitted on the first with `options`.
 fn with_model(options: &str) -> Folder {
@@ -60,7 +60,7 @@ fn fit_then_score_gives_what_detect_gives_in_every_mode() {
 
 #[test]
 fn the_saved_threshold_can_be_overridden_and_filters_rows() {
-    let folder = with_model("-threshold 99%");
+    let folder = with_model("-detector iforest -threshold 99%");
     let all = cells(&folder.run("score -input old.csv -model m.iso").stdout);
     for (option, flagged) in [("", 20), ("-threshold 75%", 500), ("-threshold 1", 0)] {
         let kept = cells(
@@ -157,7 +157,7 @@ fn wrong_models_and_paths_get_one_message_and_lose_nothing() {
         ("update -input new.csv -model m.iso -summary m.iso", 2, &["m.iso"]),
         ("score -input - -model -", 2, &["standard input"]),
         ("categorize -input new.csv -model m.iso", 1, &["--category"]),
-        ("fit -input new.csv -model x.iso -nearest=false", 2, &["--nearest", "iforest"]),
+        ("fit -input new.csv -model x.iso -nearest=false", 2, &["--nearest", "auto"]),
     ];
     for (line, status, words) in mistakes {
         folder.fails(line, status, words);
@@ -237,15 +237,15 @@ fn templates_give_xml_and_a_one_line_summary() {
     let folder = with_model("-detector extended -threshold 90%");
     folder.write("odd.csv", "f0,f1\n1e-7,500\n");
     let table = cells(&folder.run("score -input odd.csv -model m.iso -explain").stdout);
-    assert_eq!(table[0][4..], ["LeadingColumn", "Score_f0", "Score_f1"]);
-    assert_eq!(table[1][4], "f1");
+    assert_eq!(table[0][4..], ["Flagged", "LeadingColumn", "Reason", "Score_f0", "Score_f1"]);
+    assert_eq!(table[1][4..6], ["1", "f1"]);
     let templates = [
         "-format",
         r"<outlier score=%s row=%n>\n%m</outlier>",
         "-dimension-format",
         r" <attr idx=%i>%d %e</attr>\n",
     ];
-    let (score, first, second) = (&table[1][1], &table[1][5], &table[1][6]);
+    let (score, first, second) = (&table[1][1], &table[1][7], &table[1][8]);
     assert_eq!(
         run_with(&folder, "score -input odd.csv -model m.iso", &templates, 0).stdout,
         format!(
@@ -286,7 +286,8 @@ fn json_lines_hold_what_the_table_holds() {
         folder.read("out.jsonl").lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!(rows[0]["AnomalyScore"], table[1][1].parse::<f64>().unwrap());
     assert_eq!((&rows[0]["note"], &rows[1]["PointID"]), (&"a \"b\"".into(), &1.into()));
-    assert!(rows[1]["AnomalyScore"].is_null());
+    assert!(rows[1]["Label"].is_null());
+    assert_eq!((&rows[1]["Flagged"], &rows[1]["LeadingColumn"]), (&1.into(), &"f0".into()));
 }
 
 #[test]
@@ -294,7 +295,7 @@ fn the_top_rows_show_their_leading_columns_with_values() {
     let folder = with_model("");
     folder.write("odd.csv", folder.read("old.csv") + "0.5,777.25,1\n");
     let run = folder.run("-input odd.csv -explain -top 1 -detector extended");
-    assert!(run.stdout.contains("  f1 = 777.25 ("), "{}", run.stdout);
+    assert!(run.stdout.contains("  f1 777.25 is far above the usual "), "{}", run.stdout);
 }
 
 #[test]
@@ -343,7 +344,7 @@ fn several_files_and_a_pipe_train_the_model_that_one_file_does() {
     let mut parts = cells(&folder.run("score -input a.csv -input b.csv -model m.iso").stdout);
     assert!(parts.iter().map(|row| &row[1]).eq(whole.iter().map(|row| &row[1])));
     assert_eq!(
-        [&parts[0][4], &parts[699][4], &parts[700][4], &parts[700][0]],
+        [&parts[0][7], &parts[699][7], &parts[700][7], &parts[700][0]],
         ["File", "a.csv", "b.csv", "0"]
     );
 

@@ -16,7 +16,7 @@ fn every_stored_model_scores_as_it_did() {
     let folder = Folder::new();
     folder.write("rows.csv", fs::read(fixtures.join("rows.csv")).unwrap());
     for detector in Settings::DETECTORS {
-        assert!(fixtures.join(format!("v1-{detector}.iso")).exists());
+        assert!(fixtures.join(format!("v2-{detector}.iso")).exists());
     }
     let files = fs::read_dir(&fixtures).unwrap().map(|entry| entry.unwrap().path());
     for model in files.filter(|path| path.extension().unwrap() == "iso") {

@@ -104,7 +104,7 @@ fn parquet_output_holds_the_rows_of_csv_output() {
     assert_eq!(back.len(), 21);
     for (parquet, csv) in back.iter().zip(&folder.table("out.csv")[1..]) {
         let score = parquet[2].parse().map_or(String::new(), |score: f64| format!("{score:.6}"));
-        assert_eq!([&parquet[1], &score, &parquet[3]], [&csv[0], &csv[1], &csv[4]]);
+        assert_eq!([&parquet[1], &score, &parquet[3]], [&csv[0], &csv[1], &csv[7]]);
     }
 }
 

@@ -217,7 +217,10 @@ impl<'a> Check<'a> {
         let columns = self.column_findings();
         let mut changed = Vec::from_iter(columns.iter().filter(|own| own.verdict != Verdict::Pass));
         changed.sort_by_key(|own| std::cmp::Reverse(own.verdict));
-        let verdict = changed.first().map_or(verdict, |worst| worst.verdict.max(verdict));
+        let counted = |own: &&ColumnFinding| {
+            if self.model.policy.defines_verdict { own.without_shifts } else { own.verdict }
+        };
+        let verdict = changed.iter().map(counted).fold(verdict, Verdict::max);
         let names = isogrove_data::listed(
             &Vec::from_iter(changed.iter().map(|own| &own.name)),
             NAMED_COLUMNS,

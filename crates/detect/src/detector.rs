@@ -53,6 +53,9 @@ pub struct Policy {
     /// Whether it takes only columns of numbers, and skips rows with gaps unless told otherwise.
     /// By default, categories, dates and gaps are encoded as numbers for it.
     pub numbers_only: bool,
+    /// Whether its method defines the verdict on a batch, by the share of cells that are out of
+    /// bounds. A shift among the usual values is then reported, and decides nothing.
+    pub(crate) defines_verdict: bool,
     /// Whether it gets the cells as they are.
     pub(crate) takes_cells: bool,
     /// Whether what it fits holds training rows, so that a model file may as well keep its sample.
@@ -74,6 +77,7 @@ impl Policy {
             rows_to_keep: 25_600,
             cross_validate_up_to: 2000,
             numbers_only: false,
+            defines_verdict: false,
             takes_cells: false,
             holds_rows: false,
             trees: (0, 0, 0),

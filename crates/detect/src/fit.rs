@@ -58,13 +58,14 @@ impl Settings {
 
     /// Fits on `data`, and scores, flags and ranks those same rows. Their scores set the threshold, so
     /// that [`Threshold::Auto`](crate::Threshold::Auto) is their 99th percentile.
-    pub fn detect(&self, data: &impl InMemory, pool: &Pool) -> Result<Detection, Error> {
+    pub fn detect(&self, data: &dyn InMemory, pool: &Pool) -> Result<Detection, Error> {
         let start = Instant::now();
-        let mut model = self.train(data, pool)?;
+        let (schema, block) = (data.columns(), data.block());
+        let mut model = self.train(&(&*schema, block.reborrow()), pool)?;
         let fit_time = start.elapsed();
-        let mut scored = model.score_rows(&data.block(), None, pool)?;
+        let mut scored = model.score_rows(&block, None, pool)?;
         let score_time = start.elapsed() - fit_time;
-        scored.details = model.detail_values(&data.block(), &scored, pool)?;
+        scored.details = model.detail_values(&block, &scored, pool)?;
         let ranking = rank(&scored.scores, pool)?;
 
         let mut by_group = vec![Vec::new(); model.groups.len()];

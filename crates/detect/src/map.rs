@@ -65,7 +65,7 @@ impl Grid {
         });
         let ranges = merge_ranges(width, ranges);
         let typical = |feature: usize| match first[feature].levels.first() {
-            Some(level) => level.id,
+            Some(_) => first[feature].typical(),
             None => median(&mut Vec::from_iter(profiles.iter().map(|all| all[feature].median))),
         };
         let held = |feature: usize| {

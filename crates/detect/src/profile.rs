@@ -127,6 +127,11 @@ impl ColumnProfile {
         self.cells[1] > (self.rows() / 100).max(1)
     }
 
+    /// The median, or the commonest level.
+    pub(crate) fn typical(&self) -> f64 {
+        self.levels.first().map_or(self.median, |level| level.id)
+    }
+
     pub(crate) fn level_name(&self, id: f64) -> Option<&[u8]> {
         self.levels.iter().find(|level| level.id == id).map(|level| &level.name[..])
     }

@@ -43,7 +43,7 @@ impl Model {
     }
 
     /// Scores rows in memory on every CPU, and says which are above the threshold.
-    pub fn flag(&self, data: &impl InMemory) -> Result<Scored, Error> {
+    pub fn flag(&self, data: &dyn InMemory) -> Result<Scored, Error> {
         self.check_schema(&data.columns())?;
         self.assess(&data.block(), None, default_pool())
     }

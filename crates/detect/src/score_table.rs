@@ -118,7 +118,7 @@ impl<'a> ScoreTable<'a> {
     }
 
     fn feature_names(&self) -> Vec<String> {
-        self.table.layout().features.iter().map(ToString::to_string).collect()
+        self.model.schema.features.iter().map(ToString::to_string).collect()
     }
 
     /// Why `row` is flagged, if it is and reasons were given.

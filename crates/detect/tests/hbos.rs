@@ -18,7 +18,7 @@ fn fixture(name: &str) -> Array2<f64> {
 }
 
 fn settings(bins: usize) -> Settings {
-    Settings::new(Hbos::new().bins(Bins::Count(bins))).exact_thresholds(true)
+    Settings::new(Hbos::new().bins(Bins::Count(bins))).exact_thresholds(true).missing(Missing::Skip)
 }
 
 fn detect(bins: usize, matrix: ArrayView2<f64>, pool: &Pool) -> Detection {

@@ -22,7 +22,7 @@ fn named(name: &str) -> Settings {
 
 /// The detectors that take any real numbers.
 fn general_settings() -> impl Iterator<Item = Settings> {
-    ["iforest", "extended", "hbos", "ensemble"].into_iter().map(named)
+    ["iforest", "auto", "extended", "hbos", "ensemble"].into_iter().map(named)
 }
 
 /// Those, and the detectors that take any two columns.
@@ -136,7 +136,7 @@ fn fresh_rows_are_flagged_about_as_often_as_expected() {
 #[test]
 fn a_tally_does_not_depend_on_the_batches() {
     let mut matrix = cloud(5000, 2, 5);
-    let model = fit(named("iforest"), matrix.view(), None);
+    let model = fit(named("iforest").missing(Missing::Skip), matrix.view(), None);
     matrix[[9, 1]] = f64::NAN;
     let whole = score(&model, matrix.view(), None);
     let mut tally = SummaryBuilder::default();
@@ -161,7 +161,7 @@ fn every_cut_and_every_changed_byte_is_an_error() {
     let error = |bytes: &[u8]| Model::from_reader(bytes).unwrap_err();
     assert!(matches!(error(b"PointID,AnomalyScore\n"), Error::NotAModel));
     assert!(matches!(error(&[&saved[..], b"\n"].concat()), Error::Damaged(_)));
-    assert!(matches!(error(&[&saved[..8], &[2], &saved[9..]].concat()), Error::NewerFormat(2)));
+    assert!(matches!(error(&[&saved[..8], &[9], &saved[9..]].concat()), Error::NewerFormat(9)));
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn every_row_so_far_is_equally_likely_to_be_kept() {
     let numbered = Array2::from_shape_fn((40_000, 1), |(row, _)| row as f64);
     let mut counts = [0u32; 10];
     for seed in 0..20 {
-        let forest = IsolationForest::new().trees(4).seed(seed);
+        let forest = Settings::new(IsolationForest::new().trees(4).seed(seed)).updatable(true);
         let mut model = forest.fit(&numbered.slice(s![..20_000, ..])).unwrap();
         for batch in numbered.slice(s![20_000.., ..]).axis_chunks_iter(Axis(0), 1700) {
             let mut saved = Model::from_reader(&bytes(&model)[..]).unwrap();
@@ -223,7 +223,7 @@ fn every_row_so_far_is_equally_likely_to_be_kept() {
 
 #[test]
 fn a_failed_update_changes_nothing() {
-    let mut model = fit(small_forest(), cloud(50, 2, 9).view(), None);
+    let mut model = fit(small_forest().missing(Missing::Skip), cloud(50, 2, 9).view(), None);
     let before = bytes(&model);
     for wrong in [array![[1.0, f64::NAN]], array![[1.0, 2.0, 3.0]]] {
         assert!(model.update(&wrong.view()).is_err());
@@ -314,7 +314,7 @@ fn a_row_that_is_odd_in_one_column_is_explained_by_it_whatever_the_units() {
 #[test]
 fn an_explanation_does_not_depend_on_the_batch() {
     let (mut matrix, pool) = (cloud(3000, 3, 16), Pool::sequential());
-    let model = fit(named("iforest"), matrix.view(), None);
+    let model = fit(named("iforest").missing(Missing::Skip), matrix.view(), None);
     matrix[[2999, 0]] = f64::INFINITY;
     let many = model.explain(&matrix.view().block(), None, &pool).unwrap();
     let few = model.explain(&matrix.slice(s![..200, ..]).block(), None, &pool).unwrap();
@@ -423,7 +423,7 @@ fn missing_values_are_scored_as_the_training_medians() {
     let explained = filling.explain(&gappy.view().block(), None, &Pool::sequential()).unwrap();
     assert!(explained.leading(0).is_some());
 
-    let mut plain = fit(named("iforest"), by_hand.view(), None);
+    let mut plain = fit(named("iforest").missing(Missing::Skip), by_hand.view(), None);
     assert!(score(&plain, gappy.view(), None).scores[0].is_nan());
     plain.adjust(|saved| saved.missing(Missing::Median)).unwrap();
     assert_eq!(score(&plain, gappy.view(), None).scores, expected);

@@ -162,7 +162,8 @@ pub fn compare_modes(args: &detect::Args) -> Result<()> {
         let advice = "--benchmark takes neither --summary nor --category; its figures go to summary.csv in --plot";
         return Err(UsageError(advice.into()).into());
     }
-    args.detector.settings()?;
+    let args = &mut args.clone();
+    args.detector.vary(&Variant::default(), None)?;
     let _ =
         writeln!(io::stderr(), "--benchmark times fitting and scoring only, and writes no ranking");
     let (file, pool) = (args.input.only_file()?, Pool::builder(Mode::WorkStealing).build()?);

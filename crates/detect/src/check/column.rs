@@ -19,6 +19,7 @@ const FACTOR: f64 = 10.0;
 const LEAST_SHARE: f64 = 0.005;
 /// A category with this share of rare levels is a column of names, in which new ones are no change.
 const NAMES_SHARE: f64 = 0.1;
+const STUCK: &str = "every value is";
 
 /// How one column of a batch compares with training.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +31,9 @@ pub struct ColumnFinding {
     pub verdict: Verdict,
     /// That change, in words. Empty if it passes.
     pub change: String,
+    /// By its gaps, types, range and levels alone.
+    #[serde(skip)]
+    pub(super) without_shifts: Verdict,
 }
 
 /// How far a batch's counts are from those of training. That of several groups adds up.
@@ -92,17 +96,24 @@ impl Comparison<'_> {
             changes.push(self.portion(&by_cell(1), limits, "of the cells are empty"));
             changes.push(self.vanished(&by_cell(0), "of the cells are filled"));
         }
-        changes.extend(self.values(limits));
+        let [outside, shifts] = self.values(limits);
+        let without_shifts =
+            changes.iter().chain(&outside).map(|own| own.0).max().unwrap_or(Verdict::Pass);
+        // Of equal verdicts the first is told, and that a column is stuck says most.
+        let is_stuck = |own: &(Verdict, String)| own.1.starts_with(STUCK);
+        let (stuck, shifts): (Vec<_>, Vec<_>) = shifts.into_iter().partition(is_stuck);
+        changes.extend([stuck, outside, shifts].concat());
         let worst = changes.into_iter().rev().max_by_key(|change| change.0);
         let (verdict, change) =
             worst.filter(|own| own.0 != Verdict::Pass).unwrap_or((Verdict::Pass, String::new()));
-        ColumnFinding { name: self.column.to_string(), verdict, change }
+        ColumnFinding { name: self.column.to_string(), verdict, change, without_shifts }
     }
 
-    fn values(&self, limits: Limits) -> Vec<(Verdict, String)> {
+    /// Values that training did not have, and shifts among those that it had.
+    fn values(&self, limits: Limits) -> [Vec<(Verdict, String)>; 2] {
         let Some(&(profile, counts)) = self.groups.iter().max_by_key(|(_, counts)| counts.cells[0])
         else {
-            return Vec::new();
+            return Default::default();
         };
         let is_text = self.column.kind == Kind::Category;
         let usual = show_range(self.column, profile.usual);
@@ -111,7 +122,7 @@ impl Comparison<'_> {
         let is_later = runs_on && counts.range[0] >= profile.usual[1];
         let is_stuck = counts.range[0] == counts.range[1] && !is_later;
         let shift = self.shift(limits);
-        let mut changes = Vec::new();
+        let (mut changes, mut shifts) = (Vec::new(), Vec::new());
         if is_stuck
             && (!runs_on || self.column.kind == Kind::Date || counts.range[0] < profile.usual[0])
         {
@@ -130,7 +141,7 @@ impl Comparison<'_> {
             };
             let verdict = shift.0.max(self.vanished(&others, "").0);
             let usual = if is_text { String::new() } else { format!("; the usual is {usual}") };
-            changes.push((verdict, format!("every value is {value}{usual}")));
+            shifts.push((verdict, format!("{STUCK} {value}{usual}")));
         }
         let first = |_: &ColumnProfile, cells: &[u64; 3], bins: &[u64]| [bins[0], cells[0]];
         let last =
@@ -147,7 +158,7 @@ impl Comparison<'_> {
                     limits,
                     &format!("of the values are new or rare levels{example}"),
                 ));
-                changes.push(shift);
+                shifts.push(shift);
             } else {
                 // Names come and go, but not all of those that many rows have.
                 let common = |own: &ColumnProfile, cells: &[u64; 3], bins: &[u64]| {
@@ -160,9 +171,9 @@ impl Comparison<'_> {
                         cells[0],
                     ]
                 };
-                changes.push(self.vanished(&common, "of the values are its commonest levels"));
+                shifts.push(self.vanished(&common, "of the values are its commonest levels"));
             }
-            return changes;
+            return [changes, shifts];
         }
         let [below, above] =
             if self.column.kind == Kind::Date { ["before", "after"] } else { ["below", "above"] };
@@ -191,9 +202,9 @@ impl Comparison<'_> {
                 && !is_time(self.column)
                 && counts.range[0] < profile.median)
         {
-            changes.push(shift);
+            shifts.push(shift);
         }
-        changes
+        [changes, shifts]
     }
 
     fn evidence(&self, counts: impl Fn(&ColumnProfile, &[u64; 3], &[u64]) -> Vec<u64>) -> Evidence {

@@ -19,7 +19,7 @@ mod value;
 use isogrove_data::{Population, Schema, Strata, gather, incomplete_rows};
 use isogrove_forest::{Forest, Params};
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use self::checks::Checks;
@@ -95,10 +95,20 @@ impl Detector for Auto {
     fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
         let (matrix, source) = (rows.matrix()?, rows.source.expect("its policy asks for cells"));
         let (cells, names) = (matrix.as_standard_layout(), &|id| source.names.get(id));
-        let (cells, schema, missing) = (cells.view(), source.schema, source.missing);
+        let (schema, missing) = (source.schema, source.missing);
+        let mut surveys = survey(cells.view(), schema, pool)?;
+        let cells = if missing == Missing::Median && incomplete_rows(cells.view()).next().is_some()
+        {
+            let profiles = Vec::from_iter(surveys.iter().map(|own| ColumnProfile::of(own, names)));
+            let cells = filled(cells.view(), &profiles, |value| !value.is_finite());
+            surveys = survey(cells.view(), schema, pool)?;
+            cells.into()
+        } else {
+            cells
+        };
+        let cells = cells.view();
         let are_all = source.rows_seen == cells.nrows() as u64;
-        let checks =
-            Checks::fit(cells, schema, &survey(cells, schema, pool)?, names, are_all, pool)?;
+        let checks = Checks::fit(cells, schema, &surveys, names, are_all, pool)?;
         let (encoder, is_numeric) =
             (Encoder::new(schema, &checks.profiles, false), is_numeric(schema));
         let forest = if is_numeric && incomplete_rows(cells).next().is_none() {
@@ -115,12 +125,24 @@ impl Detector for Auto {
         fitted.cutoff =
             forest_cutoff(fitted.forest_scores(some.view(), missing, pool)?, cells.ncols());
         let parts = pool.map("calibrate", some.axis_chunks_iter(Axis(0), 512), |cells| {
-            let found = fitted.checks.find(cells, names, missing);
+            let found = fitted.checks.find(cells, names);
             Vec::from_iter(found.chunk_by(|a, b| a.row == b.row).map(|row| row[0].strength))
         })?;
         fitted.bar = bar(parts.concat(), some.nrows());
         Ok(Box::new(fitted))
     }
+}
+
+/// `cells`, with each column's typical value in place of those that are `missing`.
+fn filled(
+    cells: ArrayView2<f64>,
+    profiles: &[ColumnProfile],
+    missing: fn(f64) -> bool,
+) -> Array2<f64> {
+    Array2::from_shape_fn(cells.dim(), |(row, feature)| match cells[[row, feature]] {
+        value if missing(value) => profiles[feature].typical(),
+        value => value,
+    })
 }
 
 /// The forest's score from which a row stands out from how the `scores` of all are spread.
@@ -187,7 +209,12 @@ impl FittedAuto {
         names: &LevelNames,
         missing: Missing,
     ) -> Vec<OddCell> {
-        let found = self.checks.find(cells, names, missing);
+        let found = match missing {
+            Missing::Median => {
+                self.checks.find(filled(cells, self.profiles(), f64::is_nan).view(), names)
+            }
+            _ => self.checks.find(cells, names),
+        };
         let rows = found.chunk_by(|a, b| a.row == b.row).filter(|row| row[0].strength > self.bar);
         rows.flatten().cloned().collect()
     }

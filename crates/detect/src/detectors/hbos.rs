@@ -77,7 +77,7 @@ impl Detector for Hbos {
             let rule = format_args!("from 2 to {MOST_BINS}, or sqrt");
             Error::check_setting((2..=MOST_BINS).contains(&bins), "bins", rule, bins)?;
         }
-        Ok(Policy { seed: self.seed, ..Policy::new(features) })
+        Ok(Policy { seed: self.seed, defines_verdict: true, ..Policy::new(features) })
     }
 
     fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {

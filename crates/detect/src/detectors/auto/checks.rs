@@ -10,10 +10,10 @@ use super::key::Key;
 use super::level::LevelCheck;
 use super::relations::Relations;
 use super::value::{ValueCheck, ValueChecks, joint_strength};
+use crate::Error;
 use crate::oddity::OddCell;
 use crate::profile::{ColumnProfile, LevelNames};
 use crate::survey::{ColumnSurvey, SORTED_VALUES};
-use crate::{Error, Missing};
 /// How much a finding blames a cell that is odd by itself, and one that only helps to predict another.
 const BLAME_ALONE: f64 = 2.0;
 const BLAME_PREDICTOR: f64 = 0.7;
@@ -60,7 +60,7 @@ impl Checks {
         let mut tame =
             gather(cells, &Vec::from_iter((0..strata.count()).map(|at| strata.member(at))));
         let mut odd = Vec::new();
-        values.find(tame.view(), Missing::Score, &mut odd);
+        values.find(tame.view(), &mut odd);
         tame.mapv_inplace(|value| if value.is_infinite() { INVALID } else { value });
         odd.iter().for_each(|cell| tame[[cell.row, cell.feature]] = INVALID);
         let relations = Relations::fit(tame.view(), schema, surveys, &keys, pool)?;
@@ -96,15 +96,10 @@ impl Checks {
 
     /// The odd cells, by row. Each row's first is the one most likely to be wrong, and carries the
     /// strength of them all.
-    pub(super) fn find(
-        &self,
-        cells: ArrayView2<f64>,
-        names: &LevelNames,
-        missing: Missing,
-    ) -> Vec<OddCell> {
+    pub(super) fn find(&self, cells: ArrayView2<f64>, names: &LevelNames) -> Vec<OddCell> {
         let (cells, mut found) = (cells.as_standard_layout(), Vec::new());
         let cells = cells.view();
-        self.values.find(cells, missing, &mut found);
+        self.values.find(cells, &mut found);
         let classes = self.keys.iter().map(|key| key.classify(cells)).collect();
         let inputs = Inputs::new(cells, self.relations.variables(), classes);
         for check in &self.levels {

@@ -6,7 +6,6 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::tail::{Tail, rarity};
-use crate::Missing;
 use crate::calendar::{DAY, is_time};
 use crate::oddity::{OddCell, Oddity};
 use crate::survey::{ColumnSurvey, quantile};
@@ -236,7 +235,7 @@ impl From<Vec<ValueCheck>> for ValueChecks {
 
 impl ValueChecks {
     /// `cells` must be row-major.
-    pub(super) fn find(&self, cells: ArrayView2<f64>, missing: Missing, found: &mut Vec<OddCell>) {
+    pub(super) fn find(&self, cells: ArrayView2<f64>, found: &mut Vec<OddCell>) {
         let (width, mut suspect) = (self.columns.len(), vec![0u8; self.lows.len()]);
         let tiles = cells.as_slice().expect("the cells are row-major").chunks(self.lows.len());
         for (tile, values) in tiles.enumerate() {
@@ -251,9 +250,7 @@ impl ValueChecks {
             });
             for at in memchr::memchr_iter(1, suspect) {
                 let (row, feature) = ((tile * self.lows.len() + at) / width, at % width);
-                let is_filled = missing == Missing::Median && values[at].is_nan();
-                let judged =
-                    self.columns[feature].judge(values[at]).filter(|own| own.1 > 0.0 && !is_filled);
+                let judged = self.columns[feature].judge(values[at]).filter(|own| own.1 > 0.0);
                 found.extend(judged.map(|(oddity, strength)| OddCell {
                     row,
                     feature,
