@@ -30,9 +30,9 @@ class Isogrove:
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         return [str(self.binary), *map(str, words), *flags]
 
-    def run(self, *words: object, **options: object) -> str:
+    def run(self, *words: object, statuses: tuple[int, ...] = (0,), **options: object) -> str:
         done = subprocess.run(self.command(*words, **options), capture_output=True, text=True, check=False)
-        if done.returncode != 0:
+        if done.returncode not in statuses:
             raise RuntimeError(done.stderr)
         return done.stdout
 
@@ -44,6 +44,7 @@ class Isogrove:
         return seconds
 
     def summary(self, table: Path, **options: object) -> dict[str, Any]:
-        """The figures of one run, in a fresh process."""
+        """The figures of one run, in a fresh process, of the plain forest unless the options name a detector."""
+        options = {"detector": "iforest"} | options
         figures: dict[str, Any] = json.loads(self.run(input=table, output="/dev/null", summary="-", **options))
         return figures

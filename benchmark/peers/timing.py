@@ -98,12 +98,14 @@ def race_whole(
     return {OURS: [run["fit"] + run["score"] for run in runs]} | alternate(peers, rounds)
 
 
-def whole_process(isogrove: Isogrove, table: Path, threads: int, rounds: int) -> dict[str, tuple[float, float]]:
+def whole_process(
+    isogrove: Isogrove, table: Path, threads: int, rounds: int, detector: str = "iforest", peer: str = "coniferest"
+) -> dict[str, tuple[float, float]]:
     """The median seconds and peak bytes of each pipeline, after one run to warm up."""
     output = table.with_name("ranked.csv")
     commands = {
-        OURS: isogrove.command(input=table, output=output, workers=threads),
-        "polars + coniferest": [sys.executable, str(HERE / "pipeline.py"), str(table), str(output), str(threads)],
+        OURS: isogrove.command(input=table, output=output, workers=threads, detector=detector),
+        f"polars + {peer}": [sys.executable, str(HERE / "pipeline.py"), peer, str(table), str(output), str(threads)],
     }
     environment = os.environ | {"POLARS_MAX_THREADS": str(threads)}
     runs: dict[str, list[list[float]]] = {name: [] for name in commands}

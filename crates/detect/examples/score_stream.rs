@@ -4,7 +4,7 @@
 use std::error::Error;
 
 use isogrove_detect::table::ReadOptions;
-use isogrove_detect::{Files, IsolationForest, Mode, Pool};
+use isogrove_detect::{Auto, Files, Mode, Pool};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [old, new] = &Vec::from_iter(std::env::args().skip(1))[..] else {
@@ -12,12 +12,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let pool = &Pool::builder(Mode::WorkStealing).build()?;
     let training = Files::new([old], ReadOptions::default()).open(pool)?;
-    let model = IsolationForest::new().fit_on(&training, pool)?;
+    let model = Auto::new().fit_on(&training, pool)?;
 
     Files::new([new], ReadOptions::default()).for_model(&model).stream(pool, |_, batch| {
-        let scored = model.assess(&batch.block(), None, pool)?;
-        for row in scored.flagged() {
-            println!("row {} scores {:.3}", batch.first_row() + row as u64, scored.scores[row]);
+        let block = batch.block();
+        let scored = model.assess(&block, None, pool)?;
+        for reason in model.reasons(&block, &scored, &Vec::from_iter(scored.flagged()), pool)? {
+            println!("row {}: {}", batch.first_row() + reason.row as u64, reason.values[0].sentence);
         }
         Ok(())
     })
