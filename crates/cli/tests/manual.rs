@@ -32,8 +32,9 @@ fn readers_folder() -> Folder {
     for name in ["datasets", "more"] {
         fs::create_dir(folder.path(name)).unwrap();
     }
-    let example = "datasets/small_gaussian.csv";
-    fs::copy(root().join(example), folder.path(example)).unwrap();
+    for example in ["datasets/small_gaussian.csv", "datasets/orders.csv"] {
+        fs::copy(root().join(example), folder.path(example)).unwrap();
+    }
     let names = ["data", "old", "new", "january", "february", "orders", "labelled", "more/other"];
     for (seed, name) in names.iter().enumerate() {
         folder.run(&format!("generate -rows 1000 -features 3 -seed {seed} -output {name}.csv"));

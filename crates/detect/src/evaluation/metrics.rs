@@ -86,7 +86,8 @@ impl Accuracy {
 /// The ROC and precision-recall curves of a ranking, as the corners of lines to draw.
 ///
 /// ```
-/// use isogrove_detect::{Curves, rank};
+/// use isogrove_detect::evaluation::Curves;
+/// use isogrove_detect::rank;
 ///
 /// let pool = isogrove_scheduler::Pool::sequential();
 /// let (scores, labels) = ([0.9, 0.5, 0.5, 0.1], [true, true, false, false]);
