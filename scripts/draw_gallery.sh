@@ -14,10 +14,10 @@ for shape in blobs nested-rings; do
   "$binary" generate --shape "$shape" --rows 2000 --anomaly-ratio 0 --output "$shape.csv"
 done
 draw() {
-  "$binary" fit --model m.iso --threshold 95% "${@:2}"
+  "$binary" fit --model m.iso --threshold 95% --updatable "${@:2}"
   "$binary" map --model m.iso --output "$pictures/$1.png"
 }
-draw blobs-iforest --input blobs.csv
+draw blobs-iforest --input blobs.csv --detector iforest
 draw blobs-extended --input blobs.csv --detector extended
 draw rings-plain --input nested-rings.csv --detector extended --nearest=false
 draw rings-nearest --input nested-rings.csv --detector extended

@@ -33,6 +33,11 @@ class Bench:
             self.isogrove.run("generate", rows=rows, features=features, output=path)
         return path
 
+    def updatable(self, table: Path) -> Path:
+        model = self.folder / "updatable.iso"
+        self.isogrove.run("fit", "--updatable", input=table, model=model)
+        return model
+
     def measure(self, command: list[str]) -> tuple[float, float]:
         """The median seconds and peak megabytes of a whole process."""
         launch = [sys.executable, str(HERE / "launch.py"), *command]
@@ -83,7 +88,7 @@ class Bench:
             "categorize": command("categorize", input=table, model=by_label, output=nowhere),
             "map": command("map", model=model, features="0,1", output=self.folder / "map.csv"),
             "inspect": command("inspect", model=model),
-            "update": command("update", input=table, model=model),
+            "update": command("update", input=table, model=self.updatable(table)),
         }
         return {name: self.measure(words)[0] for name, words in commands.items()}
 
@@ -105,7 +110,7 @@ class Bench:
             "fit": command("fit", input=table, model=model),
             "score": command("score", input=table, model=model, output=output),
             "check": command("check", input=table, model=model),
-            "update": command("update", input=table, model=model),
+            "update": command("update", input=table, model=self.updatable(table)),
             "evaluate": command("evaluate", input=table, detector="iforest", seeds=1),
             "generate": command("generate", rows=rows, features=10, output=output),
             "map": command("map", model=model, features="0,1", output=self.folder / "map.png"),
