@@ -189,7 +189,8 @@ impl Comparison<'_> {
             ));
         }
         let is_leap = self.column.kind == Kind::Number
-            && counts.range[0] > 10.0 * profile.usual[1].abs().max(40.0);
+            && is_later
+            && counts.range[1] > 10.0 * profile.usual[1].abs().max(40.0);
         if !runs_on || (is_leap && is_time(self.column)) {
             changes.push(self.portion(
                 &last,
