@@ -19,9 +19,7 @@ PRICES = {"Mug": 9.0, "Kettle": 32.0, "Teapot": 24.0, "Grinder": 41.0, "Filter":
 
 
 def order(number: int, draw: random.Random) -> dict[str, str]:
-    placed = datetime(2024, 1, 1) + timedelta(
-        days=number * 180 // ROWS, hours=draw.triangular(7, 22, 13)
-    )
+    placed = datetime(2024, 1, 1) + timedelta(days=number * 180 // ROWS, hours=draw.triangular(7, 22, 13))
     city = draw.choice(list(CITIES))
     product = draw.choice(list(PRICES))
     quantity = min(1 + int(draw.expovariate(0.45)), 12)

@@ -18,7 +18,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         let block = batch.block();
         let scored = model.assess(&block, None, pool)?;
         for reason in model.reasons(&block, &scored, &Vec::from_iter(scored.flagged()), pool)? {
-            println!("row {}: {}", batch.first_row() + reason.row as u64, reason.values[0].sentence);
+            println!(
+                "row {}: {}",
+                batch.first_row() + reason.row as u64,
+                reason.values[0].sentence
+            );
         }
         Ok(())
     })

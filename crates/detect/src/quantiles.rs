@@ -90,7 +90,13 @@ impl ScoreQuantiles {
             |own: &Calibration| self.share_above(own.cutoff) <= 3.0 * CLEAN_SHARE.max(own.share);
         self.calibration = Some(by_held_out.filter(holds).unwrap_or_else(by_training));
         if let Some(own) = self.calibration {
-            let cutoff = self.below_outlying_tie(own.cutoff);
+            let mut cutoff = self.below_outlying_tie(own.cutoff);
+            // Held out, each of a few tied outliers scores higher than a new copy of it will.
+            let top = self.interpolated(CLEAN_PERCENT);
+            let below = self.below_outlying_tie(top);
+            if below < top && self.share_above(below) <= 2.0 * CLEAN_SHARE {
+                cutoff = cutoff.min(below);
+            }
             self.calibration = Some(Calibration { cutoff, ..own });
         }
         self

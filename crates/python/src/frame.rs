@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use isogrove_detect::data::{Block, BoxError, Schema, Visit};
 use isogrove_detect::table::{Delimiter, Layout, ReadOptions, Reader, Table};
@@ -34,7 +34,7 @@ impl Frame {
             capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast::<FFI_ArrowArrayStream>();
         // SAFETY: by the PyCapsule interface, a capsule of this name holds such a stream. Taking it
         // leaves a released one behind, which the capsule's destructor passes over.
-        let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.as_ptr()) };
+        let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
         let batches = reader.and_then(|reader| {
             [Ok(RecordBatch::new_empty(reader.schema()))].into_iter().chain(reader).collect()
         });

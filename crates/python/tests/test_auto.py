@@ -76,7 +76,9 @@ def test_partial_fit_is_the_command_update(rows, command, tmp_path):
     command("update --input second.csv --model m.iso")
 
     detector = AutoDetector().partial_fit(first).partial_fit(second)
-    np.testing.assert_array_equal(detector.score_samples(second), isogrove.load(tmp_path / "m.iso").score_samples(second))
+    np.testing.assert_array_equal(
+        detector.score_samples(second), isogrove.load(tmp_path / "m.iso").score_samples(second)
+    )
     with pytest.raises(ValueError, match="updatable"):
         AutoDetector().fit(first).partial_fit(second)
 

@@ -151,7 +151,7 @@ fn forest_cutoff(scores: Vec<f64>, features: usize) -> f64 {
     let [middle, high, top] = [0.5, 0.9, 0.98].map(|share| quantile(&scores, share));
     // The fewer the features, the farther the edge of a clean table scores from the rest.
     let clear_of_top = top + 0.04 + 0.12 / features as f64;
-    (high + 2.5 * (high - middle)).max(clear_of_top).max(THRESHOLD).min(0.99)
+    (high + 2.5 * (high - middle)).max(clear_of_top).clamp(THRESHOLD, 0.99)
 }
 
 /// The strength that a row must exceed. It is zero, unless so many of `rows` rows have findings, with

@@ -8,7 +8,7 @@ use super::import::{self, Declared};
 use super::region::Region;
 use super::signature::Signature;
 use super::source::Source;
-use super::typed::{self, Decoder, Typed};
+use super::typed::{Decoder, Typed};
 use super::{Delimiter, Halt, Layout, MAX_LINE_BYTES, ReadOptions};
 use crate::ReadFault;
 
@@ -27,7 +27,7 @@ impl Input {
     #[cfg_attr(not(feature = "parquet"), allow(unused_variables))]
     pub fn open_folder(path: &Path, options: &ReadOptions) -> Opened {
         #[cfg(feature = "parquet")]
-        return Self::typed(typed::parts::Parts::open(path)?, options);
+        return Self::typed(super::typed::parts::Parts::open(path)?, options);
         #[cfg(not(feature = "parquet"))]
         Err(ReadFault::switched_off("Parquet").into())
     }
@@ -58,10 +58,12 @@ impl Input {
             Signature::Arff => Self::imported(import::arff::open(source)?, options),
             Signature::Foreign(format) => Err(ReadFault::Foreign(format).into()),
             #[cfg(feature = "numpy")]
-            Signature::Npy => Self::typed(typed::npy::Arrays::single(whole(source)?)?, options),
+            Signature::Npy => {
+                Self::typed(super::typed::npy::Arrays::single(whole(source)?)?, options)
+            }
             #[cfg(feature = "parquet")]
             Signature::Parquet => {
-                Self::typed(typed::parquet::Parquet::open(whole(source)?)?, options)
+                Self::typed(super::typed::parquet::Parquet::open(whole(source)?)?, options)
             }
             #[cfg(feature = "excel")]
             Signature::Compound => {
@@ -96,7 +98,9 @@ impl Input {
                 Self::imported(import::workbook::open_xlsx(archive, options)?, options)
             }
             #[cfg(feature = "numpy")]
-            Contents::Arrays => Self::typed(typed::npy::Arrays::archived(&archive)?, options),
+            Contents::Arrays => {
+                Self::typed(super::typed::npy::Arrays::archived(&archive)?, options)
+            }
             #[cfg(not(feature = "excel"))]
             Contents::Workbook => Err(ReadFault::switched_off("Excel").into()),
             #[cfg(not(feature = "numpy"))]

@@ -132,6 +132,7 @@ fn of_text(start: &[u8]) -> Option<Signature> {
                 .is_none_or(|e| e.is_eof())
             || rest.starts_with(b"{\"")
     };
+    let has = |wanted: &[u8; 2]| line.windows(2).any(|pair| pair == wanted);
     Some(match line {
         _ if opens("@relation") || opens("@attribute") => Signature::Arff,
         b"{" => Signature::Foreign(OTHER_JSON),
@@ -144,7 +145,7 @@ fn of_text(start: &[u8]) -> Option<Signature> {
         // `<TICKER>,<DATE>` heads a table of prices.
         [b'<', rest @ .., b'>'] | [b'<', rest @ ..]
             if opens("<?xml")
-                || line.windows(2).any(|pair| pair == b"</")
+                || has(b"</") && (line.ends_with(b">") || has(b"><"))
                 || is_tag(rest, start) =>
         {
             Signature::Foreign("an XML document")

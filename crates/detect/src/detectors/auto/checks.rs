@@ -11,7 +11,7 @@ use super::level::LevelCheck;
 use super::relations::Relations;
 use super::value::{ValueCheck, ValueChecks, joint_strength};
 use crate::Error;
-use crate::oddity::OddCell;
+use crate::oddity::{OddCell, Oddity};
 use crate::profile::{ColumnProfile, LevelNames};
 use crate::survey::{ColumnSurvey, SORTED_VALUES};
 /// How much a finding blames a cell that is odd by itself, and one that only helps to predict another.
@@ -108,12 +108,20 @@ impl Checks {
         }
         self.relations.find(&self.keys, &inputs, &mut found);
         found.sort_by_key(|cell| cell.row);
-        found.chunk_by(|a, b| a.row == b.row).flat_map(blame).collect()
+        found.chunk_by(|a, b| a.row == b.row).flat_map(|row| blame(row, &self.profiles)).collect()
     }
 }
 
 /// One wrong cell also breaks the relations that predict by it, so those findings count for it.
-fn blame(row: &[OddCell]) -> Vec<OddCell> {
+fn blame(row: &[OddCell], profiles: &[ColumnProfile]) -> Vec<OddCell> {
+    // A cell is hardly the wrong one if the value that would mend it is itself far from usual.
+    let is_mendable = |cell: &OddCell| {
+        let Oddity::Mismatch { expected, .. } = cell.oddity else { return true };
+        let ColumnProfile { usual: [low, high], ref levels, .. } = profiles[cell.feature];
+        !levels.is_empty()
+            || low == high
+            || (2.0 * low - high..=2.0 * high - low).contains(&expected)
+    };
     let (alone, broken): (Vec<_>, Vec<_>) = row.iter().partition(|cell| cell.others().is_empty());
     let odd_alone = |feature: &usize| alone.iter().any(|cell| cell.feature == *feature);
     let is_spoilt =
@@ -125,7 +133,7 @@ fn blame(row: &[OddCell]) -> Vec<OddCell> {
             .map(|cell| BLAME_ALONE * cell.strength);
         let shares = broken.iter().map(|cell| {
             match cell.others().iter().position(|&other| other == feature) {
-                _ if cell.feature == feature => cell.strength,
+                _ if cell.feature == feature && is_mendable(cell) => cell.strength,
                 Some(_) => BLAME_PREDICTOR * cell.strength,
                 None => 0.0,
             }

@@ -153,6 +153,8 @@ fn is_slip(typed: &[u8], meant: &[u8]) -> bool {
     match (a, b) {
         ([], []) => true,
         _ if meant.len() < 3 => false,
+        // Short codes, as of airports, often differ in one letter.
+        ([_], [_]) if meant.len() <= 4 && !typed.iter().any(u8::is_ascii_lowercase) => false,
         ([a], [b]) => !(a.is_ascii_digit() && b.is_ascii_digit()),
         ([a, b], [c, d]) if (a, b) == (d, c) => !a.is_ascii_digit(),
         _ => characters(a) + characters(b) == 0,
@@ -170,9 +172,13 @@ mod tests {
         {
             assert!(is_slip(typed.as_bytes(), b"New York"), "{typed}");
         }
-        for (typed, meant) in
-            [("New Yo", "New York"), ("Newark", "New York"), ("A12", "A13"), ("NJ", "NY")]
-        {
+        for (typed, meant) in [
+            ("New Yo", "New York"),
+            ("Newark", "New York"),
+            ("A12", "A13"),
+            ("NJ", "NY"),
+            ("CAE", "CLE"),
+        ] {
             assert!(!is_slip(typed.as_bytes(), meant.as_bytes()), "{typed}");
         }
     }
