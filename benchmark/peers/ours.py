@@ -30,9 +30,10 @@ class Isogrove:
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         return [str(self.binary), *map(str, words), *flags]
 
-    def run(self, *words: object, statuses: tuple[int, ...] = (0,), **options: object) -> str:
+    def run(self, *words: object, **options: object) -> str:
         done = subprocess.run(self.command(*words, **options), capture_output=True, text=True, check=False)
-        if done.returncode not in statuses:
+        # 3 is the verdict "fail" of `check`.
+        if done.returncode not in (0, 3):
             raise RuntimeError(done.stderr)
         return done.stdout
 

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import StringIO
 from itertools import product
 from pathlib import Path
@@ -84,7 +84,7 @@ def changed_batches(isogrove: Isogrove, tables: list[Path], folder: Path) -> Ite
 
     def check(batch: Any) -> Any:
         batch.to_csv(new, index=False)
-        return json.loads(isogrove.run("check", statuses=(0, 3), input=new, model=model, summary="-"))
+        return json.loads(isogrove.run("check", input=new, model=model, summary="-"))
 
     for table in tables:
         rows = as_text(table).sample(frac=1, random_state=0)
@@ -108,7 +108,7 @@ def times(factor: float) -> Any:
 
 
 ANY_KIND = ("number", "category", "boolean", "date")
-CHANGES = {
+CHANGES: dict[str, tuple[tuple[str, ...], Callable[[Any], Any]]] = {
     "zeroed": (("number",), lambda cells: 0),
     "emptied": (ANY_KIND, lambda cells: ""),
     "negated": (("number",), times(-1)),
@@ -120,7 +120,7 @@ CHANGES = {
 
 def clean_tables(isogrove: Isogrove, folder: Path) -> Iterator[str]:
     random, sizes, widths = np.random.default_rng(1), [100, 1000, 100_000, 1_000_000], [1, 3, 10, 30]
-    draws = {
+    draws: dict[str, Callable[[tuple[int, int]], Any]] = {
         "Normal": random.standard_normal,
         "Uniform": random.random,
         "Whole, 0 to 4": lambda size: random.integers(5, size=size),
