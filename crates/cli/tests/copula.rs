@@ -80,7 +80,11 @@ fn bad_input_gets_its_cause() {
     folder.fails(&format!("{DETECT} --family joe"), 2, &["gumbel"]);
     folder.fails("--input pairs.csv --family frank", 2, &["does not apply"]);
     folder.fails(&format!("{DETECT} --plot pairs.csv"), 1, &["folder"]);
-    folder.fails(&format!("{DETECT} --plot . --output copula.svg"), 2, &["two outputs"]);
+    folder.fails(
+        &format!("{DETECT} --plot . --output copula.svg --format csv"),
+        2,
+        &["two outputs"],
+    );
 }
 
 #[test]
