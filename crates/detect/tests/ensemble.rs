@@ -195,3 +195,16 @@ fn a_saved_ensemble_scores_alike_and_a_damaged_one_is_refused() {
         assert!(loaded.is_err(), "{place}");
     }
 }
+
+#[test]
+fn the_parts_of_a_distance_add_up_and_point_at_the_odd_cell() {
+    let mut rows = gaussian(300, 12, 11);
+    rows[[7, 5]] = 8.0;
+    let ensemble = fit(&rows);
+    let parts = ensemble.distance_by_feature(rows.view(), &Pool::sequential()).unwrap();
+    for (row, score) in score(&ensemble, &rows).into_iter().enumerate() {
+        let distance: f64 = parts.iter().map(|part| part[row]).sum();
+        assert!((distance / (distance + 1.0) - score).abs() < 1e-6);
+    }
+    assert!(ranks_first(&Vec::from_iter(parts.iter().map(|part| part[7])), 5));
+}

@@ -30,6 +30,7 @@
 mod grow;
 pub(crate) mod lanes;
 mod nearest;
+mod probe;
 #[cfg(test)]
 mod reference;
 mod reservoir;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use self::neighbours::SURVEY_ROWS;
 pub use self::neighbours::{Ensemble, NeighbourEnsemble};
-use crate::{Description, Detector, Error, Policy, Rows, Scorer};
+use crate::{Centres, Columns, Description, Detector, Error, Explain, Policy, Rows, Scorer};
 
 impl Detector for Ensemble {
     built_in!("ensemble");
@@ -44,5 +44,15 @@ impl Scorer for NeighbourEnsemble {
             "typical_distance": self.typical_distance(),
         });
         Description::new(figures, format_args!("nearest-row {}", InstructionSet::best().name()))
+    }
+
+    fn as_explain(&self) -> Option<&dyn Explain> {
+        Some(self)
+    }
+}
+
+impl Explain for NeighbourEnsemble {
+    fn explain(&self, rows: ArrayView2<f64>, _: &Centres, pool: &Pool) -> Result<Columns, Error> {
+        self.distance_by_feature(rows, pool)
     }
 }

@@ -111,7 +111,8 @@ impl Explain for ExtendedForest {
             )?;
             Ok(scores)
         };
-        of.get(&uncorrected, pool)?;
-        of.probe(rows, &|rows| Ok(self.score(rows, pool)?), pool)
+        let scores =
+            self.probe(of.get(&uncorrected, pool)?.view(), rows, Scoring::default(), pool)?;
+        Ok(scores.columns().into_iter().map(|column| column.to_vec()).collect())
     }
 }

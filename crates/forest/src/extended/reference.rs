@@ -1,7 +1,7 @@
 //! Holds the vector code to a plain walk of the stored trees.
 
 use isogrove_data::random;
-use isogrove_scheduler::Pool;
+use isogrove_scheduler::{Mode, Pool};
 use ndarray::{Array2, ArrayView1, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -121,6 +121,42 @@ proptest! {
                 forest.score_into(rows, &mut scores, scoring, &pool).unwrap();
                 let bits = Vec::from_iter(scores.into_iter().map(f64::to_bits));
                 prop_assert_eq!(&bits, &walked, "{:?}", scoring);
+            }
+        }
+    }
+}
+
+#[test]
+fn probes_score_as_whole_rows_do_in_any_batch_on_any_pool_and_instruction_set() {
+    let (pool, threads) = (Pool::sequential(), Pool::new(Mode::Rayon, 3).unwrap());
+    for (columns, extension_level, nearest) in
+        [(1, None, true), (7, None, true), (7, Some(1), false), (23, Some(4), true)]
+    {
+        let mut rows = table(150, columns, 0, 5);
+        let params = Params { trees: 10, extension_level, ..Params::default() };
+        let forest =
+            ExtendedForest::grow(Population::all(rows.slice(s![..120, ..])), params, &pool)
+                .unwrap();
+        (rows[[130, 0]], rows[[131, 0]], rows[[132, 3 % columns]]) = (f64::MAX, f64::NAN, 8.0);
+        // Some are centres themselves, and so equal a training row.
+        let (centres, rows) = (rows.slice(s![100..105, ..]), rows.slice(s![100.., ..]));
+        let scoring = Scoring { nearest, ..Scoring::default() };
+        let found = forest.probe(centres, rows, scoring, &pool).unwrap();
+        for ((row, feature), &found) in found.indexed_iter() {
+            let (mut probes, mut scores) = (centres.to_owned(), [0.0; 5]);
+            probes.column_mut(feature).fill(rows[[row, feature]]);
+            forest.score_into(probes.view(), &mut scores, scoring, &pool).unwrap();
+            let lowest = scores.into_iter().fold(f64::NAN, f64::min);
+            assert!(
+                (found - lowest).abs() < 1e-6 || (found.is_nan() && lowest.is_nan()),
+                "{found} {lowest}"
+            );
+        }
+        for instructions in InstructionSet::available() {
+            for batch in [s![.., ..], s![2..3, ..], s![20..41, ..]] {
+                let scoring = Scoring { nearest, instructions };
+                let again = forest.probe(centres, rows.slice(batch), scoring, &threads).unwrap();
+                assert_eq!(again.mapv(f64::to_bits), found.slice(batch).mapv(f64::to_bits));
             }
         }
     }

@@ -89,6 +89,19 @@ impl Routes {
         splits.next().is_none().then_some(Self { levels, units, numbers, leaves: slots })
     }
 
+    /// The cut at `slot` of `level`, and the next level's slot for the points below it.
+    #[inline(always)]
+    pub(super) fn split(&self, level: usize, slot: usize) -> (f32, usize) {
+        let [cuts, next] = self.levels[level];
+        (self.numbers[cuts.start + slot], self.numbers[next.start + slot].to_bits() as usize)
+    }
+
+    /// The path length of a leaf, without the correction.
+    #[inline(always)]
+    pub(super) fn plain_units(&self, leaf: usize) -> f32 {
+        self.numbers[self.units.start + leaf]
+    }
+
     /// The leaf of each point of `strip`.
     #[inline(always)]
     pub(super) fn descend<S: Simd, const N: usize>(

@@ -34,6 +34,17 @@ struct Axis {
     half_unit: f64,
 }
 
+impl Axis {
+    /// It is rounded only after the origin and the unit are gone, so neither decides how.
+    #[inline(always)]
+    fn coordinate(&self, value: f64) -> f32 {
+        let exact = (0.5 * value - self.half_centre) / self.half_unit;
+        // Unlike `clamp`, this turns NaN into a number, which finds a leaf in any tree.
+        let above = if exact as f32 > -FAR { exact as f32 } else { -FAR };
+        if above < FAR { above } else { FAR }
+    }
+}
+
 /// Turns rows into points, which have an axis for each feature that varied in training.
 #[derive(Clone, Debug)]
 pub(super) struct Space {
@@ -65,15 +76,17 @@ impl Space {
         self.axes.len()
     }
 
-    /// Writes the coordinates of `row` to the start of `point`. They are rounded only after the
-    /// origin and the unit are gone, so neither decides how they round.
+    /// The feature of `axis`, and what turns its values into coordinates.
+    pub(super) fn axis(&self, axis: usize) -> (usize, impl Fn(f64) -> f32) {
+        let axis = self.axes[axis];
+        (axis.feature, move |value| axis.coordinate(value))
+    }
+
+    /// Writes the coordinates of `row` to the start of `point`.
     #[inline(always)]
     pub(super) fn place(&self, row: ArrayView1<f64>, point: &mut [f32]) {
         for (coordinate, axis) in point.iter_mut().zip(&self.axes) {
-            let exact = (0.5 * row[axis.feature] - axis.half_centre) / axis.half_unit;
-            // Unlike `clamp`, this turns NaN into a number, which finds a leaf in any tree.
-            let above = if exact as f32 > -FAR { exact as f32 } else { -FAR };
-            *coordinate = if above < FAR { above } else { FAR };
+            *coordinate = axis.coordinate(row[axis.feature]);
         }
     }
 
@@ -81,6 +94,14 @@ impl Space {
     /// any unit the row is infinitely many ranges away.
     #[inline(always)]
     pub(super) fn is_outside(&self, row: ArrayView1<f64>) -> bool {
-        (self.constants.iter()).any(|&(feature, half)| 0.5 * row[feature] != half)
+        self.changed_constants(row).next().is_some()
+    }
+
+    /// The features that never varied, but differ in `row`.
+    #[inline(always)]
+    pub(super) fn changed_constants(&self, row: ArrayView1<f64>) -> impl Iterator<Item = usize> {
+        let changed =
+            self.constants.iter().filter(move |&&(feature, half)| 0.5 * row[feature] != half);
+        changed.map(|&(feature, _)| feature)
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Spread};
 use super::samples::{ReferenceSamples, Round};
-use crate::Error;
+use crate::{Columns, Error};
 
 /// Fitting looks at no more rows than this.
 pub const SURVEY_ROWS: usize = 4096;
@@ -132,6 +132,15 @@ impl NeighbourEnsemble {
     ) -> Result<Vec<f64>, Error> {
         let score = |distance| distance / (distance + self.typical);
         self.samples.measure(rows, instructions, pool, score)
+    }
+
+    /// A column for each feature: its part of each row's distance, in typical distances.
+    pub fn distance_by_feature(
+        &self,
+        rows: ArrayView2<f64>,
+        pool: &Pool,
+    ) -> Result<Columns, Error> {
+        self.samples.measure_by_feature(rows, self.typical, pool)
     }
 
     /// How many columns a row must have.

@@ -14,7 +14,8 @@ use ndarray::{ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, FAR};
-use crate::Error;
+use crate::rows::fill_columns;
+use crate::{Columns, Error};
 
 /// The vectors of rows that are measured together, so that additions need not wait for each other.
 const STRIP: usize = 4;
@@ -116,6 +117,45 @@ impl ReferenceSamples {
         };
         pool.try_map_with("score", tasks, Aligned::default, task)?;
         Ok(results)
+    }
+
+    /// Each feature's part of the distances that [`measure`](Self::measure) finds, over `unit`.
+    pub(super) fn measure_by_feature(
+        &self,
+        rows: ArrayView2<f64>,
+        unit: f64,
+        pool: &Pool,
+    ) -> Result<Columns, Error> {
+        let features = self.features();
+        Error::check_width(features, rows.ncols())?;
+        let weight = 1.0 / (unit * self.samples().len() as f64);
+        fill_columns("explain", rows.nrows(), features, STRIP * MAX_LANES, pool, |part| {
+            let mut parts = vec![vec![0.0; part.len()]; features];
+            for (place, row) in part.enumerate() {
+                let values = self.columns.iter().zip(rows.row(row));
+                let own = Vec::from_iter(values.map(|(column, &value)| column.coordinate(value)));
+                let differences = |member: u32| {
+                    let point = &self.points[member as usize * features..];
+                    own.iter().zip(point).map(|(own, other)| (own - other).abs())
+                };
+                for sample in self.samples() {
+                    let mut found = Vec::from_iter(
+                        sample.iter().map(|&member| (differences(member).sum::<f32>(), member)),
+                    );
+                    if let Some(itself) = found.iter().position(|&(far, _)| far == 0.0) {
+                        found.swap_remove(itself);
+                    }
+                    let nearest = found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+                    for (part, far) in parts
+                        .iter_mut()
+                        .zip(nearest.into_iter().flat_map(|(_, member)| differences(member)))
+                    {
+                        part[place] += weight * f64::from(far);
+                    }
+                }
+            }
+            Ok(parts)
+        })
     }
 
     #[inline(always)]
