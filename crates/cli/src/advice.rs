@@ -24,6 +24,7 @@ fn for_model_error(error: &isogrove_detect::Error) -> Option<String> {
             let rule = rule.replace("the share that fails", "--fail");
             return Some(format!("{} must be {rule}, not {value}", flag(name)));
         }
+        UnknownOption(name, "ONNX") => return Some(format!("{} applies only to SQL", flag(name))),
         UnknownOption(name, detector) => {
             return Some(format!("{} does not apply to --detector {detector}", flag(name)));
         }
@@ -32,6 +33,7 @@ fn for_model_error(error: &isogrove_detect::Error) -> Option<String> {
         OutOfMemory(cause) if cause.to_string().contains(" trees on ") => {
             "lower --trees or --sample"
         }
+        NotExportable(_) => return Some(format!("{error}, with --detector iforest")),
         NoSample => "fit it again with --updatable",
         NoCategories => "fit it with --category",
         CategoriesTooSmall(_) => "check --category",

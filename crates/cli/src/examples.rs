@@ -48,6 +48,12 @@ pub const INSPECT: &str = "\
 Examples:
   isogrove inspect --model m.iso";
 
+pub const EXPORT: &str = "\
+Examples:
+  isogrove fit --input old.csv --detector iforest --model forest.iso
+  isogrove export --model forest.iso --output forest.onnx
+  isogrove export --model forest.iso --output forest.sql --table shop.orders --keep id";
+
 pub const EVALUATE: &str = "\
 Examples:
   isogrove evaluate --input labelled.csv more/ --detector iforest,ensemble --plot pictures";

@@ -14,6 +14,7 @@ mod detect;
 mod escape;
 mod evaluate;
 mod examples;
+mod export;
 mod failure;
 mod generate;
 mod inspect;
@@ -66,6 +67,9 @@ enum Command {
     /// Show what a model holds
     #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Args),
+    /// Write a saved isolation forest as ONNX or SQL
+    #[command(after_help = examples::EXPORT)]
+    Export(export::Args),
     /// Compare detectors on labelled data
     #[command(after_help = examples::EVALUATE)]
     Evaluate(evaluate::Args),
@@ -108,6 +112,7 @@ fn main() -> ExitCode {
         Command::Categorize(args) => categorize::run(&args),
         Command::Map(args) => map::run(&args),
         Command::Inspect(args) => inspect::run(&args),
+        Command::Export(args) => export::run(args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::sweep::run(args).map_err(bench::explained),

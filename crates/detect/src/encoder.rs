@@ -136,6 +136,12 @@ impl Encoder {
 }
 
 impl Encoding {
+    /// What stands for a gap, and for a cell of another kind.
+    pub(crate) fn stand_ins(&self, missing: Missing) -> (f64, f64) {
+        let odd = if missing == Missing::Median { self.typical } else { self.odd };
+        (if self.gaps_are_typical { self.typical } else { odd }, odd)
+    }
+
     fn fill(
         &self,
         cells: ArrayView2<f64>,
@@ -168,8 +174,7 @@ impl Encoding {
         ),
         of_value: impl Fn(f64) -> f64,
     ) {
-        let odd = if missing == Missing::Median { self.typical } else { self.odd };
-        let gap = if self.gaps_are_typical { self.typical } else { odd };
+        let (gap, odd) = self.stand_ins(missing);
         places.zip_mut_with(&cells, |place, &cell| {
             *place = match cell {
                 _ if cell.is_finite() => of_value(cell),

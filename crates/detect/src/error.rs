@@ -88,6 +88,12 @@ pub enum Error {
         /// The reason.
         why: &'static str,
     },
+    /// No export could give the scores of the named detector.
+    #[error("no export can give the scores of {0}; fit the plain isolation forest instead")]
+    NotExportable(&'static str),
+    /// The form that was asked for cannot hold this forest: why, and what to do.
+    #[error("the model cannot be exported: {0}")]
+    CannotExport(String),
     /// What was asked needs training rows, and the model kept none.
     #[error("the model keeps no sample of its training rows")]
     NoSample,

@@ -46,6 +46,8 @@ mod encoder;
 mod error;
 pub mod evaluation;
 mod explain;
+#[cfg(feature = "export")]
+mod export;
 pub mod extend {
     //! What a detector of your own implements.
     pub use crate::calibration::Calibration;
@@ -91,6 +93,8 @@ pub use detectors::{
 };
 pub use error::Error;
 pub use explain::Explanation;
+#[cfg(feature = "export")]
+pub use export::Export;
 use extend::*;
 pub use files::Files;
 pub use fit::Detection;

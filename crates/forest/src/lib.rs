@@ -41,5 +41,5 @@ pub use forest::{Forest, MAX_SAMPLE, MAX_TREES, Params};
 pub use isogrove_data::simd::InstructionSet;
 pub use isogrove_data::{Members, Population, Sparse, Weights};
 pub use kernel::Kernel;
-pub use path::{expected_path_length, mean_path_lengths};
+pub use path::{UNITS_PER_EXPECTED_PATH, expected_path_length, mean_path_lengths};
 pub use tree::{Node, Tree};

@@ -4,7 +4,7 @@ use isogrove_data::math::{exp2, log2};
 
 /// The expected path length in a tree of a whole sample is this many units. Rounding each leaf to
 /// a unit moves a score by less than ln 2 / 2²¹, which is 3.4e-7, whatever the settings.
-const UNITS_PER_EXPECTED_PATH: u32 = 1 << 20;
+pub const UNITS_PER_EXPECTED_PATH: u32 = 1 << 20;
 
 /// No leaf is worth this much: a path is never four times the expected one.
 pub(crate) const LEAF_UNITS_BOUND: u32 = 4 * UNITS_PER_EXPECTED_PATH;

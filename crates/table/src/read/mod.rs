@@ -43,6 +43,7 @@ use isogrove_scheduler::{Cancelled, Pool};
 use crate::{Error, ReadFault};
 pub(crate) use cell::is_number;
 use footer::Sums;
+pub use gaps::GapSpellings;
 use input::Input;
 pub use layout::{Layout, LeftOut, Reason};
 pub use notice::{Flaw, Notice, Place, Problem, Problems};
