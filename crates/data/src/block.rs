@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use isogrove_scheduler::{Cancelled, Pool};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder};
+use ndarray::{Array2, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder};
 
 use crate::levels::LevelIndex;
 use crate::matrix::copy_rows;
-use crate::{TextColumn, incomplete_rows_on};
+use crate::{TextColumn, Values, incomplete_rows_on};
 
 /// Marks a cell that holds something, but nothing of its column's [`Kind`](crate::Kind): text among
 /// numbers, for instance. It is a NaN, so it is a gap to whatever does not ask [`is_invalid`].
@@ -20,43 +20,6 @@ pub const INVALID: f64 = f64::from_bits(0x7ff8_0000_0000_7e47);
 #[inline]
 pub fn is_invalid(value: f64) -> bool {
     value.to_bits() == INVALID.to_bits()
-}
-
-/// A block's features: a row for each row, and NaN for a gap.
-#[derive(Clone, Debug)]
-pub enum Values<'a> {
-    /// Read in place, whatever its strides.
-    Double(CowArray<'a, f64, Ix2>),
-    /// Widened a few rows at a time.
-    Single(ArrayView2<'a, f32>),
-}
-
-impl Values<'_> {
-    /// The same values, for a shorter time.
-    pub fn reborrow(&self) -> Values<'_> {
-        match self {
-            Self::Double(values) => values.view().into(),
-            Self::Single(values) => values.view().into(),
-        }
-    }
-}
-
-impl<'a> From<ArrayView2<'a, f64>> for Values<'a> {
-    fn from(values: ArrayView2<'a, f64>) -> Self {
-        Self::Double(values.into())
-    }
-}
-
-impl From<Array2<f64>> for Values<'_> {
-    fn from(values: Array2<f64>) -> Self {
-        Self::Double(values.into())
-    }
-}
-
-impl<'a> From<ArrayView2<'a, f32>> for Values<'a> {
-    fn from(values: ArrayView2<'a, f32>) -> Self {
-        Self::Single(values)
-    }
 }
 
 /// A source that knows how its cells were spelled.
@@ -120,13 +83,19 @@ impl<'a> Block<'a> {
         match &mut self.values {
             Values::Double(values) => values.slice_axis_inplace(Axis(0), rows),
             Values::Single(values) => values.slice_axis_inplace(Axis(0), rows),
+            Values::Sparse(values) => values.truncate(count),
         }
         self.incomplete =
             self.incomplete.map(|all| &all[..all.partition_point(|&row| row < count)]);
         self
     }
 
-    /// The features.
+    /// The features, with each level as its place among the block's [`levels`](Self::levels).
+    pub fn values(&self) -> &Values<'a> {
+        &self.values
+    }
+
+    /// The same, for good.
     pub fn into_values(self) -> Values<'a> {
         self.values
     }
@@ -160,6 +129,11 @@ impl<'a> Block<'a> {
                 wide.zip_mut_with(&rows, |wide, &narrow| *wide = narrow.into());
                 wide.into()
             }
+            Values::Sparse(values) => {
+                let mut dense = Array2::zeros((rows.len(), values.ncols()));
+                values.scatter(rows, dense.view_mut());
+                dense.into()
+            }
         };
         if !self.index().is_empty() {
             self.index().identify(rows.view_mut());
@@ -172,6 +146,10 @@ impl<'a> Block<'a> {
         match &self.values {
             Values::Double(values) => copy_rows(values.view(), rows, places.view_mut()),
             Values::Single(values) => copy_rows(values.view(), rows, places.view_mut()),
+            Values::Sparse(values) => {
+                places.fill(0.0);
+                values.scatter(rows.iter().copied(), places.view_mut());
+            }
         }
         self.index().identify(places);
     }
@@ -187,6 +165,7 @@ impl<'a> Block<'a> {
         let place = match &self.values {
             Values::Double(values) => values[[row, feature]],
             Values::Single(values) => values[[row, feature]].into(),
+            Values::Sparse(values) => values.get(row, feature),
         };
         (0.0..self.levels(feature)?.len() as f64).contains(&place).then_some(place as usize)
     }
@@ -197,10 +176,7 @@ impl<'a> Block<'a> {
 
     /// The number of rows, and of features.
     pub fn dim(&self) -> (usize, usize) {
-        match &self.values {
-            Values::Double(values) => values.dim(),
-            Values::Single(values) => values.dim(),
-        }
+        self.values.dim()
     }
 
     /// The distinct texts that the values of a category feature stand for. Another block may have
@@ -225,6 +201,7 @@ impl<'a> Block<'a> {
             (Some(known), _) => known.into(),
             (None, Values::Double(values)) => incomplete_rows_on(values.view(), pool)?.into(),
             (None, Values::Single(values)) => incomplete_rows_on(values.view(), pool)?.into(),
+            (None, Values::Sparse(values)) => values.incomplete_rows().into(),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, aview2};
 
-use crate::{Block, Schema};
+use crate::{Block, Schema, Sparse};
 
 /// Why a dataset could not be read, or its reader stopped.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -25,6 +25,33 @@ pub trait Dataset {
     /// All the rows, if they are in memory. They are then used in place.
     fn whole(&self) -> Option<Block<'_>> {
         None
+    }
+
+    /// How many times each row counts in fitting, as [`Weights`](crate::Weights) describes.
+    fn weights(&self) -> Option<&[f64]> {
+        None
+    }
+}
+
+/// A dataset, and a weight for each of its rows.
+#[derive(Debug)]
+pub struct Weighted<'a, D: ?Sized>(pub &'a D, pub &'a [f64]);
+
+impl<D: Dataset + ?Sized> Dataset for Weighted<'_, D> {
+    fn schema(&self) -> Cow<'_, Schema> {
+        self.0.schema()
+    }
+
+    fn for_each_block(&self, pool: &Pool, visit: &mut Visit) -> Result<(), BoxError> {
+        self.0.for_each_block(pool, visit)
+    }
+
+    fn whole(&self) -> Option<Block<'_>> {
+        self.0.whole()
+    }
+
+    fn weights(&self) -> Option<&[f64]> {
+        Some(self.1)
     }
 }
 
@@ -63,7 +90,7 @@ macro_rules! matrices {
     )*};
 }
 
-matrices!(Array2<f64>, Array2<f32>, ArrayView2<'_, f64>, ArrayView2<'_, f32>);
+matrices!(Array2<f64>, Array2<f32>, ArrayView2<'_, f64>, ArrayView2<'_, f32>, Sparse<'_>);
 
 impl<const FEATURES: usize> InMemory for Vec<[f64; FEATURES]> {
     fn block(&self) -> Block<'_> {

@@ -25,13 +25,21 @@ impl<'a, T> Population<'a, T> {
         Self { matrix, members: Members::without(matrix.nrows(), left_out) }
     }
 
+    /// The rows of `matrix` that are `members`.
+    ///
+    /// # Panics
+    /// If those are of a table with another number of rows.
+    pub fn of(matrix: ArrayView2<'a, T>, members: Members<'a>) -> Self {
+        assert_eq!(members.table_rows, matrix.nrows(), "the members are of another table");
+        Self { matrix, members }
+    }
+
     /// The rows of `matrix`, each as often as `weights` says.
     ///
     /// # Panics
     /// If `weights` was made for another number of rows.
     pub fn weighted(matrix: ArrayView2<'a, T>, weights: &'a Weights) -> Self {
-        assert_eq!(weights.rows(), matrix.nrows(), "the weights are for another table");
-        Self { matrix, members: Members::weighted(weights) }
+        Self::of(matrix, Members::weighted(weights))
     }
 
     /// Keeps no more than `most` of the rows, as [`Strata`] picks them.

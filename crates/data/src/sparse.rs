@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 use fearless_simd::{Level, dispatch};
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis};
 
 use crate::memory::{self, OutOfMemory};
 use crate::{Value, incomplete_rows};
@@ -18,7 +18,7 @@ use crate::{Value, incomplete_rows};
 pub struct Sparse<'a, T: Value = f64> {
     columns: usize,
     /// Where each row starts among the entries, and where the last one ends.
-    starts: Vec<usize>,
+    starts: Cow<'a, [usize]>,
     indices: Cow<'a, [u32]>,
     values: Cow<'a, [T]>,
 }
@@ -67,7 +67,7 @@ impl<'a, T: Value> Sparse<'a, T> {
         } else {
             indices.iter().map(|&index| index.into().try_into().unwrap_or(u32::MAX)).collect()
         };
-        let matrix = Self { columns, starts, indices, values };
+        let matrix = Self { columns, starts: starts.into(), indices, values };
         match dispatch!(Level::new(), _ => matrix.check_indices())? {
             true => Ok(matrix),
             false => matrix.sorted(),
@@ -120,22 +120,24 @@ impl<'a, T: Value> Sparse<'a, T> {
                 return None;
             }
         }
-        Some(Self { columns, starts, indices: indices.into(), values: values.into() })
+        Some(Self { columns, starts: starts.into(), indices: indices.into(), values: values.into() })
     }
 
-    fn transposed<'b>(&self) -> Result<Sparse<'b, T>, OutOfMemory> {
+    /// A copy whose rows are this one's columns.
+    pub fn transposed<'b>(&self) -> Result<Sparse<'b, T>, OutOfMemory> {
         let (rows, columns) = (self.columns, self.nrows());
         let mut matrix = self.with_room(rows, columns)?;
-        matrix.starts.resize(rows + 1, 0);
-        self.indices.iter().for_each(|&row| matrix.starts[row as usize] += 1);
-        (0..rows).for_each(|row| matrix.starts[row + 1] += matrix.starts[row]);
+        let starts = matrix.starts.to_mut();
+        starts.resize(rows + 1, 0);
+        self.indices.iter().for_each(|&row| starts[row as usize] += 1);
+        (0..rows).for_each(|row| starts[row + 1] += starts[row]);
         // Each row is filled from its end, which leaves its offset at its start.
         let entries = self.values.len();
         let (mut indices, mut values) = (vec![0; entries], vec![T::default(); entries]);
         for column in (0..columns).rev() {
             let (rows, own_values) = self.row(column);
             for (&row, &value) in rows.iter().zip(own_values) {
-                let place = &mut matrix.starts[row as usize];
+                let place = &mut starts[row as usize];
                 *place -= 1;
                 (indices[*place], values[*place]) = (column as u32, value);
             }
@@ -147,7 +149,7 @@ impl<'a, T: Value> Sparse<'a, T> {
     fn with_room<'b>(&self, rows: usize, columns: usize) -> Result<Sparse<'b, T>, OutOfMemory> {
         let bytes = 8 * rows as u64 + (4 + size_of::<T>() as u64) * self.values.len() as u64;
         memory::ensure(bytes, format_args!("{rows} sparse rows"))?;
-        Ok(Sparse { columns, starts: vec![0], indices: Cow::default(), values: Cow::default() })
+        Ok(Sparse { columns, starts: vec![0].into(), indices: Cow::default(), values: Cow::default() })
     }
 
     /// Whether every row is in order. It makes one pass over all the entries, which vectorises.
@@ -185,9 +187,44 @@ impl<'a, T: Value> Sparse<'a, T> {
                 indices.push(cell[0].0);
                 values.push(cell.iter().fold(T::default(), |sum, entry| sum + entry.1));
             }
-            sorted.starts.push(indices.len());
+            sorted.starts.to_mut().push(indices.len());
         }
         Ok(sorted)
+    }
+
+    /// The same matrix, borrowed.
+    pub fn view(&self) -> Sparse<'_, T> {
+        let Self { columns, starts, indices, values } = self;
+        Sparse { columns: *columns, starts: starts[..].into(), indices: indices[..].into(), values: values[..].into() }
+    }
+
+    /// Keeps only the first `count` rows.
+    pub(crate) fn truncate(&mut self, count: usize) {
+        self.starts.to_mut().truncate(count.saturating_add(1));
+        let entries = self.starts[self.nrows()];
+        self.indices.to_mut().truncate(entries);
+        self.values.to_mut().truncate(entries);
+    }
+
+    /// A sparse copy of some rows.
+    pub fn select(&self, rows: &[usize]) -> Result<Sparse<'static, T>, OutOfMemory> {
+        let entries: usize = rows.iter().map(|&row| self.row(row).0.len()).sum();
+        memory::ensure(12 * entries as u64, format_args!("{} sparse rows", rows.len()))?;
+        let (mut indices, mut values) = (Vec::with_capacity(entries), Vec::with_capacity(entries));
+        let mut starts = vec![0];
+        for (own_indices, own_values) in rows.iter().map(|&row| self.row(row)) {
+            indices.extend_from_slice(own_indices);
+            values.extend_from_slice(own_values);
+            starts.push(indices.len());
+        }
+        Ok(Sparse { columns: self.columns, starts: starts.into(), indices: indices.into(), values: values.into() })
+    }
+
+    /// Replaces each entry by what `change` makes of its column and its value.
+    pub fn change_entries(&mut self, change: impl Fn(usize, T) -> T) {
+        for (value, &column) in self.values.to_mut().iter_mut().zip(&*self.indices) {
+            *value = change(column as usize, *value);
+        }
     }
 
     /// The number of rows.
@@ -229,11 +266,16 @@ impl<'a, T: Value> Sparse<'a, T> {
         let bytes = (8 * self.columns as u64).saturating_mul(rows.len() as u64);
         memory::ensure(bytes, format_args!("{} rows of {} columns", rows.len(), self.columns))?;
         let mut dense = Array2::zeros((rows.len(), self.columns));
-        for (mut dense, &row) in dense.rows_mut().into_iter().zip(rows) {
+        self.scatter(rows.iter().copied(), dense.view_mut());
+        Ok(dense)
+    }
+
+    /// Writes the entries of `rows` over `zeros`.
+    pub(crate) fn scatter(&self, rows: impl Iterator<Item = usize>, mut zeros: ArrayViewMut2<f64>) {
+        for (mut dense, row) in zeros.rows_mut().into_iter().zip(rows) {
             let (indices, values) = self.row(row);
             indices.iter().zip(values).for_each(|(&at, &value)| dense[at as usize] = value.into());
         }
-        Ok(dense)
     }
 }
 

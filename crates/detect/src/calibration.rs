@@ -1,8 +1,7 @@
 //! The cutoff that about 1% of new, clean rows exceed.
 
-use isogrove_data::{draw_members, gather};
+use isogrove_data::{Values, draw_members};
 use isogrove_scheduler::Pool;
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -81,16 +80,17 @@ impl Calibration {
 /// The score of each row when `fit_and_score` is fitted on four fifths of the others. `None` if they
 /// are too few to divide.
 pub(crate) fn cross_validated(
-    rows: ArrayView2<f64>,
+    rows: &Values,
     seed: u64,
     pool: &Pool,
-    fit_and_score: impl Fn(ArrayView2<f64>, ArrayView2<f64>) -> Result<Vec<f64>, Error> + Sync,
+    fit_and_score: impl Fn(Values, Values) -> Result<Vec<f64>, Error> + Sync,
 ) -> Result<Option<Vec<f64>>, Error> {
-    if rows.nrows() < FOLDS {
+    let count = rows.dim().0;
+    if count < FOLDS {
         return Ok(None);
     }
     // The folds are random, because the order of the rows may follow a pattern.
-    let mut left = Vec::from_iter(0..rows.nrows());
+    let mut left = Vec::from_iter(0..count);
     let folds = (1..=FOLDS).rev().map(|folds| {
         let drawn = draw_members(left.len() / folds, left.len(), seed, folds as u64);
         let fold = Vec::from_iter(drawn.into_iter().map(|place| left[place]));
@@ -99,8 +99,8 @@ pub(crate) fn cross_validated(
     });
     let scores = pool.try_map("calibrate", folds, |fold| {
         let others =
-            Vec::from_iter((0..rows.nrows()).filter(|row| fold.binary_search(row).is_err()));
-        fit_and_score(gather(rows, &others).view(), gather(rows, &fold).view())
+            Vec::from_iter((0..count).filter(|row| fold.binary_search(row).is_err()));
+        fit_and_score(rows.select(&others)?, rows.select(&fold)?)
     })?;
     Ok(Some(scores.concat()))
 }

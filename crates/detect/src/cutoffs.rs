@@ -1,5 +1,9 @@
 //! Works out what a model's threshold comes to, from how its training rows scored.
 
+use std::any::Any;
+
+use isogrove_data::Values;
+use isogrove_forest::Forest;
 use isogrove_scheduler::Pool;
 
 use crate::calibration::cross_validated;
@@ -34,8 +38,11 @@ impl Model {
         let size = |group: &&FittedGroup| group.rows_fitted;
         share_out("calibrate", &self.groups, size, pool, |group| {
             get_or_try_init(&group.quantiles, || {
-                let sample = group.sample().ok_or(Error::NoSample)?;
-                let scores = self.score_cells(group, sample, &|_| None, pool)?;
+                let sample = group.kept()?;
+                let scores = match self.score_sparse(group, &sample, pool)? {
+                    Some(scores) => scores,
+                    None => self.score_cells(group, sample.dense()?.view(), &|_| None, pool)?,
+                };
                 let (ceiling, ranking) = (group.scorer.ceiling(pool)?, rank(&scores, pool)?);
                 let found =
                     ScoreQuantiles::of_ranked(&scores, &ranking, ceiling, self.threshold())?;
@@ -68,10 +75,12 @@ impl Model {
         let source =
             Source { schema: &self.schema, names: &names, missing: self.missing(), rows_seen: 0 };
         let scores =
-            cross_validated(rows.matrix()?.view(), self.policy.seed, pool, |training, held_out| {
-                self.detector()
-                    .fit_rows(&Rows::all(training).from(source), pool)?
-                    .score(held_out, pool)
+            cross_validated(&rows.compact()?, self.policy.seed, pool, |training, held_out| {
+                let scorer = self.detector().fit_rows(&Rows::all(training).from(source), pool)?;
+                match (&held_out, (&*scorer as &dyn Any).downcast_ref::<Forest>()) {
+                    (Values::Sparse(rows), Some(forest)) => Ok(forest.score_sparse(rows, pool)?),
+                    _ => scorer.score(held_out.dense()?.view(), pool),
+                }
             });
         match scores {
             // A fold can be degenerate though the whole is not.

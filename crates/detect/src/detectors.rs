@@ -30,4 +30,4 @@ pub use self::fusionrp::{FittedFusionRp, FusionRp};
 pub(crate) use self::hbos::Histograms;
 pub use self::hbos::{Bins, Hbos};
 pub use self::iforest::IsolationForest;
-pub(crate) use self::iforest::PATH_LENGTH;
+pub(crate) use self::iforest::{PATH_LENGTH, path_lengths};

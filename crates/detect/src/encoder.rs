@@ -1,7 +1,7 @@
 //! Turns cells as they come into the finite numbers that a detector takes.
 
 use isogrove_data::random::{below, stream};
-use isogrove_data::{Kind, Schema, gather, incomplete_rows, is_invalid};
+use isogrove_data::{Kind, Schema, Sparse, gather, incomplete_rows, is_invalid};
 use isogrove_scheduler::Pool;
 use ndarray::{
     Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis, CowArray, Ix2, ShapeBuilder,
@@ -109,6 +109,13 @@ impl Encoder {
         matrix
     }
 
+    /// Encodes sparse rows in place. Every column must be a plain number.
+    pub(crate) fn encode_entries(&self, rows: &mut Sparse, missing: Missing, is_scoring: bool) {
+        rows.change_entries(|column, cell| {
+            encoded(cell, self.columns[column].stand_ins(missing), is_scoring, |value| value)
+        });
+    }
+
     fn fill(
         &self,
         cells: ArrayView2<f64>,
@@ -174,16 +181,19 @@ impl Encoding {
         ),
         of_value: impl Fn(f64) -> f64,
     ) {
-        let (gap, odd) = self.stand_ins(missing);
-        places.zip_mut_with(&cells, |place, &cell| {
-            *place = match cell {
-                _ if cell.is_finite() => of_value(cell),
-                _ if is_invalid(cell) => odd,
-                _ if cell.is_nan() => gap,
-                _ if is_scoring => of_value(cell.clamp(f64::MIN, f64::MAX)),
-                _ => odd,
-            };
-        });
+        let stand_ins = self.stand_ins(missing);
+        places.zip_mut_with(&cells, |place, &cell| *place = encoded(cell, stand_ins, is_scoring, &of_value));
+    }
+}
+
+#[inline(always)]
+fn encoded(cell: f64, (gap, odd): (f64, f64), is_scoring: bool, of_value: impl Fn(f64) -> f64) -> f64 {
+    match cell {
+        _ if cell.is_finite() => of_value(cell),
+        _ if is_invalid(cell) => odd,
+        _ if cell.is_nan() => gap,
+        _ if is_scoring => of_value(cell.clamp(f64::MIN, f64::MAX)),
+        _ => odd,
     }
 }
 

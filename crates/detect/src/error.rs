@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use isogrove_data::memory::OutOfMemory;
-use isogrove_data::{BoxError, Column, excerpt, printable};
+use isogrove_data::{BoxError, Column, InvalidWeights, SparseError, excerpt, printable};
 use isogrove_scheduler::Cancelled;
 use isogrove_table::Problem;
 
@@ -134,6 +134,12 @@ pub enum Error {
     /// The work would not fit in memory.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
+    /// The rows' weights cannot be used.
+    #[error(transparent)]
+    Weights(#[from] InvalidWeights),
+    /// Some arrays do not make a sparse matrix.
+    #[error(transparent)]
+    Sparse(#[from] SparseError),
     /// A forest's settings or rows were wrong.
     #[error(transparent)]
     Forest(#[from] isogrove_forest::Error),

@@ -1,6 +1,6 @@
 //! Which columns make a row odd.
 
-use isogrove_data::{Block, incomplete_rows};
+use isogrove_data::{Block, Values, incomplete_rows};
 use isogrove_scheduler::Pool;
 use ndarray::ArrayView2;
 
@@ -68,7 +68,10 @@ impl Model {
         let scorer = group
             .scorer_as::<FittedAuto>()
             .map_or(group.scorer(), |auto| &auto.forest as &dyn Scorer);
-        let sample = &|| self.encoded_sample(group, pool);
+        let sample = &|| match self.encoded_sample(group, pool)? {
+            Values::Double(rows) => Ok(rows.into_owned()),
+            rows => Ok(rows.dense()?.into_owned()),
+        };
         let centres = Centres { sample, cluster_size: self.cluster_size(), found: &group.centres };
         let rows = self.encode(group, cells, pool)?;
         let (mut scores, adds_up) = match scorer.as_explain() {

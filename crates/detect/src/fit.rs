@@ -105,7 +105,7 @@ impl Settings {
         ((model.groups, training), model.small_groups) = (fitted.into_iter().unzip(), small);
         if model.groups.is_empty() {
             return Err(Error::CategoriesTooSmall(Group::LEAST_ROWS));
-        } else if self.exact_thresholds {
+        } else if self.exact_thresholds && data.weights().is_none() {
             model.take_exact_quantiles(data, &training, pool)?;
         }
         Ok(model)
@@ -125,7 +125,7 @@ impl Model {
     /// far is equally likely to be in that sample. After an error, the model is as it was.
     pub fn update_on(&mut self, data: &dyn Dataset, pool: &Pool) -> Result<(), Error> {
         self.allow("update")?;
-        self.groups[0].sample().ok_or(Error::NoSample)?;
+        self.groups[0].kept()?;
         self.check_schema(&data.schema())?;
         let (fitted, small) = self.fit_groups(data, pool)?;
         let names =
@@ -166,10 +166,9 @@ impl Model {
         let fitted = share_out("fit", sets, size, pool, |mut set| {
             let mut columns = OnceLock::new();
             if !self.policy.takes_cells && (set.has_gaps || !is_numeric(&self.schema)) {
-                let cells = set.rows.matrix()?;
-                let (profiles, encoder) = self.learn_columns(cells.view(), &names, pool)?;
-                set.rows =
-                    Rows::all(encoder.encode_for_training(cells.view(), self.missing(), pool)?);
+                let cells = set.rows.compact()?;
+                let (profiles, encoder) = self.learn_columns(&cells, &names, pool)?;
+                set.rows = Rows::all(self.encode_for_training(&encoder, &cells, pool)?);
                 columns = (profiles, encoder).into();
             }
             let (schema, rows_seen) = (&self.schema, set.group.rows_seen);

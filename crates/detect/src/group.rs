@@ -3,19 +3,19 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use isogrove_data::level_id;
+use isogrove_data::{Values, level_id};
 use ndarray::{Array2, ArrayView2};
 
 use crate::encoder::Encoder;
 use crate::profile::ColumnProfile;
-use crate::{ScoreQuantiles, Scorer};
+use crate::{Error, ScoreQuantiles, Scorer};
 
 /// The rows of one category that a model has seen, or all its rows if it has no categories.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub(crate) name: Vec<u8>,
     pub(crate) rows_seen: u64,
-    pub(crate) sample: Option<Array2<f64>>,
+    pub(crate) sample: Option<Values<'static>>,
 }
 
 impl Group {
@@ -33,9 +33,17 @@ impl Group {
         self.rows_seen
     }
 
-    /// A uniform sample of those rows, if the model keeps one.
+    /// A uniform sample of those rows, if the model keeps one and it is not sparse.
     pub fn sample(&self) -> Option<ArrayView2<'_, f64>> {
-        self.sample.as_ref().map(|rows| rows.view())
+        match &self.sample {
+            Some(Values::Double(rows)) => Some(rows.view()),
+            _ => None,
+        }
+    }
+
+    /// That sample, in any form.
+    pub(crate) fn kept(&self) -> Result<Values<'_>, Error> {
+        self.sample.as_ref().map(Values::reborrow).ok_or(Error::NoSample)
     }
 
     /// What stands for the name of a rare category in a model file.

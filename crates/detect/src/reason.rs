@@ -13,6 +13,7 @@ use crate::calendar::Part;
 use crate::detectors::FittedAuto;
 use crate::oddity::{OddCell, Oddity};
 use crate::profile::ColumnProfile;
+use crate::rows::block_task_rows;
 use crate::{Error, Model, Scored};
 
 const TASK_ROWS: usize = 512;
@@ -57,7 +58,7 @@ impl Model {
         let mut tasks = Vec::new();
         for (group, rows) in self.groups.iter().zip(&members).filter(|(_, rows)| !rows.is_empty()) {
             let profiles = self.columns(group, pool)?.0;
-            tasks.extend(rows.chunks(TASK_ROWS).map(|rows| (group, profiles, rows)));
+            tasks.extend(rows.chunks(TASK_ROWS.min(block_task_rows(block))).map(|rows| (group, profiles, rows)));
         }
         let parts = pool.try_map("reasons", tasks, |(group, profiles, rows)| {
             let mut cells = Array2::zeros((rows.len(), block.dim().1));

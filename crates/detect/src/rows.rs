@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
-use isogrove_data::{Population, Schema, Values, gather};
+use isogrove_data::{Block, Members, Population, Schema, Values, Weights};
 use isogrove_scheduler::Pool;
-use ndarray::{ArrayView2, CowArray, Ix2};
+use ndarray::{CowArray, Ix2};
 
 use crate::vocabulary::Vocabulary;
 use crate::{Error, Missing};
@@ -31,33 +32,19 @@ pub struct Rows<'a> {
     pub(crate) values: Values<'a>,
     /// The rows of `values` that take no part, ascending.
     pub(crate) left_out: Cow<'a, [usize]>,
+    /// How often each row of `values` counts. Those that are left out have none.
+    pub(crate) weights: Option<Arc<Weights>>,
     /// The most rows that take part, and the seed that picks them.
     pub(crate) limit: (usize, u64),
     pub(crate) source: Option<Source<'a>>,
 }
-
-/// Evaluates `$work` on the population of `$rows`, whichever float it holds.
-macro_rules! with_population {
-    ($rows:expr, $population:ident => $work:expr) => {
-        match &$rows.values {
-            isogrove_data::Values::Double(values) => {
-                let $population = $rows.population_of(values.view());
-                $work
-            }
-            isogrove_data::Values::Single(values) => {
-                let $population = $rows.population_of(values.view());
-                $work
-            }
-        }
-    };
-}
-pub(crate) use with_population;
 
 impl<'a> Rows<'a> {
     pub(crate) fn all(values: impl Into<Values<'a>>) -> Self {
         Self {
             values: values.into(),
             left_out: Cow::default(),
+            weights: None,
             limit: (usize::MAX, 0),
             source: None,
         }
@@ -68,6 +55,7 @@ impl<'a> Rows<'a> {
         Rows {
             values: self.values.reborrow(),
             left_out: self.left_out[..].into(),
+            weights: self.weights.clone(),
             limit: self.limit,
             source: Some(source),
         }
@@ -75,37 +63,62 @@ impl<'a> Rows<'a> {
 
     /// The number of rows, and of features.
     pub fn dim(&self) -> (usize, usize) {
-        with_population!(self, rows => (rows.len(), rows.matrix().ncols()))
+        (self.members().len(), self.values.dim().1)
     }
 
     /// The rows, which are copied only if they are not already one matrix of `f64`.
     pub fn matrix(&self) -> Result<CowArray<'_, f64, Ix2>, Error> {
+        if self.are_all() {
+            return Ok(self.values.dense()?);
+        }
         let (count, features) = self.dim();
+        ensure_room(count, features, "to train on")?;
+        Ok(self.values.gather(&self.members().rows())?.into())
+    }
+
+    /// The same, but sparse rows stay sparse.
+    pub(crate) fn compact(&self) -> Result<Values<'_>, Error> {
         match &self.values {
-            Values::Double(values) if values.nrows() == count => Ok(values.view().into()),
-            _ => {
-                ensure_room(count, features, "to train on")?;
-                Ok(with_population!(self, rows => gather(rows.matrix(), &rows.rows())).into())
+            Values::Sparse(_) if self.are_all() => Ok(self.values.reborrow()),
+            Values::Sparse(_) => {
+                ensure_room(self.dim().0, 2, "to train on")?;
+                Ok(self.values.select(&self.members().rows())?)
             }
+            _ => self.matrix().map(Values::Double),
         }
     }
 
     /// For a detector that draws rows of `f64`, and so needs no copy of all of them.
     pub(crate) fn with_doubles<T>(&self, work: impl FnOnce(Population) -> T) -> Result<T, Error> {
         Ok(match &self.values {
-            Values::Double(values) => work(self.population_of(values.view())),
-            Values::Single(_) => work(Population::all(self.matrix()?.view())),
+            Values::Double(values) => work(Population::of(values.view(), self.members())),
+            _ => work(Population::all(self.matrix()?.view())),
         })
     }
 
-    pub(crate) fn population_of<'b, T>(&'b self, values: ArrayView2<'b, T>) -> Population<'b, T> {
-        Population::without(values, &self.left_out).at_most(self.limit.0, self.limit.1)
+    pub(crate) fn members(&self) -> Members<'_> {
+        let all = || Members::without(self.values.dim().0, &self.left_out);
+        self.weights.as_deref().map_or_else(all, Members::weighted).at_most(self.limit.0, self.limit.1)
+    }
+
+    /// Whether they are the rows of `values`, once each.
+    fn are_all(&self) -> bool {
+        self.weights.is_none() && self.dim() == self.values.dim()
     }
 }
 
 /// The rows in a task that copies and scores rows of `features` values.
 pub(crate) fn task_rows(features: usize) -> usize {
     TASK_VALUES.div_ceil(features.max(1)).next_multiple_of(KERNEL_ROWS)
+}
+
+/// The same, or fewer where sparse rows would be vast once they are dense.
+pub(crate) fn block_task_rows(block: &Block) -> usize {
+    let features = block.dim().1.max(1);
+    match block.values() {
+        Values::Sparse(_) => task_rows(features).min((64 * TASK_VALUES).div_ceil(features)),
+        _ => task_rows(features),
+    }
 }
 
 /// An error unless memory has room for `rows` more rows of `columns` numbers.

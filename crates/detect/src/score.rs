@@ -1,12 +1,13 @@
 //! Scoring rows, each by the detector of its category.
 
-use isogrove_data::{Block, Dataset, InMemory};
+use isogrove_data::{Block, Dataset, InMemory, Values};
+use isogrove_forest::Forest;
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2};
 
-use crate::detectors::{FittedAuto, PATH_LENGTH};
+use crate::detectors::{FittedAuto, PATH_LENGTH, path_lengths};
 use crate::grouping::by_name;
-use crate::rows::{ensure_room, fill_columns, task_rows};
+use crate::rows::{block_task_rows, ensure_room, fill_columns};
 use crate::scored::NO_GROUP;
 use crate::{Columns, Error, Model, Scored, default_pool};
 
@@ -70,6 +71,11 @@ impl Model {
         pool: &Pool,
     ) -> Result<Scored, Error> {
         let mut scored = self.assign_groups(block, picked, pool)?;
+        if scored.is_of_all_rows()
+            && let Some(scores) = self.score_sparse(&self.groups[0], block.values(), pool)?
+        {
+            return Ok(Scored { scores, ..scored });
+        }
         let mut columns = self.by_group(block, &scored, 1, pool, |part| {
             Ok(vec![self.score_cells(
                 &self.groups[part.group],
@@ -88,6 +94,12 @@ impl Model {
         scored: &Scored,
         pool: &Pool,
     ) -> Result<Columns, Error> {
+        if let Some(forest) = self.groups[0].scorer_as::<Forest>()
+            && matches!(block.values(), Values::Sparse(_))
+            && scored.is_of_all_rows()
+        {
+            return path_lengths(&scored.scores, forest.sample(), pool);
+        }
         self.by_group(block, scored, self.details().len(), pool, |part| {
             let group = &self.groups[part.group];
             if let Some(auto) = group.scorer_as::<FittedAuto>() {
@@ -145,8 +157,8 @@ impl Model {
             let group = &self.groups[part.group];
             work(part).map_err(|error| self.locate(error, group))
         };
-        let task_rows = task_rows(features);
-        if scored.groups.is_none() && scored.picked.is_none() {
+        let task_rows = block_task_rows(block);
+        if scored.is_of_all_rows() {
             let scores = &scored.scores[..];
             if block.is_in_place() || count <= task_rows {
                 return work(Part { group: 0, rows: block.rows(0..count).view(), scores, pool });

@@ -27,6 +27,11 @@ pub struct Scored {
 }
 
 impl Scored {
+    /// Whether every row of the block is scored, and by the same group.
+    pub(crate) fn is_of_all_rows(&self) -> bool {
+        self.groups.is_none() && self.picked.is_none()
+    }
+
     /// The place among [`Model::groups`](crate::Model::groups) of the one that scored `row`.
     #[inline]
     pub fn group(&self, row: usize) -> Option<usize> {

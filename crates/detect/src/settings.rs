@@ -57,7 +57,7 @@ impl Settings {
         /// On by default. Off, fitting is a little quicker, and the model can only give scores.
         keep_sample(on: bool) => keep_sample = on;
         /// Off by default: thresholds come from a sample of the training rows, when first needed. On,
-        /// fitting makes one more pass and scores every row for them.
+        /// fitting makes one more pass and scores every row for them, unless the rows have weights.
         exact_thresholds(on: bool) => exact_thresholds = on;
         /// Off by default. On, the model's file keeps the sample of training rows that an update needs,
         /// and only its owner may read it.

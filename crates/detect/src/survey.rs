@@ -38,7 +38,7 @@ pub(crate) fn survey(
 }
 
 impl ColumnSurvey {
-    fn of(cells: ArrayView1<f64>, kind: Kind) -> Self {
+    pub(crate) fn of(cells: ArrayView1<f64>, kind: Kind) -> Self {
         let (mut values, mut gaps) = (Vec::with_capacity(cells.len()), 0);
         for &cell in cells {
             if cell.is_finite() {

@@ -1,11 +1,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
+use isogrove_data::random::{Sampler, stream};
 use isogrove_data::{Members, Sparse, Value};
 use isogrove_scheduler::Pool;
 use serde::{Deserialize, Serialize};
 
-use crate::grow::{Grower, MOST_LISTED_AT_ONCE, Plan, TrainingMatrix};
+use crate::grow::{Grower, MOST_LISTED_AT_ONCE, Plan, TrainingMatrix, draw_sample};
 use crate::path::units_per_step;
 use crate::shapley::ShapleyTables;
 use crate::sliced::{CompiledTrees, MAX_COMPILED_SPLITS};
@@ -54,6 +55,14 @@ impl Params {
             return Err(Error::NoFeatures);
         }
         Ok(())
+    }
+
+    /// The rows that tree number `tree` is grown on.
+    pub fn rows_of_tree(&self, members: Members, tree: usize) -> Vec<usize> {
+        let (params, mut drawn) = (Self { sample: self.sample.min(members.len()), ..*self }, vec![]);
+        let (members, rng) = (members.rounded_for(self.seed, tree), &mut stream(self.seed, tree));
+        draw_sample(members.len(), params, &mut Sampler::default(), rng, &mut drawn);
+        drawn.into_iter().map(|member| members.row(member)).collect()
     }
 }
 

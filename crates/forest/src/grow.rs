@@ -135,18 +135,9 @@ impl Grower {
     }
 
     fn draw_rows(&mut self, plan: &Plan<impl TrainingMatrix>, index: usize, rng: &mut Pcg64) {
-        let Params { sample, seed, bootstrap, .. } = plan.params;
+        let Params { sample, seed, .. } = plan.params;
         let (members, [rows, spare]) = (plan.members.rounded_for(seed, index), &mut self.rows);
-        rows.clear();
-        if bootstrap {
-            rows.extend((0..sample).map(|_| random::below(members.len(), rng)));
-            rows.sort_unstable();
-            rows.dedup();
-        } else if sample == members.len() {
-            rows.extend(0..sample);
-        } else {
-            rows.extend(self.sampler.draw(sample, members.len(), rng));
-        }
+        draw_sample(members.len(), plan.params, &mut self.sampler, rng, rows);
         for row in rows {
             *row = members.row(*row);
             plan.matrix.prefetch_row(*row);
@@ -279,6 +270,20 @@ impl Grower {
         let middle = open.start + lefts;
         self.add(left, depth, open.start..middle, open.candidates, plan, rng);
         self.add(left + 1, depth, middle..open.end, open.candidates, plan, rng);
+    }
+}
+
+/// Puts in `drawn` which of `members` members a tree is grown on. This is the first use of its `rng`.
+pub(crate) fn draw_sample(members: usize, params: Params, sampler: &mut Sampler, rng: &mut Pcg64, drawn: &mut Vec<usize>) {
+    drawn.clear();
+    if params.bootstrap {
+        drawn.extend((0..params.sample).map(|_| random::below(members, rng)));
+        drawn.sort_unstable();
+        drawn.dedup();
+    } else if params.sample == members {
+        drawn.extend(0..members);
+    } else {
+        drawn.extend(sampler.draw(params.sample, members, rng));
     }
 }
 

@@ -1,10 +1,13 @@
-use isogrove_forest::{Forest, Params, Tree, mean_path_lengths};
+use std::collections::BTreeSet;
+
+use isogrove_data::{Population, Sparse, Values};
+use isogrove_forest::{Forest, Node, Params, Tree, mean_path_lengths};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::rows::{fill_columns, task_rows, with_population};
+use crate::rows::{fill_columns, task_rows};
 use crate::{
     Centres, Columns, Description, Detail, Details, Detector, Error, Explain, Policy, Rows, Scorer,
     Threshold, light_task_rows,
@@ -13,11 +16,14 @@ use crate::{
 /// With this many samples' worth of rows, so few trees saw any one row that it scores as a new one.
 const SAMPLES_TO_FORGET: usize = 32;
 
+/// Of more features, the corners of the space list only those that the trees split on.
+const MOST_DENSE_CORNER_FEATURES: usize = 1 << 15;
+
 /// What any forest adds to the score table.
 pub(crate) const PATH_LENGTH: &[Detail] = &[Detail::Number("AvgPathLength", 4)];
 
 /// The values of [`PATH_LENGTH`], for trees that were grown on `sample` rows.
-pub(super) fn path_lengths(scores: &[f64], sample: usize, pool: &Pool) -> Result<Columns, Error> {
+pub(crate) fn path_lengths(scores: &[f64], sample: usize, pool: &Pool) -> Result<Columns, Error> {
     let parts = Vec::from_iter(scores.chunks(light_task_rows(scores.len(), pool)));
     let describe = |(): &mut (), part: usize, lengths: &mut [f64]| {
         mean_path_lengths(parts[part], sample, lengths);
@@ -76,7 +82,12 @@ impl Detector for IsolationForest {
     }
 
     fn fit_rows(&self, rows: &Rows, pool: &Pool) -> Result<Box<dyn Scorer>, Error> {
-        Ok(Box::new(with_population!(rows, rows => Forest::grow(rows, self.0, pool))?))
+        let (members, params) = (rows.members(), self.0);
+        Ok(Box::new(match &rows.values {
+            Values::Double(all) => Forest::grow(Population::of(all.view(), members), params, pool),
+            Values::Single(all) => Forest::grow(Population::of(all.view(), members), params, pool),
+            Values::Sparse(all) => Forest::grow_sparse(all, members, params, pool),
+        }?))
     }
 }
 
@@ -93,7 +104,20 @@ impl Scorer for Forest {
         let side = |(corner, feature): (usize, usize)| {
             [f64::MIN, f64::MAX][corner >> (feature % FREE) & 1]
         };
-        let scores = self.score(Array2::from_shape_fn(shape, side).view(), pool)?;
+        let scores = if self.features() <= MOST_DENSE_CORNER_FEATURES {
+            self.score(Array2::from_shape_fn(shape, side).view(), pool)?
+        } else {
+            let used = BTreeSet::from_iter(self.trees().iter().flat_map(Tree::nodes).filter_map(
+                |node| match node {
+                    Node::Split { feature, .. } => Some(feature),
+                    Node::Leaf { .. } => None,
+                },
+            ));
+            let cells = (0..shape.0).flat_map(|corner| used.iter().map(move |&at| (corner, at)));
+            let (indices, values): (Vec<_>, Vec<_>) = cells.map(|cell| (cell.1 as i64, side(cell))).unzip();
+            let offsets = Vec::from_iter((0..=shape.0).map(|corner| (corner * used.len()) as i64));
+            self.score_sparse(&Sparse::from_csr(shape, &offsets, &indices, &values)?, pool)?
+        };
         Ok((1.01 * scores.into_iter().fold(0.0, f64::max)).min(1.0))
     }
 

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use isogrove_data::{Block, Dataset, Kind, Strata, draw_members, gather};
+use isogrove_data::{Block, Dataset, InvalidWeights, Kind, Members, Strata, Values, Weights, draw_members};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayViewMut2, Axis, concatenate};
 
@@ -29,14 +30,21 @@ struct Split<'a> {
     incomplete: Cow<'a, [usize]>,
     /// `None` is every row.
     members: Vec<(&'a [u8], Option<Vec<usize>>)>,
+    /// For each row of the block.
+    weights: Option<&'a [f64]>,
 }
 
 impl<'a> Split<'a> {
-    fn of(block: &Block<'a>, model: &Model, pool: &Pool) -> Result<Self, Error> {
+    /// `weights` start at the block's first row. A row of no weight is not usable.
+    fn of(block: &Block<'a>, weights: Option<&'a [f64]>, model: &Model, pool: &Pool) -> Result<Self, Error> {
         model.check_block(block)?;
-        let incomplete = block.incomplete(pool)?;
+        let counts = |row: &usize| weights.is_none_or(|all| all.get(*row) != Some(&0.0));
+        let mut incomplete = block.incomplete(pool)?;
+        if weights.is_some() {
+            incomplete.to_mut().retain(counts);
+        }
         let skipped = if model.missing() == Missing::Skip { &incomplete[..] } else { &[] };
-        let is_usable = |row: &usize| skipped.binary_search(row).is_err();
+        let is_usable = |row: &usize| counts(row) && skipped.binary_search(row).is_err();
         let mut members = match block.categories() {
             Some(names) => {
                 Vec::from_iter(by_name(names, None, pool)?.into_iter().map(|(name, mut rows)| {
@@ -44,11 +52,42 @@ impl<'a> Split<'a> {
                     (name, Some(rows))
                 }))
             }
-            None if skipped.is_empty() => vec![(&[][..], None)],
+            None if skipped.is_empty() && weights.is_none() => vec![(&[][..], None)],
             None => vec![(&[][..], Some((0..block.dim().0).filter(is_usable).collect()))],
         };
         members.retain(|(_, rows)| rows.as_ref().map_or(block.dim().0, Vec::len) > 0);
-        Ok(Self { incomplete, members })
+        Ok(Self { incomplete, members, weights })
+    }
+}
+
+/// What the first pass finds of one group.
+#[derive(Default)]
+struct Count {
+    usable: usize,
+    /// Of each usable row, if the rows have weights.
+    weights: Vec<f64>,
+}
+
+/// The usable rows of a group, each as often as it counts.
+#[derive(Clone)]
+struct Repeated {
+    usable: usize,
+    weights: Option<Arc<Weights>>,
+}
+
+impl Repeated {
+    fn of(Count { usable, weights }: Count) -> Result<Self, Error> {
+        let weights = (!weights.is_empty()).then(|| Weights::new(&weights, usable, &[]));
+        Ok(Self { usable, weights: weights.transpose()?.map(Arc::new) })
+    }
+
+    fn members(&self) -> Members<'_> {
+        self.weights.as_deref().map_or_else(|| Members::all(self.usable), Members::weighted)
+    }
+
+    /// Which of the usable rows the `member` is.
+    fn row(&self, member: usize) -> usize {
+        self.weights.as_deref().map_or(member, |own| Members::weighted(own).row(member))
     }
 }
 
@@ -87,55 +126,81 @@ pub(super) fn collect<'a>(
 ) -> Result<Vec<TrainingSet<'a>>, Error> {
     let (policy, features) = (&model.policy, model.schema.features.len());
     let is_update = !model.groups.is_empty();
-    let whole = data.whole().map(|block| Ok::<_, Error>((Split::of(&block, model, pool)?, block)));
+    let weights = data.weights();
+    weights.map(|all| Weights::new(all, all.len(), &[])).transpose()?;
+    let whole = data.whole().map(|block| Ok::<_, Error>((Split::of(&block, weights, model, pool)?, block)));
     let whole = whole.transpose()?;
     let pass = |visit: &mut dyn FnMut(&Split, &Block) -> Result<(), Error>| match &whole {
         Some((split, block)) => visit(split, block),
-        None => Ok(data.for_each_block(pool, &mut |block| {
-            Ok(visit(&Split::of(block, model, pool)?, block)?)
-        })?),
+        None => {
+            let mut later = weights;
+            Ok(data.for_each_block(pool, &mut |block| {
+                let split = Split::of(block, later, model, pool)?;
+                later = later.map(|all| all.get(block.dim().0..).unwrap_or_default());
+                Ok(visit(&split, block)?)
+            })?)
+        }
     };
 
-    let (mut counts, mut has_gaps) = (BTreeMap::<Vec<u8>, usize>::new(), false);
+    let (mut counts, mut has_gaps, mut rows) = (BTreeMap::<Vec<u8>, Count>::new(), false, 0);
     pass(&mut |split, block| {
         has_gaps |= model.missing() != Missing::Skip && !split.incomplete.is_empty();
+        rows += block.dim().0;
         for (name, rows) in &split.members {
-            *counts.entry(name.to_vec()).or_default() +=
-                rows.as_ref().map_or(block.dim().0, Vec::len);
+            let count = counts.entry(name.to_vec()).or_default();
+            count.usable += rows.as_ref().map_or(block.dim().0, Vec::len);
+            if let Some(weights) = split.weights {
+                count.weights.extend(rows.iter().flatten().filter_map(|&row| weights.get(row)));
+            }
         }
         Ok(())
     })?;
-    if counts.is_empty() || features == 0 {
+    if let Some(weights) = weights.map(<[f64]>::len).filter(|&weights| weights != rows) {
+        return Err(InvalidWeights::Count { rows, weights }.into());
+    } else if counts.is_empty() || features == 0 {
         return Err(Error::NoRows);
     }
+
+    let counts = counts.into_iter().map(|(name, count)| Ok((name, Repeated::of(count)?)));
+    let counts = counts.collect::<Result<Vec<_>, Error>>()?;
 
     let has_levels = model.schema.features.iter().any(|column| column.kind == Kind::Category);
     let is_in_place = whole.is_some() && !model.has_categories() && !is_update && !has_levels;
     let limit = if is_in_place || is_update { 0 } else { policy.sample_limit };
     let capacity = policy.rows_to_keep.min(MOST_KEPT_VALUES / features).max(LEAST_KEPT_ROWS);
     let capacity = if model.settings.keep_sample { capacity } else { 0 };
-    let copied = counts.values().map(|&count| count.min(limit) + count.min(capacity));
-    ensure_room(copied.sum(), features, "to train on")?;
+    let sparse = whole.as_ref().filter(|(_, block)| is_in_place && matches!(block.values(), Values::Sparse(_)));
+    let copied = counts.iter().map(|(_, own)| own.members().len()).map(|count| count.min(limit) + count.min(capacity));
+    ensure_room(copied.sum(), if sparse.is_some() { 1 } else { features }, "to train on")?;
 
     let mut groups = BTreeMap::new();
-    for (name, added) in counts {
+    for (name, repeated) in counts {
+        let (added, usable) = (repeated.members().len(), repeated.usable);
         let (earlier, seen) = match model.find_any_group(&name) {
-            Some(group) => (group.sample().ok_or(Error::NoSample)?, group.rows_seen),
-            None => (ndarray::aview1(&[]).into_shape_with_order((0, features)).expect("empty"), 0),
+            Some(group) => (group.kept()?, group.rows_seen),
+            None => (Array2::zeros((0, features)).into(), 0),
         };
-        let (old, new) = redraw(earlier.nrows(), seen, added, capacity, policy)?;
+        let (old, mut new) = redraw(earlier.dim().0, seen, added, capacity, policy)?;
+        new.iter_mut().for_each(|member| *member = repeated.row(*member));
+        let sample = Some(match sparse {
+            // Its rows are taken at once, and leave nothing to collect.
+            Some((split, block)) => {
+                let row = |member| split.members[0].1.as_ref().map_or(member, |rows| rows[member]);
+                block.values().select(&Vec::from_iter(new.drain(..).map(row)))?
+            }
+            None => earlier.gather(&old)?.into(),
+        });
         let strata = Strata::new(added, limit, policy.seed);
         let zeros = |rows| Array2::zeros((rows, features));
         let collectors = [
             Collector { rows: zeros(new.len()), wanted: Box::new(move |place| new[place]) },
             Collector {
                 rows: zeros(strata.count().min(limit)),
-                wanted: Box::new(move |stratum| strata.member(stratum)),
+                wanted: Box::new(move |stratum| repeated.row(strata.member(stratum))),
             },
         ];
-        let sample = Some(gather(earlier, &old));
         let group = Group { name: name.clone(), rows_seen: seen + added as u64, sample };
-        groups.insert(name, (group, added, 0, collectors));
+        groups.insert(name, (group, usable, 0, collectors));
     }
 
     pass(&mut |split, block| {
@@ -168,21 +233,24 @@ pub(super) fn collect<'a>(
     })?;
 
     let mut whole = whole.filter(|_| is_in_place);
-    let sets = groups.into_values().map(|(mut group, added, passed, [kept, training])| {
-        if passed != added {
+    let sets = groups.into_values().map(|(mut group, usable, passed, [kept, training])| {
+        if passed != usable {
             return Err(Error::SourceChanged);
         }
-        group.sample = group.sample.filter(|_| capacity > 0).map(|old| match old.nrows() {
-            0 => kept.rows,
-            _ => concatenate![Axis(0), old, kept.rows],
+        group.sample = group.sample.filter(|_| capacity > 0).map(|old| match old {
+            Values::Double(old) if old.is_empty() => kept.rows.into(),
+            Values::Double(old) => concatenate![Axis(0), old, kept.rows].into(),
+            sparse => sparse,
         });
         let limit = (policy.sample_limit, policy.seed);
         let rows = match (whole.take(), &group.sample) {
             (Some((split, block)), _) => {
                 let left_out = if has_gaps { Cow::default() } else { split.incomplete };
-                Rows { values: block.into_values(), left_out, limit, source: None }
+                let weights = weights.map(|all| Weights::new(all, rows, &left_out).map(Arc::new));
+                let (values, weights) = (block.into_values(), weights.transpose()?);
+                Rows { values, left_out, weights, limit, source: None }
             }
-            (None, Some(sample)) if is_update => Rows { limit, ..Rows::all(sample.clone()) },
+            (None, Some(sample)) if is_update => Rows { limit, ..Rows::all(sample.dense()?.into_owned()) },
             (None, _) => Rows::all(training.rows),
         };
         Ok(TrainingSet { group, rows, has_gaps })

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use isogrove_data::{Kind, Schema, memory};
+use isogrove_data::{Kind, Schema, Values, memory};
 use isogrove_scheduler::Pool;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,7 @@ impl<'a> Body<'a> {
             let is_masked = group.name.len() == Group::masked(&[]).len() && group.name[0] == b'#';
             let name =
                 if is_rare && !is_masked { Group::masked(&group.name) } else { group.name.clone() };
-            (StoredGroup { name, rows_seen: group.rows_seen, fit }, group.sample())
+            (StoredGroup { name, rows_seen: group.rows_seen, fit }, group.kept())
         };
         let mut groups = Vec::from_iter(model.small_groups.iter().map(|group| stored(group, None)));
         for (group, quantiles) in model.groups.iter().zip(model.quantiles(pool)?) {
@@ -90,7 +90,8 @@ impl<'a> Body<'a> {
         let (groups, samples): (_, Vec<_>) = groups.into_iter().unzip();
         let mut reservoirs = Vec::new();
         for sample in samples.into_iter().filter(|_| model.saves_rows()) {
-            let sample = sample.ok_or(Error::NoSample)?;
+            let sample = sample?;
+            let sample = sample.dense()?;
             memory::ensure(8 * sample.len() as u64, "the model's rows")?;
             reservoirs
                 .push(Vec::from_iter(sample.iter().flat_map(|value| value.to_le_bytes())).into());
@@ -135,7 +136,7 @@ impl<'a> Body<'a> {
         for StoredGroup { name, rows_seen, fit } in self.groups {
             let sample = reservoirs
                 .next()
-                .map(|bytes| sample_of(&bytes, features, rows_seen))
+                .map(|bytes| sample_of(&bytes, features, rows_seen).map(Values::from))
                 .transpose()?;
             let group = Group { name, rows_seen, sample };
             match fit {
@@ -171,9 +172,8 @@ fn restore(model: &Model, group: Group, fit: StoredFit) -> Result<Option<FittedG
         let Some(medians) = fit.medians.filter(|_| is_whole) else {
             return Ok((is_sound && is_whole).then_some(group));
         };
-        let sample = group.sample().ok_or(Error::NoSample)?;
         let (mut profiles, mut encoder) =
-            model.learn_columns(sample, &Default::default(), &Pool::sequential())?;
+            model.learn_columns(&group.kept()?, &Default::default(), &Pool::sequential())?;
         encoder
             .columns
             .iter_mut()
