@@ -32,5 +32,5 @@ pub fn run(args: Args) -> Result<()> {
     let mut outputs = Outputs::apart_from([&args.model]);
     let output = outputs.create(&args.output)?;
     model_file::load(&args.model)?.export_to(&form, output, &Pool::sequential())?;
-    outputs.print(wrote(&args.output).trim_start())
+    outputs.finish(wrote(&args.output).trim_start())
 }

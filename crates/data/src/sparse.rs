@@ -120,7 +120,12 @@ impl<'a, T: Value> Sparse<'a, T> {
                 return None;
             }
         }
-        Some(Self { columns, starts: starts.into(), indices: indices.into(), values: values.into() })
+        Some(Self {
+            columns,
+            starts: starts.into(),
+            indices: indices.into(),
+            values: values.into(),
+        })
     }
 
     /// A copy whose rows are this one's columns.
@@ -149,7 +154,12 @@ impl<'a, T: Value> Sparse<'a, T> {
     fn with_room<'b>(&self, rows: usize, columns: usize) -> Result<Sparse<'b, T>, OutOfMemory> {
         let bytes = 8 * rows as u64 + (4 + size_of::<T>() as u64) * self.values.len() as u64;
         memory::ensure(bytes, format_args!("{rows} sparse rows"))?;
-        Ok(Sparse { columns, starts: vec![0].into(), indices: Cow::default(), values: Cow::default() })
+        Ok(Sparse {
+            columns,
+            starts: vec![0].into(),
+            indices: Cow::default(),
+            values: Cow::default(),
+        })
     }
 
     /// Whether every row is in order. It makes one pass over all the entries, which vectorises.
@@ -195,7 +205,12 @@ impl<'a, T: Value> Sparse<'a, T> {
     /// The same matrix, borrowed.
     pub fn view(&self) -> Sparse<'_, T> {
         let Self { columns, starts, indices, values } = self;
-        Sparse { columns: *columns, starts: starts[..].into(), indices: indices[..].into(), values: values[..].into() }
+        Sparse {
+            columns: *columns,
+            starts: starts[..].into(),
+            indices: indices[..].into(),
+            values: values[..].into(),
+        }
     }
 
     /// Keeps only the first `count` rows.
@@ -217,7 +232,12 @@ impl<'a, T: Value> Sparse<'a, T> {
             values.extend_from_slice(own_values);
             starts.push(indices.len());
         }
-        Ok(Sparse { columns: self.columns, starts: starts.into(), indices: indices.into(), values: values.into() })
+        Ok(Sparse {
+            columns: self.columns,
+            starts: starts.into(),
+            indices: indices.into(),
+            values: values.into(),
+        })
     }
 
     /// Replaces each entry by what `change` makes of its column and its value.

@@ -41,10 +41,14 @@ impl Model {
             return Ok((auto.profiles(), &auto.encoder));
         }
         // Only complete numbers leave this until now, so there are no levels to name.
-        let learn = || {
-            self.learn_columns(&group.kept()?, &Vocabulary::default(), pool)
-        };
+        let learn = || self.learn_columns(&group.kept()?, &Vocabulary::default(), pool);
         get_or_try_init(&group.columns, learn).map(|(profiles, encoder)| (&profiles[..], encoder))
+    }
+
+    /// What stands for a gap in each column that the scorer of `group` takes.
+    pub fn imputed_values(&self, group: &FittedGroup, pool: &Pool) -> Result<Vec<f64>, Error> {
+        let columns = &self.columns(group, pool)?.1.columns;
+        Ok(columns.iter().map(|column| column.stand_ins(self.missing()).0).collect())
     }
 
     fn with_encode<T>(
@@ -68,16 +72,21 @@ impl Model {
     }
 
     /// The group's sample, as its scorer was fitted on it.
-    pub(crate) fn encoded_sample(
+    pub(crate) fn encoded_sample<'a>(
         &self,
         group: &FittedGroup,
         pool: &Pool,
-    ) -> Result<Values<'static>, Error> {
+    ) -> Result<Values<'a>, Error> {
         self.encode_for_training(self.columns(group, pool)?.1, &group.kept()?, pool)
     }
 
     /// Sparse numbers stay sparse, since a zero is encoded as itself.
-    pub(crate) fn encode_for_training<'a>(&self, encoder: &Encoder, cells: &Values, pool: &Pool) -> Result<Values<'a>, Error> {
+    pub(crate) fn encode_for_training<'a>(
+        &self,
+        encoder: &Encoder,
+        cells: &Values,
+        pool: &Pool,
+    ) -> Result<Values<'a>, Error> {
         Ok(match cells {
             Values::Sparse(rows) if is_numeric(&self.schema) => {
                 let mut copy = rows.select(&Vec::from_iter(0..rows.nrows()))?;
@@ -89,7 +98,12 @@ impl Model {
     }
 
     /// `None` unless the rows are sparse, and the group's scorer takes them so.
-    pub(crate) fn score_sparse(&self, group: &FittedGroup, cells: &Values, pool: &Pool) -> Result<Option<Vec<f64>>, Error> {
+    pub(crate) fn score_sparse(
+        &self,
+        group: &FittedGroup,
+        cells: &Values,
+        pool: &Pool,
+    ) -> Result<Option<Vec<f64>>, Error> {
         let (Values::Sparse(rows), Some(forest)) = (cells, group.scorer_as::<Forest>()) else {
             return Ok(None);
         };
@@ -134,7 +148,9 @@ fn sparse_profiles(rows: &Sparse, pool: &Pool) -> Result<Vec<ColumnProfile>, Err
     let (columns, of_zeros) = (rows.transposed()?, profile((&[], &[])));
     let parts = pool.map("profile", (0..rows.ncols()).step_by(TASK_COLUMNS), |first| {
         let own = (first..rows.ncols().min(first + TASK_COLUMNS)).map(|column| columns.row(column));
-        Vec::from_iter(own.map(|own| if own.0.is_empty() { of_zeros.clone() } else { profile(own) }))
+        Vec::from_iter(
+            own.map(|own| if own.0.is_empty() { of_zeros.clone() } else { profile(own) }),
+        )
     })?;
     Ok(parts.into_iter().flatten().collect())
 }

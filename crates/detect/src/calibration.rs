@@ -98,8 +98,7 @@ pub(crate) fn cross_validated(
         fold
     });
     let scores = pool.try_map("calibrate", folds, |fold| {
-        let others =
-            Vec::from_iter((0..count).filter(|row| fold.binary_search(row).is_err()));
+        let others = Vec::from_iter((0..count).filter(|row| fold.binary_search(row).is_err()));
         fit_and_score(rows.select(&others)?, rows.select(&fold)?)
     })?;
     Ok(Some(scores.concat()))

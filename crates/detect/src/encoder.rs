@@ -182,12 +182,19 @@ impl Encoding {
         of_value: impl Fn(f64) -> f64,
     ) {
         let stand_ins = self.stand_ins(missing);
-        places.zip_mut_with(&cells, |place, &cell| *place = encoded(cell, stand_ins, is_scoring, &of_value));
+        places.zip_mut_with(&cells, |place, &cell| {
+            *place = encoded(cell, stand_ins, is_scoring, &of_value)
+        });
     }
 }
 
 #[inline(always)]
-fn encoded(cell: f64, (gap, odd): (f64, f64), is_scoring: bool, of_value: impl Fn(f64) -> f64) -> f64 {
+fn encoded(
+    cell: f64,
+    (gap, odd): (f64, f64),
+    is_scoring: bool,
+    of_value: impl Fn(f64) -> f64,
+) -> f64 {
     match cell {
         _ if cell.is_finite() => of_value(cell),
         _ if is_invalid(cell) => odd,

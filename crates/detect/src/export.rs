@@ -114,6 +114,8 @@ fn name_of(column: &Column) -> String {
 fn text(bytes: &[u8]) -> Result<&str, Error> {
     str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| {
         let shown = isogrove_data::excerpt(&String::from_utf8_lossy(bytes)).to_string();
-        Error::CannotExport(format!("{shown} is not UTF-8 text; name the table's encoding, and fit it again"))
+        Error::CannotExport(format!(
+            "{shown} is not UTF-8 text; name the table's encoding, and fit it again"
+        ))
     })
 }

@@ -58,7 +58,10 @@ impl Model {
         let mut tasks = Vec::new();
         for (group, rows) in self.groups.iter().zip(&members).filter(|(_, rows)| !rows.is_empty()) {
             let profiles = self.columns(group, pool)?.0;
-            tasks.extend(rows.chunks(TASK_ROWS.min(block_task_rows(block))).map(|rows| (group, profiles, rows)));
+            tasks.extend(
+                rows.chunks(TASK_ROWS.min(block_task_rows(block)))
+                    .map(|rows| (group, profiles, rows)),
+            );
         }
         let parts = pool.try_map("reasons", tasks, |(group, profiles, rows)| {
             let mut cells = Array2::zeros((rows.len(), block.dim().1));

@@ -98,7 +98,10 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn members(&self) -> Members<'_> {
         let all = || Members::without(self.values.dim().0, &self.left_out);
-        self.weights.as_deref().map_or_else(all, Members::weighted).at_most(self.limit.0, self.limit.1)
+        self.weights
+            .as_deref()
+            .map_or_else(all, Members::weighted)
+            .at_most(self.limit.0, self.limit.1)
     }
 
     /// Whether they are the rows of `values`, once each.

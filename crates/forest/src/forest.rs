@@ -59,7 +59,8 @@ impl Params {
 
     /// The rows that tree number `tree` is grown on.
     pub fn rows_of_tree(&self, members: Members, tree: usize) -> Vec<usize> {
-        let (params, mut drawn) = (Self { sample: self.sample.min(members.len()), ..*self }, vec![]);
+        let (params, mut drawn) =
+            (Self { sample: self.sample.min(members.len()), ..*self }, vec![]);
         let (members, rng) = (members.rounded_for(self.seed, tree), &mut stream(self.seed, tree));
         draw_sample(members.len(), params, &mut Sampler::default(), rng, &mut drawn);
         drawn.into_iter().map(|member| members.row(member)).collect()

@@ -274,7 +274,13 @@ impl Grower {
 }
 
 /// Puts in `drawn` which of `members` members a tree is grown on. This is the first use of its `rng`.
-pub(crate) fn draw_sample(members: usize, params: Params, sampler: &mut Sampler, rng: &mut Pcg64, drawn: &mut Vec<usize>) {
+pub(crate) fn draw_sample(
+    members: usize,
+    params: Params,
+    sampler: &mut Sampler,
+    rng: &mut Pcg64,
+    drawn: &mut Vec<usize>,
+) {
     drawn.clear();
     if params.bootstrap {
         drawn.extend((0..params.sample).map(|_| random::below(members, rng)));

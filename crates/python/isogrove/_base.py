@@ -3,6 +3,7 @@
 import json
 import warnings
 from abc import ABCMeta, abstractmethod
+from collections.abc import Sequence
 from dataclasses import fields
 from os import PathLike
 from pathlib import PurePath
@@ -17,12 +18,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _frames as frames
 from . import _parameters as parameters
 from ._findings import ColumnFinding, Finding
-from ._native import Engine
+from ._native import Engine, repeated_rows, total_weight
 
 Shape = tuple[int, int]
 Settings = dict[str, Any]
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+SPARSE = ["csr", "csc"]
 # Asking joblib for its number of jobs takes longer than scoring this many rows.
 FEW_ROWS = 64
 
@@ -60,6 +62,8 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
     """As `--detector` spells it."""
     _is_set_for_new_rows: ClassVar[bool] = False
     """Whether the "auto" threshold is one that even an obvious outlier among the training rows may not reach."""
+    _takes_booleans: ClassVar[bool] = False
+    """Whether it notes which columns of a numeric frame are booleans, which SQL must read in another way."""
     _engine: Engine
     _offset: float | None
     _by_name = False
@@ -80,32 +84,39 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         self,
         X: Any,
         y: object = None,
+        sample_weight: Any = None,
         *,
         category: str | int | None = None,
         updatable: bool = False,
-        **unsupported: object,
     ) -> Self:
-        """Learns what is normal from the rows of `X`. `y` is ignored, and `sample_weight` is not supported.
+        """Learns what is normal from the rows of `X`. `y` is ignored.
+
+        `sample_weight` says how many times each row counts. A whole number gives the detector that repeating the row
+        would, and zero leaves it out. Weights that average less than 1 are first scaled to average 1.
 
         `category` names a column, each of whose values gets a detector of its own. With `updatable`, pickles and
         model files keep the sample of training rows that `partial_fit` needs.
         """
-        if given := [name for name, value in unsupported.items() if value is not None]:
-            raise ValueError(f"{type(self).__name__}.fit does not support {', '.join(given)}")
         share, earlier = self._share(), self._earlier()
         new = self._view(self.__dict__.copy())
         if earlier is None:
             new._learn_columns(X, category)
         rows, shape = new._rows(X, reset=earlier is None)
+        weights = parameters.weights(sample_weight, shape[0])
+        settings = json.dumps(self._settings(shape if weights is None else (total_weight(weights, shape[0]), shape[1])))
         names = getattr(new, "feature_names_in_", None)
         columns = new._columns() | {
             "names": None if names is None else names.tolist(),
+            "booleans": frames.booleans(X) if self._takes_booleans and frames.is_frame(X) else [],
             "category": None if new._category is None else str(new._category),
         }
-        detector = self._name, json.dumps(self._settings(shape)), parameters.flag("updatable", updatable)
+        detector = self._name, settings, parameters.flag("updatable", updatable)
         threads = self._threads(shape)
-        new._engine, new.left_out_ = Engine.fit(detector, rows, json.dumps(columns), earlier, threads)
-        new._offset = None if share is None else float(np.nanpercentile(new._scores(X, rows), 100 * share))
+        new._engine, new.left_out_ = Engine.fit(detector, rows, weights, json.dumps(columns), earlier, threads)
+        new._offset = (
+            None if share is None else float(np.nanpercentile(repeated(new._scores(X, rows), weights), 100 * share))
+        )
+        new._note_fit((settings, shape) if weights is None else None, is_warm=earlier is not None)
         # In one step, so that neither an error nor another thread meets half of each fit.
         self.__dict__ = new.__dict__
         return self
@@ -118,6 +129,7 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         rows, shape = new._rows(X)
         new._engine = new._engine.updated(rows, self._threads(shape))
         new._offset = None if share is None else -new._engine.cutoff(100 * (1 - share), self._threads(shape))
+        new._note_fit(None, is_warm=False)
         self.__dict__ = new.__dict__
         return self
 
@@ -152,7 +164,8 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         if not (self._is_set_for_new_rows and self.contamination == "auto" and self._category is None):
             return self.predict(X)
         scores = -self.score_samples(X)
-        return np.where(scores > self._engine.training_cutoff(scores), -1, 1)
+        weights = parameters.weights(options.get("sample_weight"), len(scores))
+        return np.where(scores > self._engine.training_cutoff(repeated(scores, weights)), -1, 1)
 
     def explain(self, X: Any) -> NDArray[np.float64]:
         """A score for each of `features_` in each row, as `--explain` gives it. The highest marks the oddest."""
@@ -201,6 +214,14 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
         own = self._view(self.__dict__)
         own._engine.save(path, own._threshold(), own._threads())
 
+    def export(self, path: str | PathLike[str], *, table: str | None = None, keep: Sequence[str] = ()) -> None:
+        """Writes a `.onnx` or `.sql` file that gives the negative of `score_samples`, as `isogrove export` does.
+
+        The SQL selects the columns `keep` and the score from `table`. Only `IsolationForest` can be exported.
+        """
+        check_is_fitted(self)
+        self._engine.export(path, table, [keep] if isinstance(keep, str) else list(keep), self._threads())
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Opens a model that `save` or `isogrove fit` wrote for this detector."""
@@ -239,12 +260,15 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _earlier(self) -> Engine | None:
         """What the next fit builds on."""
         return None
+
+    def _note_fit(self, draw: tuple[str, Shape] | None, is_warm: bool) -> None:
+        """Called after each fit, with its settings and the shape of its rows if those alone decide what is drawn."""
 
     def _own_offset(self) -> float:
         """Worked out when first needed, since it can cost more than fitting."""
@@ -318,7 +342,11 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
                 self.feature_names_in_ = np.array(frames.names(X), dtype=object)
                 self.n_features_in_ = len(self.feature_names_in_)
             return frames.stream(X), (len(X), len(frames.names(X)))
-        checked = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
+        checked = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite=False, accept_sparse=SPARSE)
+        if not isinstance(checked, np.ndarray):
+            if self._category is not None:
+                raise ValueError("category cannot be a column of a sparse matrix")
+            return sparse_parts(checked), checked.shape
         rows = np.require(checked, checked.dtype.newbyteorder("="), "A")
         if self._category is None:
             return rows, rows.shape
@@ -326,6 +354,16 @@ class Detector(OutlierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[
             raise parameters.wrong("category", f"one of the {rows.shape[1]} columns of X", self._category)
         names = ["" if np.isnan(cell) else f"{cell:.15g}" for cell in rows[:, self._category]]
         return (np.delete(rows, self._category, axis=1), names), (len(rows), rows.shape[1] - 1)
+
+
+def repeated(scores: NDArray[np.float64], weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    return scores if weights is None else scores[repeated_rows(weights)]
+
+
+def sparse_parts(matrix: Any) -> tuple[object, ...]:
+    index = np.promote_types(matrix.indptr.dtype, matrix.indices.dtype)
+    arrays = [(matrix.indptr, index), (matrix.indices, index), (matrix.data, np.float64)]
+    return matrix.format == "csr", matrix.shape, *(np.require(array, kind, "CA") for array, kind in arrays)
 
 
 def load(path: str | PathLike[str]) -> Detector:

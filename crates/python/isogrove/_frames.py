@@ -22,6 +22,11 @@ def is_numeric(frame: Any) -> bool:
     return kinds is not None and all(kind.is_numeric() or str(kind) == "Boolean" for kind in kinds)
 
 
+def booleans(frame: Any) -> list[int]:
+    """The positions of its columns of that type."""
+    return [at for at, kind in enumerate(getattr(frame, "dtypes", [])) if str(kind).lower() in ("bool", "boolean")]
+
+
 def names(frame: Any) -> list[str]:
     return [str(name) for name in getattr(frame, "column_names", frame.columns)]
 

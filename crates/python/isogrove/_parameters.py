@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 Mode: TypeAlias = Literal["sequential", "parallel", "channel", "bsp", "rayon", "workstealing"]
@@ -13,6 +14,7 @@ Samples: TypeAlias = Literal["auto"] | int | float
 Seed: TypeAlias = int | np.random.RandomState | None
 
 AUTO_SAMPLES = 256
+LEAST_SAMPLES = 2
 
 
 def wrong(name: str, rule: str, value: object) -> ValueError:
@@ -49,14 +51,26 @@ def sample(max_samples: Any, rows: int) -> int:
     if isinstance(max_samples, str) and max_samples == "auto":
         return AUTO_SAMPLES
     if not isinstance(max_samples, Integral):
-        return whole(
-            "max_samples times the rows", int(rows * share("max_samples", max_samples, 1, "'auto', a count or ")), 2
-        )
-    count = whole("max_samples", max_samples, 2)
+        count = int(rows * share("max_samples", max_samples, 1, "'auto', a count or "))
+        return max(LEAST_SAMPLES, whole("max_samples times the rows", count, 1))
+    count = whole("max_samples", max_samples, 1)
     if count > rows:
-        message = f"max_samples ({count}) is greater than the number of rows ({rows}), so each tree gets all rows"
+        # It ends as scikit-learn's does, so that a filter for that warning holds for this one.
+        message = (
+            f"max_samples ({count}) is above the {rows} rows. max_samples will be set to n_samples for estimation."
+        )
         warnings.warn(message, stacklevel=4)
-    return count
+    return max(LEAST_SAMPLES, count)
+
+
+def weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    """One number stands for all rows."""
+    if sample_weight is None:
+        return None
+    given = np.asarray(sample_weight, np.float64)
+    if given.ndim > 1:
+        raise wrong("sample_weight", "of one dimension", given.shape)
+    return np.require(given, requirements="CA") if given.ndim else np.full(rows, given)
 
 
 def features(max_features: Any, width: int) -> int | None:

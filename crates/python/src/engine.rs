@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use isogrove_detect::data::Block;
+use isogrove_detect::data::{Block, Weighted};
 use isogrove_detect::extend::Detector;
 use isogrove_detect::table::{Output, ReadOptions};
 use isogrove_detect::{
-    Check, Error, Limits, Missing, Model, Pool, Report, Scored, Settings, Threshold,
+    Check, Error, Export, Limits, Missing, Model, Pool, Report, Scored, Settings, Threshold,
 };
+use isogrove_forest::Forest;
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -19,6 +20,7 @@ use serde_json::json;
 use crate::failure::exception;
 use crate::rows::{Input, Rows};
 use crate::threads::Threads;
+use crate::trees::{Nodes, nodes};
 
 /// A call that reads fewer values, in a forest of the default size, is over before anyone could
 /// press Ctrl-C.
@@ -68,6 +70,7 @@ impl Engine {
         py: Python,
         detector: (String, String, bool),
         rows: Rows,
+        weights: Option<PyReadonlyArray1<f64>>,
         columns: &str,
         earlier: Option<&Self>,
         threads: Threads,
@@ -77,9 +80,13 @@ impl Engine {
         let (settings, columns) =
             (settings.missing(missing).updatable(detector.2), from_json(columns)?);
         let (input, effort) = (rows.detached(), effort(settings.detector()));
-        threads.run(py, is_long(effort, input.size()), |pool| {
+        let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        threads.run(py, weights.is_some() || is_long(effort, input.size()), |pool| {
             input.for_fitting(columns, pool, |data, left_out| {
-                let mut model = settings.fit_on(data, pool)?;
+                let mut model = match weights {
+                    Some(weights) => settings.fit_on(&Weighted(data, weights), pool)?,
+                    None => settings.fit_on(data, pool)?,
+                };
                 earlier.map(|earlier| model.keep_trees_of(&earlier.model)).transpose()?;
                 Ok((Self { model, effort }, left_out))
             })
@@ -248,6 +255,45 @@ impl Engine {
             .to_string()
     }
 
+    /// Of a plain forest, the mean path length of each category's training rows.
+    fn expected_path_lengths(&self) -> Vec<(String, f64)> {
+        let groups = self.model.groups().iter().filter_map(|group| {
+            let length = group.scorer_as::<Forest>()?.expected_path_length();
+            Some((String::from_utf8_lossy(group.name()).into(), length))
+        });
+        groups.collect()
+    }
+
+    /// The first group's trees from number `first` on, and what stands for a gap in each feature.
+    fn trees<'py>(
+        &self,
+        py: Python<'py>,
+        first: usize,
+        threads: Threads,
+    ) -> PyResult<(Vec<Nodes<'py>>, Scores<'py>)> {
+        let group = &self.model.groups()[0];
+        let gaps = threads.run(py, true, |pool| self.model.imputed_values(group, pool))?;
+        let trees = group.scorer_as().map_or(Vec::new(), |forest| nodes(py, forest, first));
+        Ok((trees, gaps.into_pyarray(py)))
+    }
+
+    fn export(
+        &self,
+        py: Python,
+        path: PathBuf,
+        table: Option<String>,
+        keep: Vec<String>,
+        threads: Threads,
+    ) -> PyResult<()> {
+        threads.run(py, true, |pool| {
+            self.model.export_to(
+                &Export::of_path(&path, table, keep)?,
+                Output::create(&path)?,
+                pool,
+            )
+        })
+    }
+
     /// Writes the model, whole or not at all, with any `threshold` in place of its own.
     fn save(
         &self,
@@ -304,7 +350,7 @@ impl Engine {
     }
 }
 
-fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
+pub fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
     serde_json::from_str(text).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 

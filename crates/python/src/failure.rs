@@ -10,6 +10,7 @@ pub fn exception(error: Error) -> PyErr {
         Error::Table(table::Error::Write { cause, .. }) => {
             std::io::Error::new(cause.kind(), message).into()
         }
+        Error::Weights(_) => PyValueError::new_err(format!("sample_weight: {message}")),
         Error::OutOfMemory(_) => PyMemoryError::new_err(message),
         Error::WouldReplace(_) => PyFileExistsError::new_err(message),
         Error::NotCells => {

@@ -5,7 +5,9 @@ mod engine;
 mod failure;
 mod frame;
 mod rows;
+mod sparse;
 mod threads;
+mod trees;
 
 #[cfg(target_os = "linux")]
 #[global_allocator]
@@ -17,6 +19,8 @@ static ALLOCATOR: isogrove_detect::data::memory::HugePages =
 mod _native {
     #[pymodule_export]
     use crate::engine::Engine;
+    #[pymodule_export]
+    use crate::trees::{repeated_rows, total_weight, tree_rows};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 use serde::Deserialize;
 
 use crate::frame::Frame;
+use crate::sparse::{OpenSparse, SparseArrays};
 
 /// Borrowed arrays keep their buffers alive.
 pub enum Rows<'py> {
@@ -17,6 +18,7 @@ pub enum Rows<'py> {
     /// An array, and the category of each row.
     Grouped(Box<Self>, TextColumn),
     Frame(Frame),
+    Sparse(SparseArrays<'py>),
 }
 
 // Deriving this would build an error message for each type that does not match.
@@ -32,6 +34,8 @@ impl<'py> FromPyObject<'_, 'py> for Rows<'py> {
             Frame::from_capsule(&capsule).map(Self::Frame)
         } else if let Ok(text) = object.cast::<PyBytes>() {
             Ok(Self::Frame(Frame::Csv(text.as_bytes().into())))
+        } else if object.len()? > 2 {
+            object.extract().map(Self::Sparse)
         } else {
             let (rows, names): (Self, Vec<String>) = object.extract()?;
             Ok(Self::Grouped(rows.into(), names.into_iter().collect()))
@@ -46,9 +50,13 @@ impl Rows<'_> {
             Self::Double(array) => Input::Array(Block::new(array.as_array())),
             Self::Single(array) => Input::Array(Block::new(array.as_array())),
             Self::Frame(frame) => Input::Frame(frame),
+            Self::Sparse(arrays) => {
+                let (entries, open) = arrays.detached();
+                Input::Sparse(entries, open)
+            }
             Self::Grouped(rows, names) => match rows.detached() {
                 Input::Array(block) => Input::Array(block.with_categories(Some(names))),
-                frame => frame,
+                other => other,
             },
         }
     }
@@ -60,6 +68,8 @@ impl Rows<'_> {
 pub struct Columns {
     /// Of an array.
     names: Option<Vec<String>>,
+    /// The positions in it of booleans, ascending.
+    booleans: Vec<usize>,
     /// A position, or for a frame also a name.
     category: Option<String>,
     features: Vec<String>,
@@ -71,6 +81,8 @@ pub struct Columns {
 pub enum Input<'a> {
     Array(Block<'a>),
     Frame(&'a Frame),
+    /// With its number of entries.
+    Sparse(usize, OpenSparse<'a>),
 }
 
 impl Input<'_> {
@@ -79,6 +91,7 @@ impl Input<'_> {
         match self {
             Self::Array(block) => block.dim().0.saturating_mul(block.dim().1),
             Self::Frame(_) => usize::MAX,
+            Self::Sparse(entries, _) => *entries,
         }
     }
 
@@ -89,9 +102,11 @@ impl Input<'_> {
         pool: &Pool,
         work: impl FnOnce(&dyn Dataset, Vec<String>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Columns { names, category, features, ignore, missing_values, date_order } = columns;
+        let Columns { names, booleans, category, features, ignore, missing_values, date_order } =
+            columns;
         let block = match self {
             Self::Array(block) => block,
+            Self::Sparse(_, open) => Block::new(open()?),
             Self::Frame(frame) => {
                 let features = if features.is_empty() {
                     Features::Detected
@@ -113,7 +128,9 @@ impl Input<'_> {
         };
         let category = category.and_then(|position| position.parse().ok());
         let column = |position: usize| {
+            let kind = booleans.binary_search(&position).map_or(Kind::Number, |_| Kind::Boolean);
             Column::new(position, names.as_ref().and_then(|all| all.get(position).cloned()))
+                .of_kind(kind)
         };
         let positions = (0..).filter(|&position| Some(position) != category).take(block.dim().1);
         work(
@@ -135,7 +152,8 @@ impl Input<'_> {
                 work(&frame.open(model.read_options(ReadOptions::default()), pool)?)
             }
             (Self::Array(block), None) => work(&(model.schema(), block)),
-            (Self::Array(_), Some(column)) => Err(Error::Other(
+            (Self::Sparse(_, open), None) => work(&(model.schema(), Block::new(open()?))),
+            (_, Some(column)) => Err(Error::Other(
                 format!("{} holds text, so X must be a data frame", column.described()).into(),
             )),
         }

@@ -146,7 +146,15 @@ def test_a_wrong_parameter_is_named(rows, name, value):
         IsolationForest(**{name: value}).fit(rows)
 
 
-def test_weights_are_refused(rows):
-    IsolationForest().fit(rows, sample_weight=None)
-    with pytest.raises(ValueError, match="sample_weight"):
-        IsolationForest().fit(rows, sample_weight=np.ones(len(rows)))
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_pickle_protocol(rows, protocol):
+    forest = IsolationForest().fit(rows, None, None)
+    assert np.array_equal(pickle.loads(pickle.dumps(forest, protocol)).score_samples(rows), forest.score_samples(rows))
+
+
+def test_bootstrap_flags_as_many_rows_of_a_small_table_as_in_scikit_learn(rows):
+    ours, theirs = (
+        np.mean([kind(bootstrap=True, random_state=seed).fit_predict(rows[30:130]) < 0 for seed in range(6)])
+        for kind in [IsolationForest, sklearn.ensemble.IsolationForest]
+    )
+    assert ours == pytest.approx(theirs, abs=0.04)

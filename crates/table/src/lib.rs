@@ -43,8 +43,9 @@ pub use error::{Error, ReadFault};
 pub use generate::{Recipe, Shape, Synthetic};
 pub use isogrove_data::{Column, DateOrder, Kind, TextColumn, printable};
 pub use read::{
-    DecimalMark, Delimiter, Features, Flaw, GapSpellings, Layout, LeftOut, MAX_COLUMNS, MAX_LINE_BYTES, Notice,
-    Place, Problem, Problems, ReadOptions, Reader, Reason, Stamp, Table, read,
+    CURRENCIES, DecimalMark, Delimiter, Features, Flaw, GapSpellings, Layout, LeftOut, MAX_COLUMNS,
+    MAX_LINE_BYTES, Notice, Place, Problem, Problems, ReadOptions, Reader, Reason, Stamp, Table,
+    read,
 };
 pub use write::{
     Cell, Field, Format, Output, RowOrder, RowSet, TableWriter, Transaction, Value, Words,

@@ -107,14 +107,16 @@ impl Scorer for Forest {
         let scores = if self.features() <= MOST_DENSE_CORNER_FEATURES {
             self.score(Array2::from_shape_fn(shape, side).view(), pool)?
         } else {
-            let used = BTreeSet::from_iter(self.trees().iter().flat_map(Tree::nodes).filter_map(
-                |node| match node {
-                    Node::Split { feature, .. } => Some(feature),
-                    Node::Leaf { .. } => None,
-                },
-            ));
+            let used =
+                BTreeSet::from_iter(self.trees().iter().flat_map(Tree::nodes).filter_map(|node| {
+                    match node {
+                        Node::Split { feature, .. } => Some(feature),
+                        Node::Leaf { .. } => None,
+                    }
+                }));
             let cells = (0..shape.0).flat_map(|corner| used.iter().map(move |&at| (corner, at)));
-            let (indices, values): (Vec<_>, Vec<_>) = cells.map(|cell| (cell.1 as i64, side(cell))).unzip();
+            let (indices, values): (Vec<_>, Vec<_>) =
+                cells.map(|cell| (cell.1 as i64, side(cell))).unzip();
             let offsets = Vec::from_iter((0..=shape.0).map(|corner| (corner * used.len()) as i64));
             self.score_sparse(&Sparse::from_csr(shape, &offsets, &indices, &values)?, pool)?
         };

@@ -23,7 +23,11 @@ const TEXTS: &str = "text";
 /// many letters can have.
 const CASED_LETTERS: usize = 12;
 
-pub(super) fn write(schema: &Schema, missing: Missing, groups: &[Scoring]) -> Result<Vec<u8>, Error> {
+pub(super) fn write(
+    schema: &Schema,
+    missing: Missing,
+    groups: &[Scoring],
+) -> Result<Vec<u8>, Error> {
     let (mut numbers, mut texts, mut places) = (Vec::new(), Vec::new(), Vec::new());
     for column in &schema.features {
         let input = if column.kind == Kind::Category { &mut texts } else { &mut numbers };
@@ -32,10 +36,15 @@ pub(super) fn write(schema: &Schema, missing: Missing, groups: &[Scoring]) -> Re
     }
     texts.extend(&schema.category);
     let (mut graph, mut metadata) = (Graph::default(), Vec::new());
-    for (name, element, columns) in [(NUMBERS, Element::Double, &numbers), (TEXTS, Element::Text, &texts)] {
+    for (name, element, columns) in
+        [(NUMBERS, Element::Double, &numbers), (TEXTS, Element::Text, &texts)]
+    {
         if !columns.is_empty() {
             graph.input(name, element, columns.len());
-            metadata.push((name, json!(Vec::from_iter(columns.iter().map(|own| name_of(own)))).to_string()));
+            metadata.push((
+                name,
+                json!(Vec::from_iter(columns.iter().map(|own| name_of(own)))).to_string(),
+            ));
         }
     }
 
@@ -80,14 +89,17 @@ impl Writer<'_> {
 
         let mut places = vec![0; order.len()];
         (0..).zip(order).for_each(|(place, column)| places[column] = place);
-        let mut units = self.graph.apply_with("TreeEnsemble", &[&rows], trees(group.forest, &places));
+        let mut units =
+            self.graph.apply_with("TreeEnsemble", &[&rows], trees(group.forest, &places));
         if self.missing == Missing::Skip {
             // Zero times a value is NaN unless the value is finite.
-            let (zeros, axes) = (self.times(&rows, 0.0), self.graph.constant(Tensor::integers(&[1])));
+            let (zeros, axes) =
+                (self.times(&rows, 0.0), self.graph.constant(Tensor::integers(&[1])));
             let zero = self.graph.apply("ReduceSum", &[&zeros, &axes]);
             units = self.graph.apply("Add", &[&units, &zero]);
         }
-        let (base, exponent) = (self.graph.doubles(&[2.0]), self.times(&units, group.exponent_per_unit()));
+        let (base, exponent) =
+            (self.graph.doubles(&[2.0]), self.times(&units, group.exponent_per_unit()));
         Ok(self.graph.apply("Pow", &[&base, &exponent]))
     }
 
@@ -99,7 +111,8 @@ impl Writer<'_> {
         };
         let (gaps, first) = (Vec::from_iter(columns.iter().map(gap)), columns[0]);
         if let Form::Levels(_, codes) = &first.form {
-            let mut places = BTreeMap::from_iter(group.levels(first)?.into_iter().map(String::from).zip(0..));
+            let mut places =
+                BTreeMap::from_iter(group.levels(first)?.into_iter().map(String::from).zip(0..));
             let spellings = GapSpellings::of(&self.features[first.feature]);
             let cased = spellings.any_case.iter().flat_map(|word| in_every_case(word));
             let words = cased.chain(spellings.exact.iter().map(|&word| word.into()));
@@ -109,9 +122,12 @@ impl Writer<'_> {
             return Ok(self.graph.apply("Gather", &[&codes, &place]));
         }
 
-        let cells = self.columns(NUMBERS, columns.iter().map(|own| self.places[own.feature]).collect());
+        let cells =
+            self.columns(NUMBERS, columns.iter().map(|own| self.places[own.feature]).collect());
         let mut is_gap = self.graph.apply("IsNaN", &[&cells]);
-        let added = Vec::from_iter(columns.iter().map(|own| GapSpellings::of(&self.features[own.feature]).values));
+        let added = Vec::from_iter(
+            columns.iter().map(|own| GapSpellings::of(&self.features[own.feature]).values),
+        );
         for place in 0..added.iter().map(Vec::len).max().unwrap_or(0) {
             let values = added.iter().map(|own| own.get(place).copied().unwrap_or(f64::NAN));
             let values = self.graph.doubles(&Vec::from_iter(values));
@@ -120,7 +136,8 @@ impl Writer<'_> {
         }
         let values = match first.form {
             Form::Until(latest) => {
-                let (is_later, typical) = (self.with("Greater", &cells, latest), self.graph.doubles(&[first.typical]));
+                let (is_later, typical) =
+                    (self.with("Greater", &cells, latest), self.graph.doubles(&[first.typical]));
                 self.graph.apply("Where", &[&is_later, &typical, &cells])
             }
             Form::Part(Part::Weekday) => {
@@ -132,7 +149,9 @@ impl Writer<'_> {
                 let hours = self.whole(&cells, 3600.0);
                 self.remainder(&hours, 24.0)
             }
-            Form::Part(Part::HourAndWeekend) => return Err(Error::Damaged("a date has an unknown part".into())),
+            Form::Part(Part::HourAndWeekend) => {
+                return Err(Error::Damaged("a date has an unknown part".into()));
+            }
             _ => cells,
         };
         let gaps = self.graph.doubles(&gaps);
@@ -141,7 +160,8 @@ impl Writer<'_> {
 
     /// The number that `known` gives each cell of a column of text, or else `other`.
     fn look_up(&mut self, column: usize, known: BTreeMap<String, i64>, other: usize) -> String {
-        let (cells, (keys, values)) = (self.columns(TEXTS, vec![column]), known.into_iter().unzip());
+        let (cells, (keys, values)) =
+            (self.columns(TEXTS, vec![column]), known.into_iter().unzip());
         let attributes = vec![
             ("keys_strings", Attribute::Texts(keys)),
             ("values_int64s", Attribute::Integers(values)),
@@ -157,7 +177,11 @@ impl Writer<'_> {
     }
 
     fn side_by_side(&mut self, parts: &[String]) -> String {
-        self.graph.apply_with("Concat", &Vec::from_iter(parts.iter().map(String::as_str)), along_rows())
+        self.graph.apply_with(
+            "Concat",
+            &Vec::from_iter(parts.iter().map(String::as_str)),
+            along_rows(),
+        )
     }
 
     fn with(&mut self, operator: &str, values: &str, constant: f64) -> String {
@@ -188,7 +212,9 @@ fn along_rows() -> Vec<(&'static str, Attribute)> {
 
 fn in_every_case(word: &str) -> Vec<String> {
     let mut all = vec![word.to_owned(), word.to_ascii_uppercase()];
-    for (at, _) in word.match_indices(|letter: char| letter.is_ascii_lowercase()).take(CASED_LETTERS) {
+    for (at, _) in
+        word.match_indices(|letter: char| letter.is_ascii_lowercase()).take(CASED_LETTERS)
+    {
         let mut raised = all.clone();
         raised.iter_mut().for_each(|word| word[at..=at].make_ascii_uppercase());
         all.extend(raised);

@@ -61,7 +61,8 @@ pub(super) fn write(
     let features = || schema.features.iter().zip(&own);
     cells.extend(aliased('c', features().map(|(column, own)| cell::fetch(column, &source(own)))));
 
-    let value = |(place, column)| cell::value(column, &format!("c{place}"), missing != Missing::Skip);
+    let value =
+        |(place, column)| cell::value(column, &format!("c{place}"), missing != Missing::Skip);
     let values = aliased('v', schema.features.iter().enumerate().map(value));
 
     let by_group = |of_group: &dyn Fn(&Scoring) -> Result<String, Error>| {
@@ -87,7 +88,9 @@ pub(super) fn write(
     let score = format!("CASE{unscored}\n  ELSE POWER(2e0, {exponent}) END AS {}", name(SCORE));
     let results = keep.iter().enumerate().map(|(k, kept)| format!("k{k} AS {}", name(kept)));
 
-    let select = |columns: &[String], from: &str| format!("SELECT\n  {}\nFROM {from}", columns.join(",\n  "));
+    let select = |columns: &[String], from: &str| {
+        format!("SELECT\n  {}\nFROM {from}", columns.join(",\n  "))
+    };
     let mut from = format!("{} AS source", table_name(table)?);
     let stages = [
         ("fetched", cells),
@@ -105,10 +108,16 @@ fn aliased(letter: char, expressions: impl IntoIterator<Item = String>) -> Vec<S
 }
 
 /// What [`Encoding::fill`] does, or NULL for a row that gets no score.
-fn encode(group: &Scoring, own: &Encoding, column: &Column, missing: Missing) -> Result<String, Error> {
+fn encode(
+    group: &Scoring,
+    own: &Encoding,
+    column: &Column,
+    missing: Missing,
+) -> Result<String, Error> {
     let value = format!("v{}", own.feature);
     let (gap, odd) = own.stand_ins(missing);
-    let [gap, odd] = [gap, odd].map(|own| if missing == Missing::Skip { "NULL".into() } else { number(own) });
+    let [gap, odd] =
+        [gap, odd].map(|own| if missing == Missing::Skip { "NULL".into() } else { number(own) });
     let floor = |seconds: u32| format!("FLOOR({value} / {seconds})");
     let of_value = match &own.form {
         Form::Levels(_, codes) => {
@@ -117,7 +126,9 @@ fn encode(group: &Scoring, own: &Encoding, column: &Column, missing: Missing) ->
             let other = number(codes[codes.len() - 1]);
             return Ok(double(&format!("CASE {value} WHEN '' THEN {gap}{cases} ELSE {other} END")));
         }
-        _ if column.kind == Kind::Category => return Err(Error::Damaged("a category has no levels".into())),
+        _ if column.kind == Kind::Category => {
+            return Err(Error::Damaged("a category has no levels".into()));
+        }
         Form::Number | Form::Part(Part::Whole) => value.clone(),
         Form::Until(latest) => {
             let (latest, typical) = (number(*latest), number(own.typical));
@@ -125,10 +136,14 @@ fn encode(group: &Scoring, own: &Encoding, column: &Column, missing: Missing) ->
         }
         Form::Part(Part::Weekday) => format!("{0} + 3 - 7 * FLOOR(({0} + 3) / 7)", floor(86_400)),
         Form::Part(Part::Hour) => format!("{} - 24 * {}", floor(3600), floor(86_400)),
-        Form::Part(Part::HourAndWeekend) => return Err(Error::Damaged("a date has an unknown part".into())),
+        Form::Part(Part::HourAndWeekend) => {
+            return Err(Error::Damaged("a date has an unknown part".into()));
+        }
     };
     let (gaps, invalid) = (cell::gap_values(column), cell::INVALID);
-    Ok(format!("CASE WHEN {value} IN ({gaps}) THEN {gap} WHEN {value} = {invalid} THEN {odd} ELSE {of_value} END"))
+    Ok(format!(
+        "CASE WHEN {value} IN ({gaps}) THEN {gap} WHEN {value} = {invalid} THEN {odd} ELSE {of_value} END"
+    ))
 }
 
 fn table_name(table: &str) -> Result<String, Error> {
@@ -141,7 +156,9 @@ fn table_name(table: &str) -> Result<String, Error> {
 
 fn check_limits(groups: &[Scoring], columns: usize) -> Result<(), Error> {
     let why = if columns >= MOST_COLUMNS {
-        format!("it needs {columns} columns, and SQL allows fewer than {MOST_COLUMNS}; fit it on fewer")
+        format!(
+            "it needs {columns} columns, and SQL allows fewer than {MOST_COLUMNS}; fit it on fewer"
+        )
     } else if groups.iter().any(|group| trees::deepest(group.forest) > MOST_NESTED_CASES) {
         "its trees are too deep for SQL; fit it with a smaller sample".into()
     } else {
@@ -154,7 +171,8 @@ fn check_names(names: &[String]) -> Result<(), Error> {
     let mut seen = BTreeSet::new();
     for name in names {
         if text(name.as_bytes())?.is_empty() || !seen.insert(name.to_ascii_lowercase()) {
-            let why = "needs a name of its own, whatever the case; rename it, and fit the model again";
+            let why =
+                "needs a name of its own, whatever the case; rename it, and fit the model again";
             return Err(Error::CannotExport(format!("in SQL, column {} {why}", excerpt(name))));
         }
     }

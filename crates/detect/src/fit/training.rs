@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use isogrove_data::{Block, Dataset, InvalidWeights, Kind, Members, Strata, Values, Weights, draw_members};
+use isogrove_data::{
+    Block, Dataset, InvalidWeights, Kind, Members, Strata, Values, Weights, draw_members,
+};
 use isogrove_scheduler::Pool;
 use ndarray::{Array2, ArrayViewMut2, Axis, concatenate};
 
@@ -30,13 +32,16 @@ struct Split<'a> {
     incomplete: Cow<'a, [usize]>,
     /// `None` is every row.
     members: Vec<(&'a [u8], Option<Vec<usize>>)>,
-    /// For each row of the block.
-    weights: Option<&'a [f64]>,
 }
 
 impl<'a> Split<'a> {
     /// `weights` start at the block's first row. A row of no weight is not usable.
-    fn of(block: &Block<'a>, weights: Option<&'a [f64]>, model: &Model, pool: &Pool) -> Result<Self, Error> {
+    fn of(
+        block: &Block<'a>,
+        weights: Option<&[f64]>,
+        model: &Model,
+        pool: &Pool,
+    ) -> Result<Self, Error> {
         model.check_block(block)?;
         let counts = |row: &usize| weights.is_none_or(|all| all.get(*row) != Some(&0.0));
         let mut incomplete = block.incomplete(pool)?;
@@ -56,7 +61,7 @@ impl<'a> Split<'a> {
             None => vec![(&[][..], Some((0..block.dim().0).filter(is_usable).collect()))],
         };
         members.retain(|(_, rows)| rows.as_ref().map_or(block.dim().0, Vec::len) > 0);
-        Ok(Self { incomplete, members, weights })
+        Ok(Self { incomplete, members })
     }
 }
 
@@ -128,7 +133,8 @@ pub(super) fn collect<'a>(
     let is_update = !model.groups.is_empty();
     let weights = data.weights();
     weights.map(|all| Weights::new(all, all.len(), &[])).transpose()?;
-    let whole = data.whole().map(|block| Ok::<_, Error>((Split::of(&block, weights, model, pool)?, block)));
+    let whole =
+        data.whole().map(|block| Ok::<_, Error>((Split::of(&block, weights, model, pool)?, block)));
     let whole = whole.transpose()?;
     let pass = |visit: &mut dyn FnMut(&Split, &Block) -> Result<(), Error>| match &whole {
         Some((split, block)) => visit(split, block),
@@ -145,12 +151,15 @@ pub(super) fn collect<'a>(
     let (mut counts, mut has_gaps, mut rows) = (BTreeMap::<Vec<u8>, Count>::new(), false, 0);
     pass(&mut |split, block| {
         has_gaps |= model.missing() != Missing::Skip && !split.incomplete.is_empty();
+        let first = rows;
         rows += block.dim().0;
         for (name, rows) in &split.members {
             let count = counts.entry(name.to_vec()).or_default();
             count.usable += rows.as_ref().map_or(block.dim().0, Vec::len);
-            if let Some(weights) = split.weights {
-                count.weights.extend(rows.iter().flatten().filter_map(|&row| weights.get(row)));
+            if let Some(weights) = weights {
+                count
+                    .weights
+                    .extend(rows.iter().flatten().filter_map(|&row| weights.get(first + row)));
             }
         }
         Ok(())
@@ -169,8 +178,13 @@ pub(super) fn collect<'a>(
     let limit = if is_in_place || is_update { 0 } else { policy.sample_limit };
     let capacity = policy.rows_to_keep.min(MOST_KEPT_VALUES / features).max(LEAST_KEPT_ROWS);
     let capacity = if model.settings.keep_sample { capacity } else { 0 };
-    let sparse = whole.as_ref().filter(|(_, block)| is_in_place && matches!(block.values(), Values::Sparse(_)));
-    let copied = counts.iter().map(|(_, own)| own.members().len()).map(|count| count.min(limit) + count.min(capacity));
+    let sparse = whole
+        .as_ref()
+        .filter(|(_, block)| is_in_place && matches!(block.values(), Values::Sparse(_)));
+    let copied = counts
+        .iter()
+        .map(|(_, own)| own.members().len())
+        .map(|count| count.min(limit) + count.min(capacity));
     ensure_room(copied.sum(), if sparse.is_some() { 1 } else { features }, "to train on")?;
 
     let mut groups = BTreeMap::new();
@@ -250,7 +264,9 @@ pub(super) fn collect<'a>(
                 let (values, weights) = (block.into_values(), weights.transpose()?);
                 Rows { values, left_out, weights, limit, source: None }
             }
-            (None, Some(sample)) if is_update => Rows { limit, ..Rows::all(sample.dense()?.into_owned()) },
+            (None, Some(sample)) if is_update => {
+                Rows { limit, ..Rows::all(sample.dense()?.into_owned()) }
+            }
             (None, _) => Rows::all(training.rows),
         };
         Ok(TrainingSet { group, rows, has_gaps })

@@ -69,8 +69,8 @@ fn narrowed(cell: &[u8]) -> Option<Vec<u8>> {
     wide.chars().map(narrow).collect()
 }
 
-/// Longer marks come before those that they end in.
-const CURRENCIES: [&str; 54] = [
+/// The marks that are dropped from around an amount. Longer ones come before those that they end in.
+pub const CURRENCIES: [&str; 54] = [
     "US$", "AU$", "CA$", "NZ$", "HK$", "R$", "A$", "C$", "S$", "$", "€", "£", "¥", "￥", "₹", "₩",
     "₽", "₺", "₪", "₫", "₱", "₦", "₴", "฿", "zł", "Kč", "kr.", "kr", "Fr.", "Rs.", "Rs", "円",
     "元", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CAD", "AUD", "NZD", "INR", "SEK", "NOK",

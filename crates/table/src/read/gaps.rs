@@ -36,8 +36,13 @@ impl GapSpellings {
         let added = notation.missing_values.iter().map(|text| trim(text.as_bytes()));
         let any_case = usual.map(|word| word.as_bytes()).chain(added);
         Self {
-            exact: EXACT.into_iter().filter(|&word| !(notation.na_is_level && word == "NA")).collect(),
-            any_case: any_case.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase()).collect(),
+            exact: EXACT
+                .into_iter()
+                .filter(|&word| !(notation.na_is_level && word == "NA"))
+                .collect(),
+            any_case: any_case
+                .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
+                .collect(),
             values: Gaps::new(notation.missing_values.iter()).values(column.kind).to_vec(),
         }
     }

@@ -41,6 +41,7 @@ use std::path::{Path, PathBuf};
 use isogrove_scheduler::{Cancelled, Pool};
 
 use crate::{Error, ReadFault};
+pub use cell::CURRENCIES;
 pub(crate) use cell::is_number;
 use footer::Sums;
 pub use gaps::GapSpellings;

@@ -70,11 +70,19 @@ impl Tensor {
     }
 
     pub(super) fn doubles(values: &[f64]) -> Self {
-        Self::new(Element::Double, values.len(), values.iter().flat_map(|own| own.to_le_bytes()).collect())
+        Self::new(
+            Element::Double,
+            values.len(),
+            values.iter().flat_map(|own| own.to_le_bytes()).collect(),
+        )
     }
 
     pub(super) fn integers(values: &[i64]) -> Self {
-        Self::new(Element::Integer, values.len(), values.iter().flat_map(|own| own.to_le_bytes()).collect())
+        Self::new(
+            Element::Integer,
+            values.len(),
+            values.iter().flat_map(|own| own.to_le_bytes()).collect(),
+        )
     }
 }
 
@@ -132,26 +140,45 @@ impl Graph {
         self.apply_with(operator, inputs, Vec::new())
     }
 
-    pub(super) fn apply_with(&mut self, operator: &str, inputs: &[&str], attributes: Vec<(&str, Attribute)>) -> String {
+    pub(super) fn apply_with(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        attributes: Vec<(&str, Attribute)>,
+    ) -> String {
         let name = self.new_name();
         self.node(operator, inputs, attributes, &name);
         name
     }
 
-    fn node(&mut self, operator: &str, inputs: &[&str], attributes: Vec<(&str, Attribute)>, output: &str) {
-        let domain = if matches!(operator, "TreeEnsemble" | "LabelEncoder") { ML_DOMAIN } else { "" };
+    fn node(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        attributes: Vec<(&str, Attribute)>,
+        output: &str,
+    ) {
+        let domain =
+            if matches!(operator, "TreeEnsemble" | "LabelEncoder") { ML_DOMAIN } else { "" };
         let attributes = attributes.into_iter().map(|(name, value)| value.named(name));
         let node = Message::default().each(1, inputs).bytes(2, output).bytes(4, operator);
         self.add(1, node.each(5, attributes).bytes(7, domain));
     }
 
     /// The model file. Its one output, called `name`, is the single column of `result`.
-    pub(super) fn finish(mut self, result: &str, name: &str, metadata: &[(&str, String)]) -> Vec<u8> {
+    pub(super) fn finish(
+        mut self,
+        result: &str,
+        name: &str,
+        metadata: &[(&str, String)],
+    ) -> Vec<u8> {
         let shape = self.constant(Tensor::integers(&[-1]));
         self.node("Reshape", &[result, &shape], Vec::new(), name);
         self.add(12, rows_of(name, Element::Double, None));
-        let sets = OPERATOR_SETS.map(|(domain, version)| Message::default().bytes(1, domain).integer(2, version));
-        let metadata = metadata.iter().map(|(key, value)| Message::default().bytes(1, key).bytes(2, value));
+        let sets = OPERATOR_SETS
+            .map(|(domain, version)| Message::default().bytes(1, domain).integer(2, version));
+        let metadata =
+            metadata.iter().map(|(key, value)| Message::default().bytes(1, key).bytes(2, value));
         let model = Message::default().integer(1, IR_VERSION).bytes(2, "isogrove");
         model.bytes(7, self.message.bytes(2, "isolation forest")).each(8, sets).each(14, metadata).0
     }

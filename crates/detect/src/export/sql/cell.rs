@@ -4,7 +4,7 @@
 //! `25 March 2024`, gives NULL. Its row then has no score, rather than a wrong one.
 
 use isogrove_data::{Column, Kind};
-use isogrove_table::GapSpellings;
+use isogrove_table::{CURRENCIES, GapSpellings};
 
 use super::literal::{double, number, string, strings};
 
@@ -14,8 +14,8 @@ pub(super) const INVALID: &str = "1.2342e307";
 
 const DIGITS: &str = "0123456789";
 const PADDING: &str = "\r\t\n\u{a0} ";
-/// Beside digits and padding, all that a formatted number may hold, in lower case.
-const NUMBER_MARKS: &str = "+-.,e'’()%−rus$€£¥₹₩₽\u{202f}\u{2009}０１２３４５６７８９．，－＋％";
+/// Beside digits, padding and a currency, all that a formatted number may hold.
+const NUMBER_MARKS: &str = "+-.,eE'’()%−–\u{202f}\u{2009}０１２３４５６７８９．，－＋％";
 /// From the first of March to the first of each month.
 const DAYS_BEFORE_MONTH: [u16; 12] = [306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275];
 
@@ -68,15 +68,18 @@ fn plain_number(cell: &str, text: &str, takes_infinity: bool) -> Vec<String> {
     let after_point = format!("RTRIM(LTRIM(LTRIM({lower}, '+-'), '.{DIGITS}'), '{DIGITS}')");
     let has_both_parts =
         format!("LTRIM({lower}, '+-.') NOT LIKE 'e%' AND RTRIM({lower}, '+-') NOT LIKE '%e'");
-    let marks = string(&format!("{DIGITS}{PADDING}{NUMBER_MARKS}"));
+    let marks = format!("{DIGITS}{PADDING}{NUMBER_MARKS}");
+    // What may be left of a cell that the reader understands. It takes a boolean for 0 or 1, but the
+    // same word in a text for an invalid cell, and SQL cannot tell the two apart.
+    let rests = CURRENCIES.iter().chain(&["", "true", "false"]);
+    let rests = strings(&Vec::from_iter(rests.map(|own| own.trim_matches(|c| marks.contains(c)))));
     vec![
         format!("WHEN TRIM({text}, '+-.') = '' THEN {INVALID}"),
         format!("WHEN {after_digits} IN ('', '.') THEN {value}"),
         format!("WHEN {after_point} IN ('e', 'e+', 'e-') AND {has_both_parts} THEN {value}"),
         format!("WHEN LTRIM({lower}, '+') IN ('inf', 'infinity') THEN {above}"),
         format!("WHEN {lower} IN ('-inf', '-infinity') THEN {below}"),
-        // Among numbers, the reader takes a true boolean for 1, but the word for an invalid cell.
-        format!("WHEN TRIM({lower}, {marks}) <> '' AND {text} NOT IN ('true', 'false') THEN {INVALID}"),
+        format!("WHEN TRIM({text}, {}) NOT IN ({rests}) THEN {INVALID}", string(&marks)),
     ]
 }
 
@@ -114,13 +117,17 @@ fn date(text: &str) -> Vec<String> {
         between("6e8", "4e9"),
         between("6e11", "4e12"),
     );
-    let lacks_digits = Vec::from_iter(DIGITS.chars().map(|digit| format!("{text} NOT LIKE '%{digit}%'")));
+    let lacks_digits =
+        Vec::from_iter(DIGITS.chars().map(|digit| format!("{text} NOT LIKE '%{digit}%'")));
     let (exists, midnight) = day(&digits);
     vec![
         format!("WHEN {} THEN {INVALID}", lacks_digits.join(" AND ")),
         format!("WHEN {is_iso} AND LENGTH({digits}) = 8 AND {}", are_digits(&digits)),
         format!("  THEN CASE WHEN {exists} THEN {midnight} + {time} ELSE {INVALID} END"),
-        format!("WHEN {} OR {text} LIKE '%.0' AND TRIM({text}, '{DIGITS}') = '.' THEN {serial}", are_digits(text)),
+        format!(
+            "WHEN {} OR {text} LIKE '%.0' AND TRIM({text}, '{DIGITS}') = '.' THEN {serial}",
+            are_digits(text)
+        ),
     ]
 }
 
@@ -139,7 +146,8 @@ fn day(digits: &str) -> (String, String) {
     let exists = format!("{month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND {length}");
     // A year that starts in March has its leap day last.
     let year = double(&format!("{year} - CASE WHEN {month} <= 2 THEN 1 ELSE 0 END"));
-    let months = (1..).zip(DAYS_BEFORE_MONTH).map(|(month, days)| format!(" WHEN {month} THEN {days}"));
+    let months =
+        (1..).zip(DAYS_BEFORE_MONTH).map(|(month, days)| format!(" WHEN {month} THEN {days}"));
     let days = format!(
         "FLOOR({year} * 365.25e0) - FLOOR({year} / 100) + FLOOR({year} / 400) + CASE {month}{} END + {day}",
         String::from_iter(months)
@@ -162,7 +170,11 @@ fn seconds(time: &str) -> String {
         part(7),
         double(&second)
     );
-    format!("CASE WHEN {is_clock} THEN {} * 3600 + {} * 60 + {second} END", double(&hour), double(&minute))
+    format!(
+        "CASE WHEN {is_clock} THEN {} * 3600 + {} * 60 + {second} END",
+        double(&hour),
+        double(&minute)
+    )
 }
 
 /// The numbers or dates that the user has declared to be gaps, and [`GAP`].

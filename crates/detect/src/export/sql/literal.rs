@@ -15,7 +15,11 @@ pub(super) fn strings(texts: &[impl AsRef<str>]) -> String {
 /// Without an exponent, DuckDB would read a decimal. With only the digits that tell a double from
 /// its neighbours, SQLite would now and then read a neighbour.
 pub(super) fn number(value: f64) -> String {
-    if value.fract() == 0.0 && value.abs() < 1e9 { format!("{value}e0") } else { format!("{value:.17e}") }
+    if value.fract() == 0.0 && value.abs() < 1e9 {
+        format!("{value}e0")
+    } else {
+        format!("{value:.17e}")
+    }
 }
 
 pub(super) fn double(expression: &str) -> String {

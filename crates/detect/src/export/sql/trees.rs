@@ -39,7 +39,10 @@ fn push_cases(nodes: &[Node], nesting: &[u8], mut node: usize, sql: &mut String)
                     true => ("<=", left, left + 1),
                     false => (">", left + 1, left),
                 };
-                sql.push_str(&format!("{start} WHEN x{feature} {sign} {} THEN ", number(threshold)));
+                sql.push_str(&format!(
+                    "{start} WHEN x{feature} {sign} {} THEN ",
+                    number(threshold)
+                ));
                 push_cases(nodes, nesting, inner, sql);
                 node = next;
             }
