@@ -362,8 +362,8 @@ def repeated(scores: NDArray[np.float64], weights: NDArray[np.float64] | None) -
 
 def sparse_parts(matrix: Any) -> tuple[object, ...]:
     index = np.promote_types(matrix.indptr.dtype, matrix.indices.dtype)
-    arrays = [(matrix.indptr, index), (matrix.indices, index), (matrix.data, np.float64)]
-    return matrix.format == "csr", matrix.shape, *(np.require(array, kind, "CA") for array, kind in arrays)
+    arrays: list[tuple[Any, Any]] = [(matrix.indptr, index), (matrix.indices, index), (matrix.data, np.float64)]
+    return matrix.format == "csr", matrix.shape, *(np.require(array, kind, ["C", "A"]) for array, kind in arrays)
 
 
 def load(path: str | PathLike[str]) -> Detector:

@@ -70,7 +70,7 @@ def weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
     given = np.asarray(sample_weight, np.float64)
     if given.ndim > 1:
         raise wrong("sample_weight", "of one dimension", given.shape)
-    return np.require(given, requirements="CA") if given.ndim else np.full(rows, given)
+    return np.require(given, requirements=["C", "A"]) if given.ndim else np.full(rows, given)
 
 
 def features(max_features: Any, width: int) -> int | None:
