@@ -23,7 +23,13 @@ from isogrove import HBOS, Ensemble, ExtendedIsolationForest, IsolationForest
 def expected_failures(estimator):
     why = "with 'auto', predict has a threshold for new rows, and fit_predict one for training rows"
     checks = {HBOS: ["check_outliers_fit_predict", "check_outliers_train"], Ensemble: ["check_outliers_fit_predict"]}
-    return dict.fromkeys(checks.get(type(estimator), []) if estimator.contamination == "auto" else [], why)
+    failures = dict.fromkeys(checks.get(type(estimator), []) if estimator.contamination == "auto" else [], why)
+    if type(estimator) in (ExtendedIsolationForest, Ensemble):
+        for form in ["dense", "sparse"]:
+            failures[f"check_sample_weight_equivalence_on_{form}_data"] = (
+                "it shuffles the rows, which changes the draws"
+            )
+    return failures
 
 
 @parametrize_with_checks(
