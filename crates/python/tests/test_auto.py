@@ -80,7 +80,7 @@ def test_partial_fit_is_the_command_update(rows, command, tmp_path):
         detector.score_samples(second), isogrove.load(tmp_path / "m.iso").score_samples(second)
     )
     with pytest.raises(ValueError, match="updatable"):
-        AutoDetector().fit(first).partial_fit(second)
+        pickle.loads(pickle.dumps(AutoDetector().fit(first))).partial_fit(second)
 
 
 @pytest.mark.parametrize("kind", [AutoDetector, IsolationForest, HBOS])
@@ -106,6 +106,6 @@ def test_every_general_detector_scores_every_row_of_a_raw_frame(kind):
     assert detector.features_["placed"] == "date"
 
 
-def test_too_many_trees_are_a_memory_error(rows):
+def test_too_large_a_forest_is_a_memory_error():
     with pytest.raises(MemoryError):
-        IsolationForest(n_estimators=2_000_000_000).fit(rows)
+        IsolationForest(n_estimators=1_000_000, max_samples=1.0).fit(np.arange(200_000.0).reshape(-1, 2))

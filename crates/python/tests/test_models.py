@@ -85,9 +85,15 @@ def test_what_cannot_be_done_says_why(frame, command, tmp_path):
         isogrove.load(tmp_path / "absent")
     with pytest.raises(FileExistsError, match="not a model"):
         HBOS().fit(frame).save(tmp_path / "rows.csv")
-    command("fit --input rows.csv --model m.iso --category x")
-    with pytest.raises(ValueError, match="category"):
-        isogrove.load(tmp_path / "m.iso")
+
+
+def test_a_model_with_categories_scores_alike_on_both_sides(frame, command, tmp_path):
+    frame = frame.with_columns(kind=pl.Series(["a", "b"] * 1000))
+    frame.write_csv(tmp_path / "kinds.csv")
+    command("fit --input kinds.csv --model m.iso --category kind")
+    command("score --input kinds.csv --model m.iso --output scores.csv")
+    scores = -isogrove.load(tmp_path / "m.iso").score_samples(frame)
+    np.testing.assert_allclose(scores, pl.read_csv(tmp_path / "scores.csv")["AnomalyScore"], atol=1e-6)
 
 
 def test_a_batch_with_gaps_fails_a_check_on_both_sides(frame, command, tmp_path):
@@ -96,10 +102,12 @@ def test_a_batch_with_gaps_fails_a_check_on_both_sides(frame, command, tmp_path)
     batch = frame.to_numpy().copy()
     batch[:900, 0] = np.nan
     for detector in [forest, isogrove.load(tmp_path / "m.iso")]:
-        assert (detector.check(batch).verdict, detector.check(batch).unscored) == ("fail", 900)
+        assert [column.verdict for column in detector.check(batch).columns] == ["fail", "pass"]
+        skipping = detector.check(batch, missing="skip")
+        assert (skipping.verdict, skipping.unscored) == ("fail", 900)
         assert detector.check(batch, missing="median").unscored == 0
     np.save(tmp_path / "batch.npy", batch)
-    command("check --input batch.npy --model m.iso --fail 1 --summary s.json")
+    command("check --input batch.npy --model m.iso --missing skip --fail 1 --summary s.json")
     assert json.loads((tmp_path / "s.json").read_text())["unscored"] == 900
 
 

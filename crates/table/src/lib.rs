@@ -14,7 +14,7 @@
 //! let pool = Pool::sequential();
 //! let options = ReadOptions { keep: vec!["site".into()], ..ReadOptions::default() };
 //! let table = read(&input, &options, &pool)?;
-//! let depths = table.matrix().column(0).to_vec();
+//! let depths = table.matrix().column(1).to_vec();
 //!
 //! let mut writer = TableWriter::new(Output::create(&result)?, Format::of_path(&result)?);
 //! let columns = [
