@@ -217,8 +217,17 @@ pub(crate) fn show_value(column: &Column, value: f64) -> String {
 
 pub(crate) fn show_range(column: &Column, [low, high]: [f64; 2]) -> String {
     let is_long = column.kind == Kind::Date && high - low > 3.0 * DAY;
-    let show =
-        |value: f64| show_value(column, if is_long { (value / DAY).floor() * DAY } else { value });
+    // An end that many rows share is kept exactly, and converted units give it a tail of digits.
+    let has_tail = |value: f64| value.fract() != 0.0 && value.to_string().len() > 6;
+    let scale = libm::exp10((2.0 - libm::log10(high - low).floor()).max(0.0));
+    let show = |value: f64| {
+        let shown = match column.kind {
+            Kind::Number if has_tail(value) && scale < 1e9 => (value * scale).round() / scale,
+            _ if is_long => (value / DAY).floor() * DAY,
+            _ => value,
+        };
+        show_value(column, shown)
+    };
     match (low == high, column.kind) {
         (true, _) => show(low),
         (_, Kind::Boolean) => "true or false".to_owned(),
